@@ -1,0 +1,69 @@
+"""What a front end hands to the analyses: free dims, assumptions, and a walk that calls op rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from shapez3.graph.source import Location, Notice
+from shapez3.symbolic import Size, Truth
+
+
+@dataclass(frozen=True, slots=True)
+class Dim:
+    """A free dim: `low, low + step, ...` up to `high`, or only `choices` where those are given."""
+
+    name: str
+    low: int = 1  # always an allowed value, as is `high`
+    high: int | None = None
+    step: int = 1
+    choices: tuple[int, ...] | None = None  # ascending
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Assumption:
+    condition: Truth
+    text: str
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Overrides:
+    """What the command line adds to a file, as the user typed it."""
+
+    dims: tuple[str, ...] = ()  # NAME=7, NAME=1..512
+    assume: tuple[str, ...] = ()
+    asserts: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()  # NAME=[batch,3,H,W]
+    ignore: tuple[str, ...] = ()  # CODE, or CODE@NODE
+
+
+class Program(Protocol):
+    """A file that has been read. It is walked many times: on symbols, once for each case, and on plain integers."""
+
+    @property
+    def file(self) -> str: ...
+
+    @property
+    def dims(self) -> Sequence[Dim]:
+        """The free dims, in the order declared."""
+
+    @property
+    def pinned(self) -> Mapping[str, Dim]:
+        """The free dims that `--dim NAME=7` holds at one value, as the file declares them."""
+
+    @property
+    def notices(self) -> Sequence[Notice]:
+        """Warnings from reading the file."""
+
+    @property
+    def ignored(self) -> Sequence[tuple[str, str | None]]:
+        """Warnings that the user has accepted: a code, and the node if it is for one only."""
+
+    def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
+        """What is taken as given, over the free dims. Called under a scratch tracer, whose record is dropped."""
+
+    def run(self, sizes: Mapping[str, Size]) -> None:
+        """Walk the graph under the current tracer, with `sizes` for the free dims."""
