@@ -1,0 +1,209 @@
+"""What is known of a tensor's elements: a list of them, or a formula of the position.
+
+Only what may become a size or an index is followed: integers, booleans as 0 and 1, and floats made from those.
+A formula is worked out only when an index is checked, so most are never run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product as positions
+from math import prod
+from typing import Any, TypeAlias
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Shape, Tensor
+from shapez3.graph.tracer import settle, unknown
+from shapez3.graph.walk import GiveUp, current
+from shapez3.symbolic import Expr, Size, Truth, bounds, ite, one_of, same
+
+Index: TypeAlias = tuple[Size, ...]
+Item: TypeAlias = Any  # a Size; in a float tensor, a float or whatever a front end keeps for a symbolic one
+
+LISTED = 64  # a result of at most this many elements is worked out at once
+_DEEPEST = 48  # formulas call each other
+
+
+@dataclass(slots=True, eq=False)
+class Elements:
+    """All the elements of a tensor whose shape is plain integers, in row-major order."""
+
+    items: Sequence[Item]
+
+
+@dataclass(slots=True, eq=False)
+class Formula:
+    at: Callable[[Probe, Index], Item]
+    depth: int = 0
+
+
+Content: TypeAlias = Elements | Formula
+
+
+class Probe:
+    """Reads elements. Normally each answer covers all data.
+
+    A `witness` probe reads them for particular data instead, every input filled with one value, so that a failure
+    which it finds is real. Its answers count only where its `conditions` hold.
+    """
+
+    def __init__(self, witness: bool = False) -> None:
+        self.witness = witness
+        self.conditions: list[Truth] = []
+        self._memory = {} if witness else current().memory
+
+    def element(self, tensor: Tensor, index: Index) -> Item:
+        content = tensor.content
+        if isinstance(content, Elements) and all(type(i) is int for i in index):
+            place = flat_index(index, tensor.shape)
+            # A position out of range is read only on a side of a choice that is not taken.
+            return content.items[place] if 0 <= place < len(content.items) else 0  # type: ignore[call-overload]
+        key = (tensor, index)
+        if key not in self._memory:
+            if content is None:
+                self._memory[key] = self.untracked(tensor)
+            elif isinstance(content, Formula):
+                self._memory[key] = content.at(self, index)
+            else:
+                self._memory[key] = self._look_up(tensor, content.items, index)
+        return self._memory[key]
+
+    def broadcast(self, operand: Tensor | Item, shape: Shape, index: Index) -> Item:
+        """The element of an operand that broadcasting to `shape` puts at `index`. A scalar is its own element."""
+        if not isinstance(operand, Tensor):
+            return operand
+        skipped = len(shape) - operand.rank
+        own = zip(operand.shape, shape[skipped:], index[skipped:])
+        return self.element(operand, tuple(i if same(n, full) else ite(n == 1, 0, i) for n, full, i in own))
+
+    def untracked(self, tensor: Tensor) -> Size:
+        """Stands for an element that nothing is known of. Only for an integer or boolean tensor is it the value."""
+        what = f"an element of `{tensor.name}`"
+        if tensor.dtype is DType.BOOL:
+            return unknown(what, 0, 1)
+        return unknown(what, None, None, wild=tensor.from_data)
+
+    def _look_up(self, tensor: Tensor, items: Sequence[Item], index: Index) -> Item:
+        if not items:
+            return 0
+        if not all(isinstance(item, (int, Expr)) for item in items):
+            return items[0] if all(type(item) is float and item == items[0] for item in items) else None
+        place = flat_index(index, tensor.shape)
+        step = items[1] - items[0] if len(items) > 1 else 0
+        if all(same(item, items[0] + step * n) for n, item in enumerate(items)):
+            return items[0] + step * place
+        if len(items) <= LISTED // 2:
+            result = items[-1]
+            for n in range(len(items) - 2, -1, -1):
+                result = ite(place <= n, items[n], result)
+            return result
+        if not all(type(item) is int for item in items):
+            return self.untracked(tensor)
+        least, most = min(items), max(items)
+        if self.witness:
+            self.conditions.append(one_of(place, (items.index(least), items.index(most))))
+            return ite(place == items.index(most), most, least)
+        return unknown(f"an element of `{tensor.name}`", least, most)
+
+
+def flat_index(index: Index, shape: Shape) -> Size:
+    place: Size = 0
+    for i, size in zip(index, shape):
+        place = place * size + i
+    return place
+
+
+def is_listable(shape: Shape, most: int = LISTED) -> bool:
+    """Whether the shape is plain integers, of few elements."""
+    return all(type(size) is int and size <= most for size in shape) and prod(shape) <= most  # type: ignore[type-var]
+
+
+def derived(
+    shape: Shape, dtype: DType, sources: Sequence[Tensor], at: Callable[[Probe, Index], Item]
+) -> Content | None:
+    """The content of a result whose element at each index is `at(probe, index)`, read from `sources`.
+
+    `at` must not call `require`, and may run after its node. Integers wrap round as their dtype does. Where `at`
+    reads a float tensor it may get None, for a value that is not known, and may return None.
+    """
+    if dtype.is_integer and (dtype.bits < 64 or dtype is DType.U64):
+        exact = at
+
+        def at(probe: Probe, index: Index) -> Item:
+            return _wrapped(exact(probe, index), dtype)
+
+    if all(isinstance(source.content, Elements) for source in sources) and is_listable(shape):
+        probe = Probe()
+        items = [at(probe, index) for index in positions(*map(range, shape))]  # type: ignore[arg-type]
+        return Elements([settle(item) if isinstance(item, Expr) else item for item in items])
+    depth = 1 + max((source.content.depth for source in sources if isinstance(source.content, Formula)), default=0)
+    return Formula(at, depth) if depth <= _DEEPEST else None
+
+
+def _wrapped(value: Size, dtype: DType) -> Size:
+    least, most = dtype.limits
+    low, high = bounds(value)
+    if least <= low and high <= most:
+        return value
+    if reads_wild_data(value):
+        return unknown("input data", None, None, wild=True)
+    return (value - least) % (most - least + 1) + least
+
+
+def mapped(shape: Shape, dtype: DType, function: Callable[..., Item], *operands: Tensor | Item) -> Content | None:
+    """The content of an elementwise op on integers and booleans; None if a float goes in or comes out."""
+    tensors = [operand for operand in operands if isinstance(operand, Tensor)]
+    scalars = [operand for operand in operands if not isinstance(operand, Tensor)]
+    if not (dtype.is_discrete and all(tensor.dtype.is_discrete for tensor in tensors)):
+        return None
+    if not all(isinstance(scalar, (int, Expr)) for scalar in scalars):
+        return None
+    plain = [int(operand) if isinstance(operand, bool) else operand for operand in operands]
+    return derived(
+        shape, dtype, tensors, lambda probe, index: function(*(probe.broadcast(each, shape, index) for each in plain))
+    )
+
+
+def rearranged(shape: Shape, source: Tensor, source_index: Callable[[Index], Index]) -> Content | None:
+    """The content of a result that only moves the elements of `source`."""
+    if source.content is None:
+        return None
+    return derived(shape, source.dtype, [source], lambda probe, index: probe.element(source, source_index(index)))
+
+
+def integers(tensor: Tensor) -> list[Size]:
+    """The elements of a small integer tensor, such as a shape. One that is not known is a new unknown."""
+    if isinstance(tensor.content, Elements):
+        return list(tensor.content.items)
+    if not is_listable(tensor.shape, 4 * LISTED):
+        raise GiveUp(f"the elements of `{tensor.name}` decide a shape, and their number is not fixed and small")
+    probe = Probe()
+    return [settle(probe.element(tensor, index)) for index in positions(*map(range, tensor.shape))]  # type: ignore[arg-type]
+
+
+def any_position(shape: Shape, real: bool = True) -> Index:
+    """An index that stands for every position in a shape. It is `real` if the op reads each of them."""
+    token = current().unknown_count
+    return tuple(
+        unknown(f"a position on axis {axis}", 0, size - 1, source=("position", token, axis) if real else None)
+        for axis, size in enumerate(shape)
+    )
+
+
+def reads_wild_data(value: Size) -> bool:
+    """Whether the value is unbounded because it is computed from unbounded input data, not just chosen by it."""
+    if isinstance(value, int) or all(isinstance(end, int) for end in bounds(value)):
+        return False
+    unknowns, seen, pending = current().graph.unknowns, set(), [value]
+    while pending:
+        for atom in pending.pop().atoms():
+            if atom not in seen:
+                seen.add(atom)
+                operands = atom.args[-2:]
+                if atom in unknowns:
+                    if unknowns[atom].wild:
+                        return True
+                    operands = (unknowns[atom].low, unknowns[atom].high)
+                pending += [operand for operand in operands if isinstance(operand, Expr)]
+    return False

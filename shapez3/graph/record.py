@@ -1,0 +1,116 @@
+"""What a walk over a graph leaves behind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from shapez3.graph.program import Assumption, Dim
+from shapez3.graph.source import Location, Notice
+from shapez3.graph.tensor import Tensor
+from shapez3.symbolic import Atom, Pool, Size, Truth, all_of, maximum, one_of, symbols_in
+
+# Which bytes a node moves: all its operands and results, only what it returns, or none (a view of its first operand).
+Moves = Literal["all", "result", "view"]
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    name: str
+    op: str  # also "input", "param", "output", "assert", "dim"
+    location: Location | None = None
+    inputs: tuple[Tensor, ...] = ()
+    outputs: tuple[Tensor, ...] = ()
+    flops: Callable[[], Size] | None = None  # None where the cost is not known
+    moves: Moves = "all"
+    times: Size = 1  # how often it runs: more than once in a folded loop, perhaps never in a branch
+    origin: str | None = None  # where an exporter says that it came from
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Obligation:
+    """Something that must hold wherever `guard` does, for a run that has passed the obligations before it.
+
+    The node passes if `holds` for all values of the unknowns in it, and fails if `fails` for values of them that
+    data can really give. Mostly one is the negation of the other. Where neither can be shown, `reason` says why.
+    """
+
+    node: Node
+    code: str
+    guard: Truth
+    holds: Truth
+    fails: Truth
+    template: str
+    arguments: tuple[object, ...]
+    reason: str | None = None
+    hint: str | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Unknown:
+    """An integer that data decides, between `low` and `high` (None for no limit)."""
+
+    symbol: Atom
+    low: Size | None
+    high: Size | None
+    # Data can give it every value in its range, and this names that data. Two unknowns are independent unless the
+    # source of one begins with the source of the other. None if the range is only a bound.
+    source: tuple[object, ...] | None
+    what: str  # for messages: "the number of elements that `keep` selects"
+    hint: str | None = None  # what would make it known
+    wild: bool = False  # input data that nothing bounds
+
+    @property
+    def constraint(self) -> Truth:
+        """Never empty, so that the position of an element in an empty tensor rules out no dims."""
+        value, low, high = self.symbol.expr, self.low, self.high
+        if low is None or high is None:
+            return (low is None or value >= low) & (high is None or value <= high)
+        return (value >= low) & (value <= maximum(high, low))
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    """One way through the graph. There are several where a rank or a branch depends on the dims."""
+
+    guard: Truth = True
+    nodes: list[Node] = field(default_factory=list)
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    outputs: dict[str, Tensor | None] = field(default_factory=dict)  # None where nothing is known of one
+    obligations: list[Obligation] = field(default_factory=list)
+    suspicions: list[Obligation] = field(default_factory=list)  # warnings, given where `fails` at valid dims
+    notices: list[Notice] = field(default_factory=list)
+    unchecked_indices: dict[str, None] = field(default_factory=dict)
+    complete: bool = False  # False if the walk stopped at a node that never passes, or was given up
+
+
+@dataclass(slots=True, eq=False)
+class Graph:
+    pool: Pool
+    dims: Sequence[Dim]
+    sizes: Mapping[str, Size]  # each free dim's symbol, or its value if it has only one
+    assumptions: Sequence[Assumption] = ()
+    unknowns: dict[Atom, Unknown] = field(default_factory=dict)
+    cases: list[Case] = field(default_factory=list)
+    obligations: list[Obligation] = field(default_factory=list)  # of all cases, each after those that it may assume
+
+    @property
+    def domain(self) -> Truth:
+        """What the dims satisfy besides their symbols' intervals."""
+        return all_of((*map(self.allowed, self.dims), *(assumption.condition for assumption in self.assumptions)))
+
+    def allowed(self, dim: Dim) -> Truth:
+        size = self.sizes[dim.name]
+        return one_of(size, dim.choices) if dim.choices else (size - dim.low) % dim.step == 0
+
+    def unknowns_in(self, *values: Size | Truth) -> list[Unknown]:
+        """The unknowns that occur in the values or in each other's ranges, oldest first."""
+        found: dict[Atom, Unknown] = {}
+        pending = symbols_in(*values) if self.unknowns else []
+        while pending:
+            symbol = pending.pop()
+            if symbol in self.unknowns and symbol not in found:
+                unknown = found[symbol] = self.unknowns[symbol]
+                pending += symbols_in(*(end for end in (unknown.low, unknown.high) if end is not None))
+        return sorted(found.values(), key=lambda unknown: unknown.symbol.serial)

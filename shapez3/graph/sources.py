@@ -1,0 +1,79 @@
+"""Inputs and weights: the nodes that a graph starts from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from shapez3.graph.content import Content, Elements, Formula, Index, Item, Probe, is_listable
+from shapez3.graph.dtypes import DType
+from shapez3.graph.source import Location
+from shapez3.graph.tensor import Free, Shape, Tensor
+from shapez3.graph.tracer import publish, require, run_node, unknown
+from shapez3.symbolic import Size
+
+ValueRange = tuple[Size | None, Size | None]  # None for an open end
+
+
+def require_sizes(shape: Sequence[Size]) -> None:
+    for size in shape:
+        require(size >= 0, "negative-size", "a size is negative: {} in {}", size, tuple(shape))
+
+
+def declare_input(
+    name: str,
+    shape: Shape,
+    dtype: DType,
+    location: Location | None,
+    *,
+    values: ValueRange | None = None,
+    value: Sequence[Item] | None = None,
+    layout: str | None = None,
+    op: str = "input",
+) -> Tensor:
+    """Record an input, or with `op="param"` a weight.
+
+    `values` bounds an integer input. `value` gives its elements, flat: all of them, or one that fills it.
+    """
+
+    def rule() -> list[Tensor]:
+        require_sizes(shape)
+        tensor = Tensor(shape, dtype, layout=layout)
+        low, high = values or ((0, 1) if dtype is DType.BOOL else (None, None))
+        if value is not None:
+            tensor.content = _given(shape, value)
+            return [tensor]
+        if dtype.is_discrete:
+            tensor.content = _ranging(name, shape, low, high)
+        tensor.from_data = values is None and dtype is not DType.BOOL
+        can_be_zero = (low is None or (low <= 0) is True) and (high is None or (high >= 0) is True)
+        if op == "input" and can_be_zero and (low is None or high is None or (low < high) is True):
+            tensor.free = Free(name, name)
+        return [tensor]
+
+    node = run_node(name, op, location, (), rule)
+    node.flops = int
+    publish(name, node.outputs[0])
+    return node.outputs[0]
+
+
+def _given(shape: Shape, items: Sequence[Item]) -> Content:
+    if len(items) != 1:
+        return Elements(items)
+    if is_listable(shape):
+        return Elements(list(items) * prod(shape))  # type: ignore[arg-type]
+    return Formula(lambda probe, index: items[0])
+
+
+def _ranging(name: str, shape: Shape, low: Size | None, high: Size | None) -> Content:
+    wild = low is None or high is None
+    hint = f"give `{name}` a `value`, or a range of `values`" if wild else None
+    single = is_listable(shape, 1)
+
+    def at(probe: Probe, index: Index) -> Size:
+        if probe.witness or (single and not wild):
+            what = f"`{name}`" if single else f"every element of `{name}`"
+            return unknown(what, low, high, key=("fill", name), source=(name,), hint=hint, wild=wild)
+        return unknown(f"an element of `{name}`", low, high, hint=hint, wild=wild)
+
+    return Formula(at)

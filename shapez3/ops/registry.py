@@ -1,0 +1,175 @@
+"""The table of ops. A rule's signature is the op's signature, and its docstring is the op's reference entry.
+
+A parameter's annotation tells a front end what to make of the argument; add `| None` to allow None:
+
+    Tensor      a tensor                     Tensors   a list of tensors
+    Operand     a tensor or a Scalar         Scalar    a Size, a float, or a Fraction of sizes
+    Size        an integer, maybe symbolic   Sizes     a list of them; one alone is a list of one
+    int         a plain integer              Ints      a list of them; one alone is a list of one
+    bool, str, DType                         Pair      two Ints
+    Padding     Sizes, or a word             Scalars   a list of Scalar; one alone is a list of one
+    Split       a Size or Sizes, as written  object    anything, as written
+
+A rule returns a Tensor, a tuple of them, or Pieces.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from shapez3.graph.record import Moves
+from shapez3.graph.source import Location
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import concrete, require, run_node
+from shapez3.symbolic import Size
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fraction:
+    """A real number that depends on the dims: `a / b`, or one whose value is not followed (None)."""
+
+    ratio: tuple[Size, Size] | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pieces:
+    """The results of an op whose number of results depends on the dims."""
+
+    count: Size
+    piece: Callable[[int], Tensor]  # called only for pieces that exist
+
+
+Scalar: TypeAlias = Size | float | Fraction
+Operand: TypeAlias = Tensor | Scalar
+Tensors: TypeAlias = Sequence[Tensor]
+Sizes: TypeAlias = Sequence[Size]
+Ints: TypeAlias = Sequence[int]
+Scalars: TypeAlias = Sequence[Scalar]
+Pair: TypeAlias = Sequence[Ints]
+Padding: TypeAlias = Sizes | str
+Split: TypeAlias = Size | Sizes
+
+# Keywords that mean the same. A front end takes any of a group for the one that an op has.
+SYNONYMS = (("axis", "dim", "axes", "dims"), ("keepdims", "keepdim"), ("kernel_size", "kernel"))
+REQUIRED = object()
+
+
+class ArgumentError(Exception):
+    """A call that is wrong whatever the sizes, such as an unknown mode: a mistake in the spec, not a finding."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message, self.hint = message, hint
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str  # the annotation, without `| None`
+    optional: bool  # whether None is allowed
+    default: object  # REQUIRED if it has none
+    variadic: bool  # `*operands`
+    keyword_only: bool
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    rule: Callable[..., Any]
+    flops: Callable[..., Size] | None  # of the first result and then the rule's arguments, by name; None if not known
+    moves: Moves
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        import inspect
+
+        return tuple(
+            Parameter(
+                name,
+                str(each.annotation).removesuffix(" | None"),
+                str(each.annotation).endswith(" | None"),
+                REQUIRED if each.default is each.empty else each.default,
+                each.kind is each.VAR_POSITIONAL,
+                each.kind is each.KEYWORD_ONLY,
+            )
+            for name, each in inspect.signature(self.rule).parameters.items()
+        )
+
+    def apply(
+        self, name: str, location: Location | None, arguments: Mapping[str, Any], wanted: int | None = None
+    ) -> Tensor | tuple[Tensor, ...]:
+        """Run the op as a node. `arguments` are by name, with a sequence for a variadic one, and may omit defaults.
+
+        `wanted` is the number of names that the results go to, where there are several.
+        """
+        values = {each.name: arguments.get(each.name, each.default) for each in self.parameters}
+        several = False
+
+        def rule() -> Sequence[Tensor]:
+            nonlocal several
+            result = self._call(values)
+            several = not isinstance(result, Tensor)
+            if not isinstance(result, Pieces):
+                return result if several else (result,)  # type: ignore[no-any-return]
+            count = concrete(result.count, "the number of pieces") if wanted is None else wanted
+            require(result.count == count, "pieces", "there are {} pieces for {} names", result.count, count)
+            if count > MOST_PIECES:
+                raise ArgumentError(f"there are more than {MOST_PIECES:,} pieces")
+            return [result.piece(n) for n in range(count)]
+
+        node = run_node(name, self.name, location, _tensors_in(list(values.values())), rule, self.moves)
+        if flops := self.flops:
+            node.flops = lambda: flops(node.outputs[0], **values) if node.outputs else 0
+        return node.outputs if several else node.outputs[0]
+
+    def _call(self, values: dict[str, Any]) -> Any:
+        place = next((n for n, each in enumerate(self.parameters) if each.variadic), None)
+        if place is None:
+            return self.rule(**values)
+        *leading, rest = list(values.values())[: place + 1]
+        return self.rule(*leading, *(() if rest is REQUIRED else rest), **dict(list(values.items())[place + 1 :]))
+
+
+MOST_PIECES = 100_000
+Rule = TypeVar("Rule", bound=Callable[..., Any])
+_OPS: dict[str, Op] = {}
+
+
+def no_flops(result: Tensor, /, **arguments: object) -> Size:
+    return 0
+
+
+def op(
+    name: str | None = None,
+    *aliases: str,
+    flops: Callable[..., Size] | None = None,
+    moves: Moves = "all",
+) -> Callable[[Rule], Rule]:
+    """Register a rule, under its function's name unless one is given."""
+
+    def register(rule: Rule) -> Rule:
+        entry = Op(name or rule.__name__, rule, flops, moves)
+        _OPS.update(dict.fromkeys((entry.name, *aliases), entry))
+        return rule
+
+    return register
+
+
+@cache
+def all_ops() -> Mapping[str, Op]:
+    """Every op, by each of its names."""
+    import_module("shapez3.ops.families")
+    return _OPS
+
+
+def _tensors_in(values: Sequence[object]) -> list[Tensor]:
+    found = []
+    for value in values:
+        if isinstance(value, Tensor):
+            found.append(value)
+        elif isinstance(value, (list, tuple)):
+            found += _tensors_in(value)
+    return found

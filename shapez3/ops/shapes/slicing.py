@@ -1,0 +1,82 @@
+"""Slices that clamp, and checks of indices that do not."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from shapez3.graph.content import Index, Probe, any_position, reads_wild_data, rearranged
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import branch, require, require_between, settle
+from shapez3.graph.walk import current
+from shapez3.symbolic import Size, Truth, all_of, ceildiv, implies, ite, maximum, minimum, negate
+
+# No axis is this long, so an end beyond it, such as 2**63 - 1, only means "to the end".
+_ENDLESS = 2**62
+
+
+class Span(NamedTuple):
+    """The positions `first, first + step, ...` along an axis."""
+
+    first: Size
+    length: Size
+    step: Size = 1
+
+
+def clamped_span(size: Size, start: Size | None, stop: Size | None, step: Size = 1) -> Span:
+    """The positions that `[start:stop:step]` takes, by Python's rules."""
+    require(step != 0, "slice-step", "a slice has a step of 0")
+    if branch(step > 0):
+        first, end = _clamped(start, size, 0, size, 0), _clamped(stop, size, 0, size, size)
+        return Span(first, settle(ceildiv(settle(maximum(end - first, 0)), step)), step)
+    first, end = _clamped(start, size, -1, size - 1, size - 1), _clamped(stop, size, -1, size - 1, -1)
+    return Span(first, settle(ceildiv(settle(maximum(first - end, 0)), -step)), step)
+
+
+def _clamped(place: Size | None, size: Size, low: Size, high: Size, default: Size) -> Size:
+    if place is None:
+        return default
+    if isinstance(place, int) and abs(place) >= _ENDLESS:
+        return high if place > 0 else low
+    return settle(ite(place < 0, maximum(place + size, low), minimum(place, high)))
+
+
+def sliced(x: Tensor, spans: Mapping[int, Span]) -> Tensor:
+    """The part of a tensor that lies in the spans, by axis."""
+    shape = tuple(spans[axis].length if axis in spans else size for axis, size in enumerate(x.shape))
+
+    def source(index: Index) -> Index:
+        return tuple(spans[axis].first + i * spans[axis].step if axis in spans else i for axis, i in enumerate(index))
+
+    return Tensor(shape, x.dtype, rearranged(shape, x, source), layout=x.layout)
+
+
+def position(index: Size, size: Size) -> Size:
+    """An index that may count from the end, counted from the front."""
+    return ite(index < 0, index + size, index)
+
+
+def require_indices(indices: Tensor, size: Size, *, negative: bool, only_if: Truth = True) -> None:
+    """Require every element of `indices` to be a position in an axis, counted from its end too if `negative`.
+
+    `only_if` is for a kernel that does not look at the indices, as when its result is empty.
+    """
+    read = only_if & all_of(length >= 1 for length in indices.shape)
+    if read is False:
+        return
+    least = -size if negative else 0
+    place = any_position(indices.shape)
+    value = Probe().element(indices, place)
+    template = "index {} is out of range for an axis of size {}"
+    if reads_wild_data(value):
+        walk = current()
+        walk.case.unchecked_indices[walk.node.name] = None
+        # Whatever the data, no index fits an empty axis.
+        require(implies(read, size >= 1), "index", "an axis of size {} has no position to index", size)
+        return
+    holds = implies(read, (value >= least) & (value < size))
+    if holds is not True:
+        probe = Probe(witness=True)
+        real = probe.element(indices, place)
+        fails = all_of((read, *probe.conditions, negate((real >= least) & (real < size))))
+        require_between(holds, fails, "index", template, real, size)
