@@ -1,0 +1,381 @@
+"""Compares op rules with real kernels, on seeded arguments.
+
+A test module in this folder lists its comparisons, and turns them into a test:
+
+    ORACLES = [
+        Oracle("softmax", lambda r: dict(x=r.tensor(), axis=r.int(-3, 2)), lambda x, axis: torch.softmax(x, axis)),
+    ]
+    test_against_kernel = compare_all(ORACLES)
+
+The first function gets a `Draw` and gives the op's arguments by name, valid or not. The second gets the same
+arguments, with CPU tensors and torch dtypes, and gives an array or several (torch, NumPy or JAX). Any exception means
+"invalid", but for `Skip`, which drops the draw. The rule must give the same verdict, shapes and dtypes, first on plain
+integers and then with symbols for the tensors' sizes and the Size arguments, evaluated at the drawn point. Integer
+content that the rule tracks must cover the real values, and equal them if the Oracle is `exact`. A size that data
+decides must cover the real size. FLOPs must be the same both ways.
+
+test_coverage.py reads two more tables, if a module has them: `NO_ORACLE = {op: reason}`, and
+`NEGATIVE = {code: body}` for a code that no draw reaches, where `body()` calls ops (see `call`) and must fail with it.
+For tests of your own, `walked(body, n=(1, 8))` gives the graph and `verdict_at(graph, n=3)` its verdict at a point.
+"""
+
+import math
+import os
+import random
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import pytest
+
+from shapez3.graph.content import Elements, Formula, Probe, flat_index
+from shapez3.graph.dtypes import DTYPE_NAMES, DType
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.walk import Clock, current, empty_graph, trace
+from shapez3.ops.registry import ArgumentError, all_ops
+from shapez3.symbolic import evaluate
+from tests.programs import FunctionProgram
+
+TORCH_NAMES = {dtype: name for name, dtype in DTYPE_NAMES.items() if name[-1].isdigit() or name.endswith("fn")}
+TORCH_NAMES[DType.BOOL] = "bool"
+ALL_DTYPES = tuple(dtype for dtype in DType if dtype in TORCH_NAMES and dtype.bits >= 8)
+EFFORT = int(os.environ.get("SHAPEZ3_TEST_EFFORT", "1"))  # multiplies the number of draws
+_SYMBOLIC_KINDS = {"Size", "Sizes", "Split", "Padding", "Scalar", "Scalars", "Operand"}
+
+
+class Skip(Exception):
+    """Raised by a draw or a kernel for arguments that are not to be compared."""
+
+
+@dataclass(frozen=True)
+class Data:
+    """A drawn tensor. Element n is `low + (step * n + offset) % span`, unless `items` lists them all."""
+
+    shape: tuple
+    dtype: DType
+    low: int
+    span: int
+    step: int
+    offset: int
+    items: tuple | None = None
+    layout: str | None = None
+
+    def item(self, n):
+        return self.low + (self.step * n + self.offset) % self.span
+
+    def flat(self):
+        return list(self.items) if self.items is not None else [self.item(n) for n in range(math.prod(self.shape))]
+
+    def __repr__(self):
+        return f"{self.dtype}{list(self.shape)}" + (f"={self.flat()[:12]}" if self.dtype.is_discrete else "")
+
+
+class Draw(random.Random):
+    """Seeded choices that favour the edges."""
+
+    def int(self, low, high):
+        return self.randint(low, high)
+
+    def chance(self, probability=0.5):
+        return self.random() < probability
+
+    def pick(self, *choices):
+        return self.choice(choices)
+
+    def size(self, most=4):
+        """0 now and then, 1 often."""
+        return 0 if self.chance(0.07) else 1 if self.chance(0.2) else self.randint(1, most)
+
+    def shape(self, least=0, most=3, largest=4):
+        """Of a rank from `least` to `most`."""
+        return [self.size(largest) for _ in range(self.randint(least, most))]
+
+    def near(self, size, wrong=0.08):
+        """Mostly the size; else 0, 1 or a neighbour."""
+        return self.pick(0, 1, size + 1, max(size - 1, 0)) if self.chance(wrong) else size
+
+    def like(self, shape, wrong=0.15):
+        """Mostly the shape; else with one size changed, or an axis more or fewer."""
+        shape = list(shape)
+        if not self.chance(wrong):
+            return shape
+        if not shape or self.chance(0.3):
+            return self.pick(shape[1:], [self.pick(1, 2), *shape], [*shape, 1])
+        axis = self.randrange(len(shape))
+        shape[axis] = self.near(shape[axis], 1)
+        return shape
+
+    def stretchable(self, shape, wrong=0.15):
+        """Mostly a shape that broadcasts to this one."""
+        kept = list(shape)[self.pick(0, 0, self.randint(0, len(shape))) :]
+        return self.like([1 if self.chance(0.25) else size for size in kept], wrong)
+
+    def axis(self, rank, wrong=0.1):
+        """Mostly an axis of this rank, from either end."""
+        return self.pick(rank, -rank - 1, rank + 1) if self.chance(wrong) else self.randrange(-rank or -1, rank or 1)
+
+    def dtype(self, usual=DType.F32, other=0.3):
+        return self.choice(ALL_DTYPES) if self.chance(other) else usual
+
+    def tensor(self, shape=None, dtype=DType.F32, values=None, layout=None):
+        """`values` is the range `(low, high)` that its elements come from."""
+        low, high = values or ((0, 1) if dtype is DType.BOOL else (-3, 5))
+        low = max(low, 0) if dtype.kind in ("uint", "bool") else low
+        high = min(high, 1) if dtype is DType.BOOL else high
+        shape, span = tuple(self.shape() if shape is None else shape), max(high - low + 1, 1)
+        return Data(shape, dtype, low, span, self.randrange(span + 1), self.randrange(span), layout=layout)
+
+    def listed(self, items, shape=None, dtype=DType.I64):
+        """A tensor with these elements. Its sizes are never made symbolic."""
+        return Data((len(items),) if shape is None else tuple(shape), dtype, 0, 1, 0, 0, tuple(items))
+
+
+@dataclass(frozen=True, eq=False)
+class Oracle:
+    op: str
+    draw: Callable
+    kernel: Callable
+    draws: int = 60
+    exact: bool = False  # integer results of integer operands must have their exact content
+    total: bool = False  # no draw is invalid
+    undecided: bool = False  # the rule may answer "unknown" for some draws
+    promotion: str = "torch"
+
+
+class _Ignorance:
+    def add(self, fact):
+        pass
+
+    def entails(self, condition):
+        return False
+
+
+def call(op, **arguments):
+    """Run an op as a node of the current walk."""
+    return all_ops()[op].apply(op, None, arguments)
+
+
+def walked(body, **dims):
+    """The graph of `body(**sizes)`, with each dim given as `(low, high)`."""
+    program = FunctionProgram(body, **dims)
+    graph = empty_graph(program)
+    trace(program, graph, _Ignorance, Clock())
+    return graph
+
+
+def assignments(graph, point, *values, also=()):
+    """The point with each choice of the unknowns in the values. A wide range is tried near its ends, and at `also`."""
+    points = [point]
+    for unknown in graph.unknowns_in(*values):
+        extended = []
+        for each in points:
+            low = -(10**6) if unknown.low is None else evaluate(unknown.low, each)
+            high = max(low, 10**6 if unknown.high is None else evaluate(unknown.high, each))
+            choices = range(low, high + 1)
+            if high - low > 40 or len(points) > 500:
+                choices = {n for n in (low, low + 1, -1, 0, 1, high - 1, high, *also) if low <= n <= high}
+            extended += [{**each, unknown.symbol.name: n} for n in choices]
+        points = extended
+    return points
+
+
+def possible(graph, point, value, also=()):
+    """The values that a size or a condition can have at a point."""
+    return {evaluate(value, each) for each in assignments(graph, point, value, also=also)}
+
+
+def case_at(graph, point):
+    return next((case for case in graph.cases if True in possible(graph, point, case.guard)), None)
+
+
+def verdict_at(graph, **point):
+    """("valid", None), ("invalid", code) or ("unknown", code)."""
+    verdict = "valid", None
+    for each in graph.obligations:
+        failing = each.guard & each.fails
+        if True in possible(graph, point, failing) and all(unknown.source for unknown in graph.unknowns_in(failing)):
+            return verdict if verdict[1] else ("invalid", each.code)
+        tried = assignments(graph, point, each.guard, each.holds)
+        if any(evaluate(each.guard, at) and not evaluate(each.holds, at) for at in tried):
+            verdict = "unknown", each.code
+    return verdict
+
+
+def _mapped(value, function):
+    return type(value)(_mapped(each, function) for each in value) if type(value) in (list, tuple) else function(value)
+
+
+def to_torch(value):
+    import torch
+
+    if isinstance(value, DType):
+        return getattr(torch, TORCH_NAMES[value])
+    if isinstance(value, Data):
+        return torch.tensor(value.flat()).reshape(value.shape).to(to_torch(value.dtype))
+    return value
+
+
+def dtype_of(array):
+    return DTYPE_NAMES.get(str(array.dtype).removeprefix("torch."))
+
+
+def _real_results(oracle, arguments):
+    """The kernel's results, or its exception."""
+    real = {name: _mapped(value, to_torch) for name, value in arguments.items()}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            results = oracle.kernel(**real)
+    except Skip:
+        raise
+    except Exception as error:
+        return error
+    return list(results) if isinstance(results, (tuple, list)) else [results]
+
+
+class _Symbols:
+    """Turns some of the integers in a draw into dims. Equal sizes sometimes share one."""
+
+    def __init__(self, draw, share):
+        self.draw, self.share, self.point, self.dims = draw, share, {}, {}
+
+    def name(self, value, least):
+        if type(value) is not int or not self.draw.chance(self.share):
+            return value
+        twins = [name for name, other in self.point.items() if other == value and self.dims[name][0] >= least]
+        if twins and self.draw.chance(0.3):
+            return _Name(self.draw.choice(twins))
+        name = f"d{len(self.point)}"
+        self.point[name] = value
+        self.dims[name] = min(value, self.draw.pick(least, 0, 1)), self.draw.pick(value + 1, value + 9)
+        return _Name(name)
+
+    def argument(self, value, kind):
+        if isinstance(value, Data):
+            return _Shaped(value, [self.name(size, 0) if value.items is None else size for size in value.shape])
+        return self.name(value, -3) if kind in _SYMBOLIC_KINDS else value
+
+
+@dataclass
+class _Name:
+    name: str
+
+
+@dataclass
+class _Shaped:
+    data: Data
+    shape: list
+
+
+def _for_rule(value, sizes):
+    if isinstance(value, _Name):
+        return sizes[value.name]
+    if not isinstance(value, _Shaped):
+        return value
+    data, shape, content = value.data, tuple(_for_rule(size, sizes) for size in value.shape), None
+    if data.dtype.is_discrete and all(type(size) is int for size in shape):
+        content = Elements(data.flat())
+    elif data.dtype.is_discrete:
+        content = Formula(lambda probe, index: data.item(flat_index(index, shape)))
+    return Tensor(shape, data.dtype, content, layout=data.layout)
+
+
+def _read_elements(results, real, draw):
+    """For some elements of the integer results: the real value, the rule's, a witness's, and where that counts."""
+    samples = []
+    for result, array in zip(results, real):
+        if result.dtype.is_discrete and result.content and result.rank == array.ndim and math.prod(array.shape):
+            for index in {tuple(draw.randrange(size) for size in array.shape) for _ in range(4)}:
+                witness = Probe(witness=True)
+                values = Probe().element(result, index), witness.element(result, index)
+                samples.append((int(array[index].item()), *values, witness.conditions))
+    return samples
+
+
+def _check(oracle, arguments, real, draw, share):
+    """Run the rule once and compare. Gives the verdict, its code and the FLOPs."""
+    symbols, invalid, seen = _Symbols(draw, share), isinstance(real, Exception), {}
+    kinds = {each.name: each.kind for each in all_ops()[oracle.op].parameters}
+    named = {key: _mapped(arguments[key], lambda v, key=key: symbols.argument(v, kinds[key])) for key in arguments}
+
+    def body(**sizes):
+        current().promotion = oracle.promotion
+        results = call(oracle.op, **{key: _mapped(named[key], lambda v: _for_rule(v, sizes)) for key in named})
+        results, case = results if isinstance(results, tuple) else (results,), current().case
+        flops = case.nodes[-1].flops
+        seen[case] = results, [] if invalid else _read_elements(results, real, draw), flops and flops()
+
+    try:
+        graph, point = walked(body, **symbols.dims), symbols.point
+    except ArgumentError as error:
+        assert invalid, f"the kernel accepts it, but the rule says: {error}"
+        return "invalid", None, None
+    verdict, code = verdict_at(graph, **point)
+    if verdict == "unknown" and oracle.undecided:
+        return verdict, code, None
+    said = f"refuses it: {str(real)[:200]}" if invalid else "accepts it"
+    assert verdict == ("invalid" if invalid else "valid"), f"the rule says {verdict} ({code}); the kernel {said}"
+    if invalid:
+        return verdict, code, None
+    results, samples, flops = seen[case_at(graph, point)]
+    told = f"the rule gives {results} at {point}; the kernel {[(str(a.dtype), tuple(a.shape)) for a in real]}"
+    assert [(each.dtype, each.rank) for each in results] == [(dtype_of(each), each.ndim) for each in real], told
+    for result, array in zip(results, real):
+        assert all(n in possible(graph, point, size, [n]) for size, n in zip(result.shape, array.shape)), told
+    exact = oracle.exact and all(map(_is_discrete, arguments.values()))
+    assert not exact or all(each.content or not each.dtype.is_discrete for each in results), "content is lost"
+    for value, covering, witnessed, conditions in samples:
+        values = possible(graph, point, covering, [value])
+        assert values == {value} if exact else value in values, f"an element is {value}, not {sorted(values)}"
+        if not graph.unknowns_in(witnessed, *conditions) and all(evaluate(each, point) for each in conditions):
+            assert evaluate(witnessed, point) == value, f"an element is {value}, but its witness is {witnessed}"
+    return verdict, code, None if flops is None else possible(graph, point, flops)
+
+
+def _is_discrete(value):
+    if isinstance(value, (list, tuple)):
+        return all(map(_is_discrete, value))
+    return value.dtype.is_discrete if isinstance(value, Data) else not isinstance(value, float)
+
+
+@cache
+def compare(oracle):
+    """Run an Oracle's draws. Gives the codes of the obligations that failed where the kernel did."""
+    verdicts, codes, faults = set(), set(), []
+    for seed in range(oracle.draws * EFFORT):
+        draw = Draw(f"{oracle.op} {seed}")
+        try:
+            arguments = oracle.draw(draw)
+            real = _real_results(oracle, arguments)
+        except Skip:
+            continue
+        stage = "on integers"
+        try:
+            verdict, code, flops = _check(oracle, arguments, real, draw, 0)
+            stage = "on symbols"
+            _, _, symbolic_flops = _check(oracle, arguments, real, draw, draw.pick(0.5, 1))
+            assert None in (flops, symbolic_flops) or flops & symbolic_flops, f"FLOPs: {flops}, {symbolic_flops}"
+        except AssertionError as fault:
+            faults.append(f"{oracle.op} {arguments} {stage}: {fault}")
+            continue
+        except Exception as error:
+            error.add_note(f"{oracle.op} {arguments} {stage}")
+            raise
+        verdicts.add(verdict)
+        codes.add(code)
+    if faults:
+        pytest.fail(f"{len(faults)} draws disagree:\n" + "\n".join(sorted(faults, key=len)[:5]), pytrace=False)
+    assert "valid" in verdicts, "no draw was valid"
+    assert oracle.total or "invalid" in verdicts, "no draw was invalid"
+    return codes - {None}
+
+
+def compare_all(oracles):
+    """The test of a table of Oracles."""
+
+    @pytest.mark.parametrize("oracle", oracles, ids=lambda oracle: oracle.op)
+    def test(oracle):
+        compare(oracle)
+
+    return test

@@ -1,0 +1,62 @@
+"""Every op is compared with a kernel, and every obligation's code is seen to fail."""
+
+import ast
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import shapez3.ops
+from shapez3.ops.registry import all_ops
+from tests.ops.harness import compare, verdict_at, walked
+
+# The place of the code among each function's arguments.
+CODE_PLACES = {"require": 1, "refuse": 0, "require_between": 2, "agreed": 2, "agreed_shape": 2, "limit": 1, "doubt": 0}
+OPS = Path(shapez3.ops.__file__).parent
+
+
+def tables(name):
+    """The table of this name in each test module. Skips the test if a module lacks its oracle's library."""
+    modules = [import_module(f"tests.ops.{path.stem}") for path in sorted(Path(__file__).parent.glob("test_*.py"))]
+    return [getattr(module, name) for module in modules if hasattr(module, name)]
+
+
+def codes_in_source():
+    codes = set()
+    for path in OPS.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Call) and (place := CODE_PLACES.get(getattr(node.func, "id", None))) is not None:
+                codes |= {each.value for each in node.args[place : place + 1] if isinstance(each, ast.Constant)}
+    return codes
+
+
+def built_in_ops():
+    return {op.name: op for op in all_ops().values() if op.rule.__module__.startswith("shapez3.ops.")}
+
+
+def test_every_op_is_compared_or_excused():
+    compared = {all_ops()[oracle.op].name for table in tables("ORACLES") for oracle in table}
+    excused = {name for table in tables("NO_ORACLE") for name, reason in table.items() if reason}
+    assert set(built_in_ops()) - compared == excused
+
+
+def test_every_code_has_a_negative_test():
+    seen = {code for table in tables("ORACLES") for oracle in table for code in compare(oracle)}
+    for table in tables("NEGATIVE"):
+        for code, body in table.items():
+            assert verdict_at(walked(body))[1] == code
+            seen.add(code)
+    assert "broadcast" in codes_in_source()
+    assert codes_in_source() - seen == set()
+
+
+@pytest.mark.parametrize("attribute", ["documented", "costed"])
+def test_every_op_is(attribute):
+    has = {"documented": lambda op: op.rule.__doc__, "costed": lambda op: op.flops}[attribute]
+    assert [name for name, op in built_in_ops().items() if not has(op)] == []
+
+
+def test_every_family_is_imported():
+    registered = {op.rule.__module__ for op in built_in_ops().values()}
+    families = [path for path in (OPS / "families").glob("*.py") if "op(" in path.read_text(encoding="utf-8")]
+    assert {f"shapez3.ops.families.{path.stem}" for path in families} <= registered
