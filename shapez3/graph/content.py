@@ -13,6 +13,7 @@ from math import prod
 from typing import Any, TypeAlias
 
 from shapez3.graph.dtypes import DType
+from shapez3.graph.record import POSITION
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import settle, unknown
 from shapez3.graph.walk import GiveUp, current
@@ -58,7 +59,7 @@ class Probe:
         if isinstance(content, Elements) and all(type(i) is int for i in index):
             place = flat_index(index, tensor.shape)
             # A position out of range is read only on a side of a choice that is not taken.
-            return content.items[place] if 0 <= place < len(content.items) else 0  # type: ignore[call-overload]
+            return content.items[place] if 0 <= place < len(content.items) else 0  # type: ignore[index]
         key = (tensor, index)
         if key not in self._memory:
             if content is None:
@@ -116,7 +117,8 @@ def flat_index(index: Index, shape: Shape) -> Size:
 
 def is_listable(shape: Shape, most: int = LISTED) -> bool:
     """Whether the shape is plain integers, of few elements."""
-    return all(type(size) is int and size <= most for size in shape) and prod(shape) <= most  # type: ignore[type-var]
+    fixed = [size for size in shape if type(size) is int and size <= most]
+    return len(fixed) == len(shape) and prod(fixed) <= most
 
 
 def derived(
@@ -186,7 +188,7 @@ def any_position(shape: Shape, real: bool = True) -> Index:
     """An index that stands for every position in a shape. It is `real` if the op reads each of them."""
     token = current().unknown_count
     return tuple(
-        unknown(f"a position on axis {axis}", 0, size - 1, source=("position", token, axis) if real else None)
+        unknown(f"a position on axis {axis}", 0, size - 1, source=(POSITION, token, axis) if real else None)
         for axis, size in enumerate(shape)
     )
 

@@ -13,6 +13,7 @@ from shapez3.symbolic import Atom, Pool, Size, Truth, all_of, maximum, one_of, s
 
 # Which bytes a node moves: all its operands and results, only what it returns, or none (a view of its first operand).
 Moves = Literal["all", "result", "view"]
+POSITION = object()
 
 
 @dataclass(slots=True, eq=False)
@@ -62,6 +63,11 @@ class Unknown:
     wild: bool = False  # input data that nothing bounds
 
     @property
+    def is_position(self) -> bool:
+        """Whether it stands for each position along an axis, rather than for something that data decides."""
+        return self.source is not None and self.source[0] is POSITION
+
+    @property
     def constraint(self) -> Truth:
         """Never empty, so that the position of an element in an empty tensor rules out no dims."""
         value, low, high = self.symbol.expr, self.low, self.high
@@ -83,6 +89,7 @@ class Case:
     notices: list[Notice] = field(default_factory=list)
     unchecked_indices: dict[str, None] = field(default_factory=dict)
     complete: bool = False  # False if the walk stopped at a node that never passes, or was given up
+    given_up: bool = False
 
 
 @dataclass(slots=True, eq=False)

@@ -61,7 +61,7 @@ def _given(shape: Shape, items: Sequence[Item]) -> Content:
     if len(items) != 1:
         return Elements(items)
     if is_listable(shape):
-        return Elements(list(items) * prod(shape))  # type: ignore[arg-type]
+        return Elements(list(items) * prod(shape))  # type: ignore[operator]
     return Formula(lambda probe, index: items[0])
 
 

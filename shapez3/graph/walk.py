@@ -195,7 +195,7 @@ class Walk:
         return self.case.nodes[-1] if self.case.nodes else self.node
 
     def give_up(self, reason: str, hint: str | None) -> None:
-        self._played = len(self._tape)
+        self._played, self.case.given_up = len(self._tape), True
         node = self._last_node
         self.record(Obligation(node, "not-followed", self.case.guard, False, False, "{}", (reason,), reason, hint))
 

@@ -113,7 +113,7 @@ class Op:
             result = self._call(values)
             several = not isinstance(result, Tensor)
             if not isinstance(result, Pieces):
-                return result if several else (result,)  # type: ignore[no-any-return]
+                return result if several else (result,)
             count = concrete(result.count, "the number of pieces") if wanted is None else wanted
             require(result.count == count, "pieces", "there are {} pieces for {} names", result.count, count)
             if count > MOST_PIECES:

@@ -25,7 +25,7 @@ _TEMPLATES = {
 
 
 def compile_test(condition: Truth, symbols: Sequence[Atom]) -> Callable[..., bool]:
-    """A function of the symbols' values that tells whether the condition holds. It stops at the first that settles it."""
+    """A function of the symbols' values that tells whether the condition holds. It returns as soon as it can."""
     is_disjunction = not isinstance(condition, bool) and condition.op == "or"
     steps = condition.args if is_disjunction and not isinstance(condition, bool) else conjuncts(condition)
     done: set[Term] = set(symbols)

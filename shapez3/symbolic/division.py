@@ -24,8 +24,10 @@ def floordiv(a: Size, b: Size) -> Size:
     if result is None:
         if isinstance(b, Expr):
             result = _by_expression(a, b)
+        elif b > 0:
+            result = _by_constant(a, b)
         else:
-            result = _by_constant(a, b) if b > 0 else _by_constant(-a, -b)
+            result = _by_constant(-a, -b)
         pool.rewrites["div", a, b] = result
     return result
 

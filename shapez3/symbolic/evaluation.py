@@ -56,7 +56,7 @@ class Valuation:
     """Sizes put in place of some atoms, with a memory of all that has been worked out from them."""
 
     def __init__(self, values: Mapping[Atom, Size]) -> None:
-        self._known: dict[Term, Any] = dict(values.items())  # type: ignore[arg-type]
+        self._known: dict[Term, Any] = dict(values.items())
         self._mask = 0
         for atom in values:
             self._mask |= atom.mask

@@ -1,0 +1,41 @@
+"""Is the graph valid for every allowed value of the dims?"""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from shapez3.analysis.notices import warnings_of
+from shapez3.analysis.refuting import first_failure, further_failures
+from shapez3.analysis.results import CheckResult
+from shapez3.analysis.shapes import ShapeMerger, out_of_time
+from shapez3.analysis.study import Study
+from shapez3.graph.program import Program
+from shapez3.graph.walk import Clock, OutOfTime
+
+
+def check(program: Program, timeout: float | None = None) -> CheckResult:
+    start, clock = time.perf_counter(), Clock(timeout)
+    result = CheckResult(program.file, "unknown", findings=(out_of_time(clock),) if timeout is not None else ())
+    # Each step adds to the result, so one that runs out of time takes nothing away from those before it.
+    with suppress(OutOfTime):
+        study = Study(program, clock)
+        found, undecided = first_failure(study)
+        result = CheckResult(
+            program.file,
+            "refuted" if found else "unknown" if undecided else "proved",
+            found.counterexample if found else None,
+            minimal=bool(found) and not undecided,
+            findings=(found,) if found else tuple(undecided),
+            warnings=() if found or undecided else warnings_of(study),
+            unchecked_indices=tuple(dict.fromkeys(n for case in study.graph.cases for n in case.unchecked_indices)),
+            domain=study.domain_text,
+            nodes=study.node_count,
+        )
+        result = replace(result, outputs=ShapeMerger(study).shapes(lambda case: case.outputs))
+        if found or undecided:
+            result = replace(result, warnings=warnings_of(study))
+        for finding in further_failures(study, found) if found else ():
+            result = replace(result, findings=(*result.findings, finding))
+    return replace(result, seconds=time.perf_counter() - start)

@@ -1,0 +1,145 @@
+"""The search for counterexamples: the smallest of all, then the smallest for each other way to fail."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator, Mapping
+
+from shapez3.analysis.failures import Failure
+from shapez3.analysis.replay import at_point, replay
+from shapez3.analysis.results import Finding
+from shapez3.analysis.study import Study
+from shapez3.graph.source import Location
+from shapez3.solver.search import GLANCE, MODERATE, THOROUGH, Answer, smaller_than
+from shapez3.symbolic import Truth, all_of, negate, show, symbols_in
+
+MOST_FINDINGS = 8
+_MOST_DOUBTS = 5
+_MOST_OBLIGATIONS = 2000  # with more, only the first finding is looked for
+
+
+def first_failure(study: Study) -> tuple[Finding | None, list[Finding]]:
+    """The failure at the smallest dims found, and what could not be decided: at smaller dims, if there is one."""
+    graph, solver = study.graph, study.solver
+    best: Finding | None = None
+    undecided: list[Finding] = []
+
+    def below_best() -> Truth:
+        if best is None or best.counterexample is None:
+            return True
+        return smaller_than(list(graph.sizes.values()), list(best.counterexample.values()))
+
+    def consider(answer: Answer) -> None:
+        nonlocal best
+        if answer.point is not None:
+            found = replay(study, answer.point)
+            best = found or best
+            if found is None:
+                undecided.append(_not_confirmed(study, answer.point))
+        if not answer.settled:
+            undecided.append(_too_hard(study))
+
+    consider(_smallest_certain(study))
+    inexact = [failure for failure in study.failures if not failure.is_exact]
+    suspects = [each for each in inexact if not solver.example(each.possible & below_best(), GLANCE).impossible]
+    doubts: list[Finding] = []
+    for failure in suspects:
+        if len(doubts) >= _MOST_DOUBTS:
+            break
+        answer = solver.smallest(failure.possible & _passed_before(study, failure) & below_best(), MODERATE // 2)
+        if answer.impossible:
+            continue
+        real = solver.smallest(failure.real & below_best(), MODERATE // 2)
+        # The run may fail there whatever the data is, though the unknowns are only bounds.
+        for point in (real.point, None if failure.obligation.reason or doubts else answer.point):
+            if point is not None and at_point(graph, point)(below_best()) is True:
+                best = replay(study, point) or best
+        if best is None or not solver.example(failure.possible & below_best(), MODERATE // 2).impossible:
+            doubts.append(doubt_finding(study, failure, answer.point))
+    return best, undecided + doubts
+
+
+def _smallest_certain(study: Study) -> Answer:
+    answer = study.solver.smallest(study.fails, MODERATE)
+    if answer.point is not None and answer.settled:
+        return answer
+    if answer.point is None and (answer.settled or _each_passes(study)):
+        return Answer(None)
+    harder = study.solver.smallest(study.fails, THOROUGH)
+    return harder if harder.settled or answer.point is None else answer
+
+
+def _each_passes(study: Study) -> bool:
+    """Several small proofs can succeed where one large one does not."""
+    return all(
+        study.solver.example(failure.certain, MODERATE // 2).impossible
+        or study.solver.example(failure.certain & _passed_before(study, failure), MODERATE // 2).impossible
+        for failure in study.failures
+    )
+
+
+def _passed_before(study: Study, failure: Failure) -> Truth:
+    earlier = study.failures[: study.failures.index(failure)]
+    return all_of(negate(each.certain) for each in earlier)
+
+
+def further_failures(study: Study, first: Finding) -> Iterator[Finding]:
+    """One finding for each other fault, at the smallest dims that pass every node before it."""
+    if len(study.failures) > _MOST_OBLIGATIONS:
+        return
+    told = {_fault(first.node, first.op, first.code, first.location)}
+    faults = [_fault(o.node.name, o.node.op, o.code, o.node.location) for o in (f.obligation for f in study.failures)]
+    for _ in range(MOST_FINDINGS - 1):
+        new: Truth = False
+        for failure, fault in zip(reversed(study.failures), reversed(faults)):
+            new = negate(failure.certain) & new if fault in told else failure.certain | new
+        point = study.solver.smallest(new, MODERATE // 4).point
+        found = None if point is None else replay(study, point)
+        if point is None or found is None:
+            return
+        value = at_point(study.graph, point)
+        fault = _fault(found.node, found.op, found.code, found.location)
+        if fault not in told:
+            yield found
+        told |= {fault, next(f for each, f in zip(study.failures, faults) if value(each.certain) is True)}
+
+
+def _fault(node: str | None, op: str | None, code: str, location: Location | None) -> Hashable:
+    """What the same fault in repeated layers has in common: its line, or else its name less the numbers."""
+    return op, code, location if location and location.line else re.sub(r"[_.]?\d+", "", node or "")
+
+
+def doubt_finding(study: Study, failure: Failure, point: Mapping[str, int] | None = None) -> Finding:
+    obligation, node = failure.obligation, failure.obligation.node
+    message, hint = obligation.reason, obligation.hint
+    if message is None:
+        unknowns = [each for each in study.graph.unknowns_in(failure.possible) if not each.is_position]
+        causes = ", and on ".join(dict.fromkeys(unknown.what for unknown in unknowns[:3]))
+        where = f" at {_dims_text(study, point)}" if point and study.graph.dims else ""
+        message = f"whether this passes{where} depends on {causes}" if causes else f"this may fail{where}"
+        hint = next((each.hint for each in unknowns if each.hint), None) or (
+            "only bounds on that are known: clamp or pad it to a size that the dims give"
+            if causes
+            else "narrow the dims, or pin some with --dim"
+        )
+    return Finding(obligation.code, node.name, node.op, message, node.location, hint=hint, origin=node.origin)
+
+
+def _dims_text(study: Study, point: Mapping[str, int]) -> str:
+    return ", ".join(f"{dim.name}={point[dim.name]}" for dim in study.graph.dims)
+
+
+def _too_hard(study: Study) -> Finding:
+    failure = next(
+        (each for each in study.failures if not study.solver.example(each.certain, GLANCE).settled), study.failures[0]
+    )
+    node = failure.obligation.node
+    names = ", ".join(symbol.name for symbol in symbols_in(failure.certain))
+    message = f"the solver could not decide whether `{show(negate(failure.certain))}` always holds"
+    hint = f"give {names} narrower ranges with upper limits, or pin some with --dim"
+    return Finding("undecided", node.name, node.op, message, node.location, hint=hint, origin=node.origin)
+
+
+def _not_confirmed(study: Study, point: Mapping[str, int]) -> Finding:
+    message = f"the solver expects a failure at {_dims_text(study, point)}, but a run there does not show one"
+    return Finding("replay", None, None, message, hint="this is a fault in shapez3: please report it")

@@ -1,0 +1,85 @@
+"""Runs the rules again on plain integers. No counterexample is shown unless this fails too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from shapez3.analysis.failures import Failure
+from shapez3.analysis.results import Finding, Operand
+from shapez3.analysis.study import Study
+from shapez3.graph.record import Graph, Node, Obligation
+from shapez3.graph.tensor import Tensor
+from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
+
+
+def replay(study: Study, point: Mapping[str, int]) -> Finding | None:
+    """The first failure of a run at these dims, if there is one."""
+    dims = {dim.name: point[dim.name] for dim in study.graph.dims}
+    run = Study(study.program, study.clock, dims)
+    if run.graph.domain is not True:
+        return None
+    for failure in run.failures:
+        data = _failing_data(run, failure)
+        if data is not None:
+            return _finding(study, run.graph, failure.obligation, dims, data)
+    return None
+
+
+def _failing_data(run: Study, failure: Failure) -> Mapping[str, int] | None:
+    """Values of unknowns for which the obligation fails; none are needed if it fails whatever they are."""
+    obligation = failure.obligation
+    if run.solver.example(negate(obligation.guard & obligation.fails)).impossible:
+        return {}
+    return run.solver.example(failure.real).point
+
+
+def at_point(graph: Graph, point: Mapping[str, int]) -> Valuation:
+    return Valuation({symbol: point[symbol.name] for symbol in graph.pool.symbols if symbol.name in point})
+
+
+def message_of(obligation: Obligation, value: Callable[[Size], Size]) -> str:
+    def text(argument: object) -> str:
+        if isinstance(argument, Tensor):
+            return text(argument.shape)
+        if isinstance(argument, (tuple, list)):
+            return f"[{', '.join(map(text, argument))}]"
+        return show(value(argument)) if isinstance(argument, (Expr, Cond)) else str(argument)  # type: ignore[arg-type]
+
+    return obligation.template.format(*map(text, obligation.arguments))
+
+
+def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, int], data: Mapping[str, int]) -> Finding:
+    value, node = at_point(run, data), failed.node
+    symbolic = symbolic_node(study.graph, node, dims)
+    operands = []
+    for n, tensor in enumerate(node.inputs):
+        sizes = [value(size) for size in tensor.shape]
+        twin = symbolic.inputs[n] if symbolic and symbolic.inputs[n].rank == tensor.rank else None
+        formula = tuple(map(show, twin.shape)) if twin else None
+        shape = tuple(size if isinstance(size, int) else show(size) for size in sizes)
+        operands.append(Operand(tensor.name, shape, formula, str(tensor.dtype)))
+    needs = tuple(
+        f"{unknown.what} is {data[unknown.symbol.name]}"
+        for unknown in run.unknowns.values()
+        if unknown.symbol.name in data and not unknown.is_position
+    )
+    message = message_of(failed, value)
+    return Finding(
+        failed.code, node.name, node.op, message, node.location, dims, tuple(operands), needs, failed.hint, node.origin
+    )
+
+
+def symbolic_node(graph: Graph, node: Node, dims: Mapping[str, int]) -> Node | None:
+    """The node of the symbolic graph that a node of a replay stands for."""
+    value = at_point(graph, dims)
+    for obligation in graph.obligations:
+        twin = obligation.node
+        alike = (twin.name, twin.op, twin.location, len(twin.inputs)) == (
+            node.name,
+            node.op,
+            node.location,
+            len(node.inputs),
+        )
+        if alike and value(obligation.guard) is not False:
+            return twin
+    return None

@@ -1,0 +1,105 @@
+"""The shape of each tensor at the valid values of the dims."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from shapez3.analysis.notices import warnings_of
+from shapez3.analysis.refuting import doubt_finding, first_failure
+from shapez3.analysis.results import Finding, PrintedSize, ShapesResult, TensorShape
+from shapez3.analysis.study import Study
+from shapez3.graph.program import Program
+from shapez3.graph.record import Case
+from shapez3.graph.tensor import Tensor, show_shape
+from shapez3.graph.walk import Clock, OutOfTime, Walk
+from shapez3.solver.knowledge import Facts
+from shapez3.solver.search import GLANCE
+from shapez3.symbolic import Size, ite, negate, same, show
+from shapez3.symbolic.printing import printable
+
+NOT_KNOWN = TensorShape(None, None, "not known")
+
+
+def shapes(program: Program, timeout: float | None = None) -> ShapesResult:
+    clock = Clock(timeout)
+    try:
+        return _shapes(Study(program, clock))
+    except OutOfTime:
+        return ShapesResult(program.file, {}, False, True, (out_of_time(clock),))
+
+
+def out_of_time(clock: Clock) -> Finding:
+    hint = "allow more with --timeout, or narrow the dims"
+    return Finding("timeout", None, None, f"no answer within {clock.seconds:g} s", hint=hint)
+
+
+def _shapes(study: Study) -> ShapesResult:
+    merger = ShapeMerger(study)
+    tensors = merger.shapes(lambda case: case.tensors)
+    any_valid = not study.solver.example(negate(study.fails)).impossible
+    unfollowed = [failure for failure in study.failures if failure.obligation.reason]
+    findings = [doubt_finding(study, each) for each in unfollowed if not study.solver.example(each.possible).impossible]
+    exact = not findings and merger.all_printed
+    if not any_valid:
+        found, _ = first_failure(study)
+        findings = [found] if found else []
+    unknowns = {
+        each.symbol.name: f"{each.what}, in {'..'.join('' if end is None else show(end) for end in (each.low, each.high))}"
+        for each in study.graph.unknowns_in(*merger.sizes)
+    }
+    return ShapesResult(study.program.file, tensors, exact, any_valid, tuple(findings), warnings_of(study), unknowns)
+
+
+class ShapeMerger:
+    """Gives one shape for a name over all the cases that can be valid."""
+
+    def __init__(self, study: Study) -> None:
+        self._graph = graph = study.graph
+        valid = negate(study.fails)
+        cases = [case for case in graph.cases if case.complete or case.given_up]
+        if len(cases) > 1:
+            cases = [case for case in cases if not study.solver.example(case.guard & valid).impossible]
+        # With no valid values, the shapes up to the failure are still of use.
+        self._cases = cases or graph.cases[:1]
+        self._walk = Walk(graph, Facts(study.solver), study.clock, [])
+        if cases and cases[0].complete and study.solver.example(valid, GLANCE).point is not None:
+            self._walk.learn(valid)
+        self._printed: dict[Size, PrintedSize] = {}
+        self.all_printed = True
+
+    @property
+    def sizes(self) -> list[Size]:
+        return list(self._printed)
+
+    def shapes(self, table: Callable[[Case], Mapping[str, Tensor | None]]) -> dict[str, TensorShape]:
+        names = dict.fromkeys(name for case in self._cases for name in table(case))
+        merged = {}
+        for name in names:
+            # A name inside a branch is in some cases only, but a case that was given up may have had any.
+            having = [case for case in self._cases if name in table(case) or case.given_up]
+            merged[name] = self._merge(having, [table(case).get(name) for case in having])
+        return merged
+
+    def _merge(self, cases: Sequence[Case], found: Sequence[Tensor | None]) -> TensorShape:
+        tensors = [tensor for tensor in found if tensor is not None]
+        if len(tensors) < len(found):
+            return NOT_KNOWN
+        dtype = str(tensors[0].dtype) if all(tensor.dtype is tensors[0].dtype for tensor in tensors) else None
+        if any(tensor.rank != tensors[0].rank for tensor in tensors):
+            return TensorShape(None, dtype, " or ".join(dict.fromkeys(show_shape(each.shape) for each in tensors)))
+        shape = list(tensors[-1].shape)
+        for case, tensor in zip(cases[-2::-1], tensors[-2::-1]):
+            shape = [old if same(new, old) else ite(case.guard, new, old) for new, old in zip(tensor.shape, shape)]
+        shape = [self._walk.settle(size) for size in shape]
+        printed = tuple(map(self._print, shape))
+        texts = (show(size) if text is None else str(text) for size, text in zip(shape, printed))
+        return TensorShape(printed, dtype, f"[{', '.join(texts)}]")
+
+    def _print(self, size: Size) -> PrintedSize:
+        if isinstance(size, int):
+            return size
+        if size not in self._printed:
+            by_data = bool(self._graph.unknowns_in(size))
+            self.all_printed &= by_data or printable(size)
+            self._printed[size] = show(size) if printable(size) and not by_data else None
+        return self._printed[size]

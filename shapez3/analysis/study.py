@@ -1,0 +1,83 @@
+"""A program that has been traced, with its solver: where every analysis starts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from shapez3.analysis.failures import Failure, failures_of
+from shapez3.graph.program import Dim, Program
+from shapez3.graph.source import InputError
+from shapez3.graph.walk import Clock, empty_graph, read_assumptions, trace
+from shapez3.solver.knowledge import Facts
+from shapez3.solver.search import MODERATE, THOROUGH, Solver
+from shapez3.symbolic import Truth, any_of, negate, symbols_in
+
+
+class Study:
+    """Traces the program on symbols; or, for the dims that `at` gives, on plain integers."""
+
+    def __init__(self, program: Program, clock: Clock, at: Mapping[str, int] | None = None) -> None:
+        self.program, self.clock = program, clock
+        self.graph = empty_graph(program, at)
+        read_assumptions(program, self.graph)
+        self.solver = Solver(self.graph, clock)
+        if at is None and self.solver.example(self.graph.domain, THOROUGH // 4).impossible:
+            raise self._contradiction()
+        trace(program, self.graph, lambda: Facts(self.solver), clock)
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        return failures_of(self.graph)
+
+    @cached_property
+    def fails(self) -> Truth:
+        """Where the graph certainly fails, over the dims alone."""
+        return any_of(failure.certain for failure in self.failures)
+
+    @cached_property
+    def doubts(self) -> list[Failure]:
+        """The obligations that may fail at dims where nothing certainly does."""
+        passes = negate(self.fails)
+        return [
+            failure
+            for failure in self.failures
+            if not failure.is_exact
+            and not self.solver.example(failure.possible & negate(failure.certain), MODERATE // 8).impossible
+            and not self.solver.example(failure.possible & passes, MODERATE // 4).impossible
+        ]
+
+    @property
+    def node_count(self) -> int:
+        return max((sum(node.op not in ("input", "param") for node in case.nodes) for case in self.graph.cases))
+
+    @property
+    def domain_text(self) -> tuple[str, ...]:
+        return (*map(describe, self.graph.dims), *(assumption.text for assumption in self.graph.assumptions))
+
+    def _contradiction(self) -> InputError:
+        """Names a set of assumptions that clash, none of which can be left out."""
+        clashing = list(self.graph.assumptions)
+        for candidate in self.graph.assumptions:
+            rest = replace(self.graph, assumptions=[each for each in clashing if each is not candidate])
+            if Solver(rest, self.clock).example(rest.domain).impossible:
+                clashing.remove(candidate)
+        names = {symbol.name for symbol in symbols_in(*(each.condition for each in clashing))}
+        # One that the ranges alone rule out has been simplified to False, and only its text still has the names.
+        words = {word for each in clashing for word in re.findall(r"\w+", each.text)}
+        dims = [dim for dim in self.graph.dims if dim.name in names | words]
+        texts = [*(f"`{each.text}`" for each in clashing), *(f"`{describe(dim)}`" for dim in dims)]
+        places = [place for place in (*(each.location for each in clashing), *(dim.location for dim in dims)) if place]
+        message = f"no sizes satisfy {' and '.join(texts)}"
+        return InputError(message, places[0] if places else None, "loosen or remove one of them", places[1:])
+
+
+def describe(dim: Dim) -> str:
+    if dim.low == dim.high:
+        return f"{dim.name} = {dim.low}"
+    if dim.choices:
+        return f"{dim.name} in {list(dim.choices)}"
+    steps = f" in steps of {dim.step}" if dim.step > 1 else ""
+    return f"{dim.name} in {dim.low}..{'' if dim.high is None else dim.high}{steps}"

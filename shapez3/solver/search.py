@@ -1,0 +1,244 @@
+"""Is there a point of the domain where a condition holds, and which is the smallest?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, product
+from math import prod
+
+from shapez3.graph.record import Graph
+from shapez3.graph.walk import Clock
+from shapez3.solver import smtlib
+from shapez3.solver.backend import Z3
+from shapez3.solver.enumeration import Values, branch_and_bound, distinct_values, in_order, size_order
+from shapez3.symbolic import Atom, Cond, Size, Truth, all_of, symbols_in
+from shapez3.symbolic.compiling import compile_test
+from shapez3.symbolic.evaluation import parts
+from shapez3.symbolic.logic import conjuncts
+
+# Effort is in Z3's resource units, of which a million take about 0.3 s. It also scales the other searches.
+GLANCE, MODERATE, THOROUGH = 100_000, 2_000_000, 30_000_000
+_FIRST_TRY = 300_000
+_STEPS_PER_UNIT = 6  # compiled operations
+_CHEAP_STEPS = 60_000  # about what one question to Z3 costs
+_FAR = 2**62
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    point: Mapping[str, int] | None  # by symbol name
+    settled: bool = True  # with no point: there is none. From `smallest`, with one: there is none smaller.
+
+    @property
+    def impossible(self) -> bool:
+        return self.point is None and self.settled
+
+
+def smaller_than(sizes: Sequence[Size], values: Sequence[int]) -> Truth:
+    """That the sizes come before the values, by `size_order`."""
+    earlier: Truth = False
+    for size, value in reversed(list(zip(sizes, values))):
+        earlier = (size < value) | ((size == value) & earlier)
+    excess = sum(sizes) - sum(values)
+    return (excess <= 0) & ((excess < 0) | earlier)
+
+
+class Solver:
+    """Answers questions within a graph's domain. Unknowns in a condition may take any value in their range."""
+
+    def __init__(self, graph: Graph, clock: Clock) -> None:
+        self.graph, self.clock = graph, clock
+        self.z3 = Z3(clock)
+        self.domain = conjuncts(graph.domain)
+        self._dims = {symbol: dim for dim in graph.dims for symbol in symbols_in(graph.sizes[dim.name])}
+        self._answers: dict[Cond, tuple[Answer, int]] = {}
+
+    def example(self, condition: Truth, effort: int = MODERATE) -> Answer:
+        """Values, for the symbols that matter, where the condition holds."""
+        whole = self._in_domain(condition)
+        if isinstance(whole, bool):
+            return Answer({} if whole else None)
+        answer, spent = self._answers.get(whole, (Answer(None, False), 0))
+        if not answer.settled and spent < effort:
+            problem = _Problem(self, whole)
+            settled, values = problem.any_point(effort)
+            answer = Answer(problem.named(values), settled)
+            self._answers[whole] = answer, effort
+        return answer
+
+    def smallest(self, condition: Truth, effort: int = MODERATE) -> Answer:
+        """The smallest values of all the free dims where the condition holds, with values for its unknowns."""
+        whole = self._in_domain(condition)
+        mask = 0 if isinstance(whole, bool) else whole.mask
+        others = all_of(part for part in self.domain if isinstance(part, bool) or not part.mask & mask)
+        point, settled = {dim.name: dim.low for dim in self.graph.dims}, True
+        for part in (whole, others):
+            if part is False:
+                return Answer(None)
+            if isinstance(part, Cond):
+                problem = _Problem(self, part)
+                proved, values = problem.smallest_point(effort)
+                if values is None:
+                    return Answer(None, proved)
+                point, settled = point | (problem.named(values) or {}), settled and proved
+        return Answer(point, settled)
+
+    def values_of(self, symbol: Atom) -> Sequence[int] | None:
+        """The values that a symbol may have, ascending, cut off far away if they never end; None with no least."""
+        dim = self._dims.get(symbol)
+        if dim and dim.choices:
+            return dim.choices
+        if isinstance(symbol.low, float):
+            return None
+        return range(symbol.low, int(min(symbol.high, symbol.low + _FAR)) + 1, dim.step if dim else 1)
+
+    def is_dim(self, symbol: Atom) -> bool:
+        return symbol in self._dims
+
+    def _in_domain(self, condition: Truth) -> Truth:
+        """The condition, with its unknowns' ranges and the parts of the domain that bear on it."""
+        if isinstance(condition, bool):
+            return condition
+        whole = all_of((condition, *(unknown.constraint for unknown in self.graph.unknowns_in(condition))))
+        mask, pending, chosen = getattr(whole, "mask", 0), list(self.domain), [whole]
+        while linked := [part for part in pending if isinstance(part, bool) or part.mask & mask]:
+            for part in linked:
+                mask |= getattr(part, "mask", 0)
+                pending.remove(part)
+            chosen += linked
+        return all_of(chosen)
+
+
+class _Problem:
+    """One condition, and the ways to search for where it holds. Each gives (settled, values)."""
+
+    def __init__(self, solver: Solver, condition: Cond) -> None:
+        self.solver, self.condition = solver, condition
+        self.symbols = symbols_in(condition)  # the dims are the oldest, so they come first, in their order
+        self.dim_count = sum(map(solver.is_dim, self.symbols))
+        axes = [axis for axis in map(solver.values_of, self.symbols) if axis is not None]
+        self.axes = axes if len(axes) == len(self.symbols) else None
+        self.finite = self.axes is not None and all(symbol.high - symbol.low < _FAR for symbol in self.symbols)
+        self.steps = len(parts([condition]))
+
+    @cached_property
+    def test(self) -> Callable[..., bool]:
+        return compile_test(self.condition, self.symbols)
+
+    def named(self, values: Values | None) -> dict[str, int] | None:
+        return None if values is None else {symbol.name: value for symbol, value in zip(self.symbols, values)}
+
+    def any_point(self, effort: int) -> tuple[bool, Values | None]:
+        searches = (
+            lambda: self._first_in_order(min(32, _CHEAP_STEPS // self.steps + 1)),
+            lambda: self._exhaustive(_CHEAP_STEPS, smallest=False),
+            lambda: self._ask(True, min(effort, _FIRST_TRY)),
+            lambda: self._exhaustive(effort * _STEPS_PER_UNIT, smallest=False),
+            lambda: self._first_in_order(min(effort, MODERATE) // (self.steps + 100)),
+            lambda: self._boxes(effort),
+            lambda: self._ask(True, effort) if effort > _FIRST_TRY else (False, None),
+        )
+        return _first_settled(searches)
+
+    def smallest_point(self, effort: int) -> tuple[bool, Values | None]:
+        only_dims = self.dim_count == len(self.symbols)
+        if only_dims:
+            settled, best = _first_settled(
+                (
+                    lambda: self._first_in_order(_CHEAP_STEPS // (self.steps + 100) + 1),
+                    lambda: self._exhaustive(4 * _CHEAP_STEPS, smallest=True),
+                )
+            )
+            if settled:
+                return True, best
+        settled, best = self.any_point(effort)
+        if best is None:
+            return settled, None
+        settled, best = self._bisect(best, min(effort, _FIRST_TRY))
+        if not settled and only_dims:
+            settled, found = _first_settled(
+                (
+                    lambda: self._exhaustive(effort * _STEPS_PER_UNIT, smallest=True),
+                    lambda: self._boxes(effort),
+                    lambda: self._first_in_order(effort * _STEPS_PER_UNIT // (self.steps + 100)),
+                )
+            )
+            best = found or best
+        return (True, best) if settled else self._bisect(best, min(effort, 2 * MODERATE))
+
+    def _first_in_order(self, count: int) -> tuple[bool, Values | None]:
+        if self.axes is None:
+            return False, None
+        found = next(self._passing(islice(in_order(self.axes), count)), None)
+        return found is not None or (self.finite and prod(map(len, self.axes)) <= count), found
+
+    def _exhaustive(self, budget: int, *, smallest: bool) -> tuple[bool, Values | None]:
+        if self.axes is None or not self.finite or sum(map(len, self.axes)) * 4 > budget:
+            return False, None
+        axes = self.axes
+        if len(axes) > 1:
+            axes = [distinct_values(self.condition, symbol, axis, budget) for symbol, axis in zip(self.symbols, axes)]
+        if prod(map(len, axes)) * self.steps > budget:
+            return False, None
+        passing = self._passing(product(*axes))
+        return True, min(passing, key=size_order, default=None) if smallest and len(axes) > 1 else next(passing, None)
+
+    def _passing(self, points: Iterable[Values]) -> Iterator[Values]:
+        test, points = self.test, iter(points)
+        while batch := list(islice(points, 64)):
+            self.solver.clock.tick()
+            yield from [values for values in batch if test(*values)]
+
+    def _boxes(self, effort: int) -> tuple[bool, Values | None]:
+        if self.axes is None or effort <= GLANCE:
+            return False, None
+        boxes = effort // (8 * self.steps + 40)
+        return branch_and_bound(self.condition, self.symbols, self.test, boxes, self.solver.clock)
+
+    def _ask(self, extra: Truth, rlimit: int) -> tuple[bool, Values | None]:
+        if extra is False:
+            return True, None
+        goals = [self.condition, extra]
+        script = "\n".join([*smtlib.definitions(goals), *(f"(assert {smtlib.name(goal)})" for goal in goals)])
+        status, model = self.solver.z3.ask(script, [smtlib.name(symbol) for symbol in self.symbols], rlimit)
+        if status == "sat" and self.test(*model):
+            return True, tuple(model)
+        return status == "unsat", None
+
+    def _bisect(self, best: Values, rlimit: int) -> tuple[bool, Values]:
+        """Make the sum of the dims as small as it can be, then each dim in turn."""
+        dims = [symbol.expr for symbol in self.symbols[: self.dim_count]]
+        best = self._descend(best)
+        settled, better = self._ask(smaller_than(dims, best[: len(dims)]), rlimit)
+        if better is None:
+            return settled, best
+        best = self._descend(better)
+        fixed: Truth = True
+        for chosen in (range(len(dims)), *([n] for n in range(len(dims) - 1))):
+            objective = sum(dims[n] for n in chosen)
+            floor = sum(int(self.symbols[n].low) for n in chosen)
+            while floor < (reached := sum(best[n] for n in chosen)):
+                middle = (floor + reached - 1) // 2
+                settled, better = self._ask(fixed & (objective <= middle), rlimit)
+                if not settled:
+                    return False, best
+                floor, best = (middle + 1, best) if better is None else (floor, better)
+            fixed &= objective == reached
+        return True, best
+
+    def _descend(self, start: Values) -> Values:
+        """A smaller point nearby, found by evaluation alone. It often is the smallest, which one question confirms."""
+        values = list(start)
+        for n, symbol in enumerate(self.symbols[: self.dim_count]):
+            room = values[n] - int(symbol.low)
+            for stride in (room, *(1 << power for power in reversed(range(room.bit_length())))):
+                values[n] -= stride
+                if values[n] < symbol.low or not self.test(*values):
+                    values[n] += stride
+        return tuple(values)
+
+
+def _first_settled(searches: Iterable[Callable[[], tuple[bool, Values | None]]]) -> tuple[bool, Values | None]:
+    return next((result for result in (search() for search in searches) if result[0]), (False, None))
