@@ -1,0 +1,149 @@
+"""The edges of a graph: inputs made from their declarations, and outputs and asserts checked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.source import InputError
+from shapez3.graph.sources import ValueRange, declare_input
+from shapez3.graph.tensor import Shape, Tensor
+from shapez3.graph.tracer import blaming, publish_output, require
+from shapez3.ops.registry import ArgumentError
+from shapez3.spec.declarations import TensorDeclaration
+from shapez3.spec.evaluator import Evaluator, located
+from shapez3.spec.resolver import Resolver
+from shapez3.spec.terms import Term, names_in
+from shapez3.spec.values import Value, as_dtype, as_scalar, describe
+from shapez3.symbolic import Expr, product
+
+
+def resolve_tensor(declared: TensorDeclaration, resolver: Resolver) -> None:
+    """Look up all that a declaration names. A `_` in its shape is left open."""
+    if declared.shape:
+        for size in declared.shape.parts if declared.shape.kind == "list" else ():
+            if size.kind == "name" and size.value == "_":
+                size.kind, size.value = "constant", None
+        resolver.resolve(declared.shape)
+    for term in (declared.value, *((declared.values.low, declared.values.high) if declared.values else ())):
+        if term:
+            resolver.resolve(term)
+    dtype = _dtype(declared) or DType.F32
+    _layout(declared)
+    if declared.values and not dtype.is_discrete:
+        message = f"`values` bounds an integer tensor, and `{declared.name}` is {dtype}"
+        raise InputError(message, declared.key.location, "add `dtype: i64`")
+
+
+def _dtype(declared: TensorDeclaration) -> DType | None:
+    if declared.dtype is None:
+        return None
+    try:
+        return as_dtype(declared.dtype.text)
+    except ArgumentError as error:
+        raise InputError(error.message, declared.dtype.location, error.hint) from None
+
+
+def _layout(declared: TensorDeclaration) -> str | None:
+    if declared.layout is None:
+        return None
+    layout = declared.layout.text.lower()
+    if not re.fullmatch(r"[a-z]+", layout) or len(set(layout)) < len(layout):
+        hint = "a layout has one letter for each axis, as in `nchw` or `nhwc`"
+        raise InputError(f"`{declared.layout.text}` is not a layout", declared.layout.location, hint)
+    return layout
+
+
+def make_input(declared: TensorDeclaration, op: str, evaluator: Evaluator) -> Tensor:
+    """Record an input, or with `op="param"` a weight."""
+    assert declared.shape
+    location, dtype, layout = declared.shape.location, _dtype(declared) or DType.F32, _layout(declared)
+    with blaming(declared.name, op, location):
+        sizes = evaluator.shape(declared.shape)
+        shape = tuple(size for size in sizes if size is not None)
+        if len(shape) < len(sizes):
+            raise InputError("each size of an input is a number or an expression", location, "name a size that varies")
+        if declared.layout and layout and len(layout) != len(shape):
+            message = f"the layout `{layout}` has {len(layout)} axes, and the shape has {len(shape)}"
+            raise InputError(message, declared.layout.location)
+        values = _value_range(declared, dtype, evaluator)
+        value = _elements(declared.value, shape, dtype, evaluator) if declared.value else None
+    return declare_input(declared.name, shape, dtype, location, values=values, value=value, layout=layout, op=op)
+
+
+def _value_range(declared: TensorDeclaration, dtype: DType, evaluator: Evaluator) -> ValueRange | None:
+    if declared.values is None:
+        return None
+    ends = declared.values.low, declared.values.high
+    low, high = (evaluator.size(end) if end else None for end in ends)
+    if ends[0] and ends[1] and not any(names_in(ends[0]) + names_in(ends[1])) and high < low:  # type: ignore[operator]
+        raise InputError(f"the range {low}..{high} is empty", ends[0].location, f"write `{high}..{low}`")
+    if low is not None and high is not None:
+        require(low <= high, "empty-range", "no value lies in {}..{}", low, high)
+    for end, size in zip(ends, (low, high)):
+        if end and end.kind == "constant" and isinstance(size, int) and not dtype.limits[0] <= size <= dtype.limits[1]:
+            raise InputError(f"{size} does not fit in {dtype}", end.location)
+    return low, high
+
+
+def _elements(term: Term, shape: Shape, dtype: DType, evaluator: Evaluator) -> list[Value]:
+    items = [evaluator.value(term)]
+    listed = isinstance(items[0], tuple)
+    while items and all(isinstance(item, tuple) for item in items):
+        items = [inner for item in items for inner in item]
+    if listed:
+        count = product(shape)
+        require(count == len(items), "value-count", "`value` has {} elements for a shape of {}", len(items), count)
+    with located(term):
+        if dtype.is_discrete:
+            return list(map(evaluator.arithmetic.size, items))
+        return [float(item) if isinstance(item, (int, float)) else None for item in map(as_scalar, items)]
+
+
+def check_output(declared: TensorDeclaration, evaluator: Evaluator) -> None:
+    name, tensor = declared.name, evaluator.scope[declared.name]
+    if not isinstance(tensor, Tensor):
+        hint = "a condition on an integer goes under `assert`"
+        raise InputError(f"the output `{name}` is {describe(tensor)}, not a tensor", declared.key.location, hint)
+    publish_output(name, tensor)
+    evaluator.node = name
+    with blaming(name, "output", (declared.shape or declared.key).location, [tensor]):
+        if declared.shape:
+            shape = evaluator.shape(declared.shape)
+            require(
+                tensor.rank == len(shape), "output", "the rank is {}, but is declared as {}", tensor.rank, len(shape)
+            )
+            for axis, (size, wanted) in enumerate(zip(tensor.shape, shape)):
+                if wanted is not None:
+                    require(size == wanted, "output", "axis {} is {}, but is declared as {}", axis, size, wanted)
+        if dtype := _dtype(declared):
+            require(
+                tensor.dtype is dtype,
+                "output",
+                "the dtype is {}, but is declared as {}",
+                tensor.dtype.label,
+                dtype.label,
+            )
+        if (layout := _layout(declared)) and tensor.layout:
+            require(tensor.layout == layout, "output", "the layout is {}, but is declared as {}", tensor.layout, layout)
+
+
+def check_asserts(asserts: Sequence[Term], prefix: str, evaluator: Evaluator) -> None:
+    for number, term in enumerate(asserts):
+        evaluator.node = f"{prefix}assert[{number}]"
+        named = dict.fromkeys(name.value for name in names_in(term))
+        tensors = [value for name in named if isinstance(value := evaluator.scope[name], Tensor)]
+        with blaming(evaluator.node, "assert", term.location, tensors):
+            _check_assert(term, evaluator)
+
+
+def _check_assert(term: Term, evaluator: Evaluator) -> None:
+    if term.kind != "compare" or len(term.parts) > 2:
+        return require(evaluator.truth(term), "assert", "`{}` is false", term.text)
+    sides = [evaluator.value(part) for part in term.parts]
+    with located(term):
+        condition = evaluator.arithmetic.compare(term.value[0], *sides)
+    if all(type(size) in (int, Expr) for side in sides for size in (side if isinstance(side, tuple) else (side,))):
+        return require(condition, "assert", "`{}` is false: the sides are {} and {}", term.text, *sides)
+    return require(condition, "assert", "`{}` is false", term.text)

@@ -1,0 +1,197 @@
+"""A spec as it is written: its sections, with every expression parsed but no name looked up."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from shapez3.graph.program import Overrides
+from shapez3.graph.source import InputError, Location, suggestion
+from shapez3.spec.declarations import (
+    DimDeclaration,
+    TensorDeclaration,
+    accepted_warning,
+    dim_declaration,
+    input_declaration,
+    output_declarations,
+)
+from shapez3.spec.nodes import Node, Source, Table, Text, entries_of, fields_of, is_empty, items_of, text_of
+from shapez3.spec.reader import read_tree
+from shapez3.spec.terms import Term, name_of, parse
+
+_SECTIONS = (
+    "version", "name", "promotion", "ignore",
+    "dims", "assume", "inputs", "params", "blocks", "graph", "outputs", "assert",
+)  # fmt: skip
+_PROMOTIONS = ("torch", "numpy", "strict")
+
+
+@dataclass(slots=True, eq=False)
+class Assignment:
+    """One entry of a graph."""
+
+    names: tuple[str, ...]
+    term: Term
+    key: Text
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    name: str
+    key: Text
+    args: tuple[str, ...]
+    index: str | None
+    graph: list[Assignment]
+    asserts: list[Term]
+    returns: Term
+    reads_index: bool = False  # known once its names are looked up
+
+
+@dataclass(slots=True)
+class Declarations:
+    """What a file says of a graph from outside it."""
+
+    promotion: str
+    ignored: list[tuple[str, str | None]]
+    dims: list[DimDeclaration]
+    assume: list[Term]
+    inputs: list[TensorDeclaration]
+    params: list[TensorDeclaration]
+    outputs: list[TensorDeclaration]
+    asserts: list[Term]
+    dim_overrides: list[DimDeclaration] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Document:
+    file: str
+    declarations: Declarations
+    blocks: dict[str, Block]
+    graph: list[Assignment]
+
+
+def read_document(data: bytes, file: str, overrides: Overrides) -> Document:
+    root = read_tree(data, file)
+    if root is None:
+        raise InputError("the file is empty", Location(file), "a spec has `inputs` and a `graph`")
+    sections = fields_of(root, "a spec", _SECTIONS)
+    if "version" in sections and (version := text_of(sections["version"], "the version")).text != "1":
+        raise InputError(
+            f"version `{version.text}` is not one that this shapez3 reads", version.location, "it reads `1`"
+        )
+    declarations = _declarations(sections)
+    _override(declarations, overrides)
+    blocks = [_block(key, node) for key, node in entries_of(sections.get("blocks"), "`blocks`")]
+    graph = _graph(sections.get("graph"))
+    if not (graph or declarations.asserts or declarations.outputs or declarations.inputs or declarations.dims):
+        raise InputError("the spec has nothing to check", Location(file), "a spec has `inputs` and a `graph`")
+    return Document(file, declarations, {block.name: block for block in blocks}, graph)
+
+
+def _declarations(sections: dict[str, Node]) -> Declarations:
+    promotion = "torch"
+    if "promotion" in sections and not is_empty(sections["promotion"]):
+        written = text_of(sections["promotion"], "`promotion`")
+        if (promotion := written.text.lower()) not in _PROMOTIONS:
+            hint = suggestion(promotion, _PROMOTIONS) or f"choose from {', '.join(_PROMOTIONS)}"
+            raise InputError(f"unknown promotion `{written.text}`", written.location, hint)
+    return Declarations(
+        promotion,
+        [accepted_warning(item) for item in items_of(sections.get("ignore"), "`ignore`")],
+        [dim_declaration(key, node) for key, node in entries_of(sections.get("dims"), "`dims`")],
+        _conditions(sections.get("assume"), "`assume`"),
+        [input_declaration(key, node, "an input") for key, node in entries_of(sections.get("inputs"), "`inputs`")],
+        [input_declaration(key, node, "a param") for key, node in entries_of(sections.get("params"), "`params`")],
+        output_declarations(sections.get("outputs")),
+        _conditions(sections.get("assert"), "`assert`"),
+    )
+
+
+def _conditions(node: Node | None, what: str) -> list[Term]:
+    return [_expression(item) for item in items_of(node, what)]
+
+
+def _expression(node: Node) -> Term:
+    """Parse `node`, with the cure for `- x[1: n].shape == s`, which YAML takes for a mapping."""
+    if isinstance(node, Table) and len(node.entries) == 1:
+        key, value = node.entries[0]
+        if isinstance(value, Text) and "[" in key.text:
+            hint = f'put the expression in quotes: "{key.text}: {value.text}"'
+            raise InputError("YAML reads `: ` as the start of a mapping", node.location, hint)
+    return parse(node)
+
+
+def _graph(node: Node | None) -> list[Assignment]:
+    graph = []
+    for key, value in entries_of(node, "`graph`"):
+        names = tuple([name_of(key, "the name of a node", name) for name in key.text.split(",")])
+        if is_empty(value):
+            raise InputError(f"`{key.text}` has no expression", key.location)
+        graph.append(Assignment(names, _long_form(value) if isinstance(value, Table) else parse(value), key))
+    return graph
+
+
+def _long_form(table: Table) -> Term:
+    """`{op: conv2d, inputs: [x, w], stride: 2}`, as the call that it stands for."""
+    fields = {key.text: value for key, value in table.entries}
+    if "op" not in fields:
+        hint = (
+            "write a call, as in `relu(x)`, or `{op: relu, inputs: [x]}`; a node on the next line is indented too far"
+        )
+        raise InputError("a node in the long form needs an `op`", table.location, hint)
+    op = text_of(fields["op"], "`op`")
+    parts = [Term("unparsed", None, (), item) for item in items_of(fields.get("inputs"), "`inputs`")]
+    for key, value in table.entries:
+        if key.text not in ("op", "inputs"):
+            parts.append(Term("keyword", key.text, (Term("unparsed", None, (), value),), key, 0, len(key.text)))
+    return Term("call", op.text, tuple(parts), op, 0, len(op.text))
+
+
+def _block(key: Text, node: Node) -> Block:
+    name = name_of(key, "the name of a block")
+    fields = fields_of(node, f"the block `{name}`", ("args", "index", "graph", "assert", "returns"))
+    if "returns" not in fields or is_empty(fields["returns"]):
+        raise InputError(f"the block `{name}` returns nothing", key.location, "name its result: `returns: y`")
+    args = [
+        name_of(item, "the name of an argument", written)
+        for item in items_of(fields.get("args"), "`args`")
+        for written in text_of(item, "the name of an argument").text.split(",")
+    ]
+    index = name_of(fields["index"], "the name of an index") if "index" in fields else None
+    if repeated := next((arg for at, arg in enumerate(args) if arg == index or arg in args[:at]), None):
+        raise InputError(f"the block `{name}` declares `{repeated}` twice", fields["args"].location)
+    asserts = _conditions(fields.get("assert"), "`assert`")
+    returns = _expression(fields["returns"])
+    if returns.kind == "list" and len(returns.parts) == 1 and returns.parts[0].kind != "star":
+        returns = returns.parts[0]
+    return Block(name, key, tuple(args), index, _graph(fields.get("graph")), asserts, returns)
+
+
+def _override(declarations: Declarations, overrides: Overrides) -> None:
+    declarations.dim_overrides = [dim_declaration(*_named("--dim", text, "seq=1..512")) for text in overrides.dims]
+    declarations.assume += [parse(_option("--assume", text)) for text in overrides.assume]
+    declarations.asserts += [parse(_option("--assert", text)) for text in overrides.asserts]
+    declarations.ignored += [accepted_warning(_option("--ignore", text)) for text in overrides.ignore]
+    for text in overrides.inputs:
+        key, node = _named("--input", text, "images=[batch,3,H,W]")
+        new = input_declaration(key, node, "an input")
+        names = [declared.name for declared in declarations.inputs]
+        if new.name not in names:
+            hint = suggestion(new.name, names) or f"the inputs are {', '.join(names) or 'none'}"
+            raise InputError(f"there is no input `{new.name}`", key.location, hint)
+        at = names.index(new.name)
+        declarations.inputs[at] = new if isinstance(node, Table) else replace(declarations.inputs[at], shape=new.shape)
+
+
+def _option(flag: str, text: str) -> Text:
+    text = " ".join(text.splitlines())
+    return Text(Source(flag, [text]), 0, 0, text)
+
+
+def _named(flag: str, text: str, example: str) -> tuple[Text, Node]:
+    """The two sides of `NAME=VALUE`."""
+    whole = _option(flag, text)
+    name, equals, value = whole.text.partition("=")
+    if not equals:
+        raise InputError(f"`{text}` is not NAME=VALUE", whole.location, f"as in `{flag} {example}`")
+    table = read_tree(value.encode(errors="replace"), flag) if value.lstrip().startswith("{") else None
+    return Text(whole.source, 0, 0, name), table or Text(whole.source, 0, len(name) + 1, value)

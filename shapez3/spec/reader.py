@@ -1,0 +1,190 @@
+"""From bytes to a tree of nodes.
+
+The tree is built from libyaml's events, not by its composer, which recurses in C and so crashes on deep nesting.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from shapez3.graph.source import InputError, Location
+from shapez3.spec import limits
+from shapez3.spec.advice import explain, quoting_hint
+from shapez3.spec.nodes import Items, Node, Source, Table, Text, is_empty
+
+_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
+# Word processors and web pages put these in text that is pasted from them.
+_PASTED = str.maketrans("\u00a0\u202f\u2009\u2018\u2019\u201c\u201d\u2212", "   ''\"\"-")
+
+
+def read_tree(data: bytes, file: str) -> Node | None:
+    """The one document in `data`, which is YAML or JSON; None if there is none."""
+    if len(data) > limits.FILE_BYTES:
+        raise InputError(f"the file is larger than the limit of {limits.FILE_BYTES // 2**20} MiB", Location(file))
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        before = _LINE_BREAK.split(error.object[: error.start].decode(error.encoding, "replace"))
+        place = Location(file, len(before), len(before[-1]) + 1)
+        raise InputError(f"the file is not {error.encoding.upper()} text", place, "save it as UTF-8") from None
+    if not text.isascii():
+        text = text.translate(_PASTED)
+    source = Source(file, _LINE_BREAK.split(text))
+    try:
+        return _Builder(source).build(yaml.CBaseLoader(text))
+    except yaml.YAMLError as error:
+        raise explain(error, source) from None
+
+
+@dataclass(slots=True)
+class _Open:
+    """A list or a mapping whose end is still to come."""
+
+    event: Any
+    size_before: int
+    children: list[Node] = field(default_factory=list)
+
+
+class _Builder:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.anchors: dict[str, tuple[Node, int, int]] = {}  # the node, its size, and its depth
+        self.size = 0  # in characters, with aliases expanded
+        self.aliased = 0
+
+    def build(self, parser: Any) -> Node | None:
+        documents: list[Node] = []
+        children = documents
+        stack: list[_Open] = []
+        while (event := parser.get_event()) is not None:
+            kind = type(event)
+            node: Node
+            if kind is yaml.ScalarEvent:
+                mark = event.start_mark
+                node = Text(self.source, mark.line, mark.column, event.value, bool(event.style))
+                self.size += len(event.value) + 1
+                if event.tag or event.anchor:
+                    self.refuse_tag(event)
+                    self.anchors[event.anchor] = node, len(event.value) + 1, 0
+            elif kind is yaml.SequenceStartEvent or kind is yaml.MappingStartEvent:
+                self.refuse_tag(event)
+                self.limit_depth(len(stack) + 1, event)
+                stack.append(_Open(event, self.size))
+                children = stack[-1].children
+                self.size += 1
+                continue
+            elif kind is yaml.SequenceEndEvent or kind is yaml.MappingEndEvent:
+                node = self.close(stack.pop())
+                children = stack[-1].children if stack else documents
+            elif kind is yaml.AliasEvent:
+                node = self.follow(event, len(stack))
+            else:
+                continue
+            children.append(node)
+        documents = [document for document in documents if not is_empty(document)]
+        if len(documents) > 1:
+            raise InputError("the file holds a second document", documents[1].location, "keep one spec in each file")
+        return documents[0] if documents else None
+
+    def locate(self, event: Any) -> Location:
+        return self.source.locate(event.start_mark.line, event.start_mark.column)
+
+    def refuse_tag(self, event: Any) -> None:
+        if event.tag:
+            raise InputError(f"a spec takes no YAML tags: `{event.tag}`", self.locate(event), "remove the tag")
+
+    def limit_depth(self, depth: int, event: Any) -> None:
+        if depth > limits.YAML_DEPTH:
+            raise InputError(f"nesting is deeper than the limit of {limits.YAML_DEPTH} levels", self.locate(event))
+
+    def follow(self, alias: Any, depth: int) -> Node:
+        if alias.anchor not in self.anchors:
+            hint = quoting_hint(self.source, alias.start_mark.line) or f"mark an earlier value with `&{alias.anchor}`"
+            raise InputError(f"YAML reads `*{alias.anchor}` as an alias, which has no anchor", self.locate(alias), hint)
+        node, size, height = self.anchors[alias.anchor]
+        self.limit_depth(depth + height, alias)
+        self.size += size
+        self.aliased += size
+        if self.aliased > limits.ALIASED_CHARACTERS:
+            message = f"aliases expand to more than the limit of {limits.ALIASED_CHARACTERS:,} characters"
+            raise InputError(message, self.locate(alias), "write what is repeated as a block")
+        return node
+
+    def close(self, opened: _Open) -> Node:
+        event, mark = opened.event, opened.event.start_mark
+        children = _rejoin(opened.children) if event.flow_style else opened.children
+        node: Node
+        if type(event) is yaml.SequenceStartEvent:
+            node = Items(self.source, mark.line, mark.column, children)
+        else:
+            node = Table(self.source, mark.line, mark.column, _entries(children))
+        if event.anchor:
+            self.anchors[event.anchor] = node, self.size - opened.size_before, _height(node)
+        return node
+
+
+def _height(node: Node) -> int:
+    if isinstance(node, Text):
+        return 0
+    children = node.items if isinstance(node, Items) else [value for _, value in node.entries]
+    return 1 + max(map(_height, children), default=0)
+
+
+def _rejoin(children: list[Node]) -> list[Node]:
+    """Undo YAML's split of `[batch, max(H, W)]`, or of `{side: max(H, W)}`, at the comma inside the call."""
+    joined: list[Node] = []
+    pieces: list[Text] = []
+    unclosed, closing_key = 0, False
+    for child in children:
+        bare = isinstance(child, Text) and not child.quoted
+        # In a mapping each later piece is read as a key, and so is followed by an empty value.
+        if isinstance(child, Text) and bare and not child.text and (pieces or closing_key):
+            closing_key = False
+            continue
+        closing_key = False
+        if not isinstance(child, Text) or not (bare or pieces):
+            if pieces:
+                break
+            joined.append(child)
+            continue
+        unclosed += child.text.count("(") - child.text.count(")") if bare else 0
+        pieces.append(child)
+        if unclosed <= 0:
+            first, closing_key = pieces[0], len(pieces) > 1
+            text = ", ".join(f'"{piece.text}"' if piece.quoted else piece.text for piece in pieces)
+            joined.append(Text(first.source, first.line, first.column, text) if closing_key else first)
+            pieces, unclosed = [], 0
+    if pieces:
+        first = pieces[0]
+        raise InputError("a `(` is never closed", first.location, "close it, or put the whole expression in quotes")
+    return joined
+
+
+def _entries(children: list[Node]) -> list[tuple[Text, Node]]:
+    entries: dict[str, tuple[Text, Node]] = {}
+    if len(children) % 2:
+        raise InputError("this key has no value", children[-1].location, "put the whole expression in quotes")
+    merged: set[str] = set()
+    for key, value in zip(children[::2], children[1::2]):
+        if not isinstance(key, Text):
+            raise InputError("a key is a name, not a list or a mapping", key.location, "write several names as `a, b:`")
+        if key.text == "<<" and not key.quoted:
+            for table in value.items if isinstance(value, Items) else [value]:
+                if not isinstance(table, Table):
+                    raise InputError("`<<` merges mappings only", key.location)
+                added = {entry[0].text: entry for entry in table.entries if entry[0].text not in entries}
+                entries.update(added)
+                merged.update(added)
+            continue
+        if key.text in entries and key.text not in merged:
+            first = entries[key.text][0].location
+            message = f"the key `{key.text}` is repeated; it is first on line {first.line}"
+            raise InputError(message, key.location, "remove or rename one of them", [first])
+        merged.discard(key.text)
+        entries[key.text] = key, value
+    return list(entries.values())

@@ -1,0 +1,193 @@
+"""One walk over a spec's nodes, blocks and repeats."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from shapez3.graph.source import InputError
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import assuming, blaming, branch, known, publish, repeated, require
+from shapez3.graph.walk import GiveUp, current
+from shapez3.ops.registry import ArgumentError
+from shapez3.spec import limits
+from shapez3.spec.boundary import check_asserts
+from shapez3.spec.document import Assignment, Block
+from shapez3.spec.evaluator import Evaluator, alike
+from shapez3.spec.linking import DISCARDED, limit_nodes
+from shapez3.spec.values import Arithmetic, Quotient, Value, describe
+from shapez3.symbolic import Expr, Size, same
+
+# A block that halves a size, or whose tracked elements fade out, has settled by then if it ever does.
+_ROUNDS_TO_SETTLE = 64
+_NARROW = "narrow the range of that dim, or pin it with --dim"
+
+State = tuple[Value, ...]  # a block's arguments, in order
+
+
+class Runner:
+    def __init__(self, shared: dict[str, Value]) -> None:
+        """`shared` holds what every block sees: the dims and the params."""
+        self.shared = shared
+        self.arithmetic = Arithmetic(require)
+        self.steps = 0
+
+    def evaluator(self, own: dict[str, Value]) -> Evaluator:
+        return Evaluator(_Scope(own, self.shared), self.arithmetic, self)
+
+    def run(self, graph: list[Assignment], prefix: str, evaluator: Evaluator) -> None:
+        scope = evaluator.scope
+        self.steps += len(graph) + 1
+        for assignment in graph:
+            names, term = assignment.names, assignment.term
+            node = evaluator.node = prefix + names[0]
+            with blaming(node, "expression", term.location):
+                if len(names) == 1:
+                    values = (evaluator.value(term),)
+                else:
+                    values = _unpacked(evaluator.value(term, len(names)), assignment)
+                for name, value in zip(names, values):
+                    if type(value) is Quotient and not _is_reciprocal(assignment):
+                        value = self.arithmetic.size(value)
+                    if name != DISCARDED:
+                        scope[name] = value
+                        for label, tensor in named_tensors(prefix + name, value):
+                            if tensor.name == node:
+                                tensor.name = label
+                            publish(label, tensor)
+
+    def call(self, block: Block, arguments: dict[str, Value], path: str) -> Value:
+        limit_nodes(self.steps, block.key)
+        current().clock.tick()
+        evaluator = self.evaluator({block.index: 0, **arguments} if block.index else arguments)
+        self.run(block.graph, path + "/", evaluator)
+        check_asserts(block.asserts, path + "/", evaluator)
+        if block.returns.kind == "name":
+            return evaluator.value(block.returns)
+        evaluator.node = path + "/returns"
+        with blaming(evaluator.node, "expression", block.returns.location):
+            return evaluator.value(block.returns)
+
+    def repeat(self, block: Block, rounds: Size, arguments: dict[str, Value], path: str, wanted: int | None) -> Value:
+        require(rounds >= 0, "repeat", "the number of rounds is negative: {}", rounds)
+        return _Loop(self, block, rounds, path, wanted).run(tuple(arguments[name] for name in block.args))
+
+
+class _Scope(dict[str, Value]):
+    """A graph's own names, in front of the shared ones."""
+
+    def __init__(self, own: dict[str, Value], shared: dict[str, Value]) -> None:
+        super().__init__(own)
+        self.shared = shared
+
+    def __missing__(self, name: str) -> Value:
+        return self.shared[name]
+
+
+class _Loop:
+    """A `repeat`. Once a round changes nothing, one more stands for all the rest."""
+
+    def __init__(self, runner: Runner, block: Block, rounds: Size, path: str, wanted: int | None) -> None:
+        self.runner, self.block, self.rounds, self.path = runner, block, rounds, path
+        # How many results are fed back; None for a single one that is not in a list.
+        self.carried = len(block.returns.parts) if block.returns.kind == "list" else wanted
+
+    def run(self, state: State) -> Value:
+        number = changes = uncertain = 0
+        while (reached := self.rounds > number) is not False:
+            steps = self.runner.steps
+            certain = known(reached)
+            outcome = assuming(certain or reached, partial(self.round, number, state))
+            if outcome is None:
+                break
+            after, kept = outcome
+            if certain:
+                state = after
+            elif kept:
+                state = _carried_on(state, after)
+            elif not branch(reached):
+                break
+            else:
+                state, changes = after, changes + 1
+            number, uncertain = number + 1, uncertain + (not certain)
+            if kept and not self.block.reads_index:
+                state = self.remaining_rounds(number, state)
+                break
+            if changes > limits.CHANGING_ROUNDS and branch(self.rounds > number):
+                raise GiveUp(f"`{self.block.name}` changes its shapes in each of `{self.rounds}` rounds", _NARROW)
+            if uncertain >= limits.UNCERTAIN_ROUNDS and branch(self.rounds > number):
+                reason = (
+                    f"`{self.block.name}` reads its index, and only {number} of `{self.rounds}` rounds are followed"
+                )
+                raise GiveUp(reason, _NARROW)
+            if isinstance(self.rounds, int) and number >= (2 if self.block.reads_index else _ROUNDS_TO_SETTLE):
+                projected = (self.runner.steps - steps) * (self.rounds - number)
+                limit_nodes(self.runner.steps + projected, self.block.key)
+        return state[0] if self.carried is None and state else state[: self.carried]
+
+    def round(self, number: int, state: State) -> tuple[State, bool]:
+        """The arguments of the next round, and whether they are like this one's."""
+        block = self.block
+        arguments = dict(zip(block.args, state)) | ({block.index: number} if block.index else {})
+        result = self.runner.call(block, arguments, f"{self.path}[{number}]")
+        results = result if isinstance(result, tuple) and not self.carries_one_list(state) else (result,)
+        if results is result:
+            self.carried = len(results)
+        if len(results) > len(state):
+            message = f"`{block.name}` has {len(results)} results to feed back, and only {len(state)} arguments"
+            raise ArgumentError(message, "a repeated block returns its leading arguments for the next round")
+        after = results + state[len(results) :]
+        return after, _keeps(state, after)
+
+    def carries_one_list(self, state: State) -> bool:
+        return self.block.returns.kind != "list" and bool(state) and isinstance(state[0], tuple)
+
+    def remaining_rounds(self, number: int, state: State) -> State:
+        def rest() -> State:
+            with repeated(self.rounds - number):
+                return self.round(number, state)[0]
+
+        reached = self.rounds > number
+        after = None if reached is False else assuming(reached, rest)
+        return state if after is None else _carried_on(state, after)
+
+
+def _keeps(before: Value, after: Value) -> bool:
+    """Whether no round can tell the two values apart."""
+    if before is after:
+        return True
+    if isinstance(before, Tensor) and isinstance(after, Tensor):
+        return alike(before, after) and _keeps(before.shape, after.shape)
+    if isinstance(before, tuple) and isinstance(after, tuple):
+        return len(before) == len(after) and all(map(_keeps, before, after))
+    if type(before) in (int, Expr) and type(after) in (int, Expr):
+        return known(before == after)
+    return type(before) in (float, str) and type(after) is type(before) and before == after
+
+
+def _carried_on(before: State, after: State) -> State:
+    """The results of a round that kept its shapes but may not run. Sizes that hold only where it does are dropped."""
+    return tuple(
+        new if isinstance(new, Tensor) and same(old.shape, new.shape) else old for old, new in zip(before, after)
+    )
+
+
+def _unpacked(value: Value, assignment: Assignment) -> tuple[Value, ...]:
+    count = len(assignment.names)
+    if not isinstance(value, tuple):
+        raise InputError(f"there are {count} names for one value, {describe(value)}", assignment.key.location)
+    require(len(value) == count, "pieces", "there are {} values for {} names", len(value), count)
+    return value
+
+
+def _is_reciprocal(assignment: Assignment) -> bool:
+    """A node is a tensor or an integer, but `scale: 1 / n` can only be meant as a real number."""
+    term = assignment.term
+    return term.kind == "binary" and term.value == "/" and term.parts[0].text == "1"
+
+
+def named_tensors(name: str, value: Value) -> list[tuple[str, Tensor]]:
+    """The tensors that a name holds: itself, or `name[0]`, `name[1]` and so on."""
+    if isinstance(value, Tensor):
+        return [(name, value)]
+    items = value if isinstance(value, tuple) else ()
+    return [(f"{name}[{at}]", item) for at, item in enumerate(items) if isinstance(item, Tensor)]
