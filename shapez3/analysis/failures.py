@@ -62,7 +62,6 @@ def _test_values(unknown: Unknown, thorough: bool) -> list[Size]:
     low, high = unknown.low, unknown.high
     if low is None or high is None:
         return [0, 1, 2] if low is high else [low if high is None else high]  # type: ignore[list-item]
-    # Where the range is empty nothing is read, and the condition is false whatever is put in.
-    top = high if unknown.is_position else maximum(high, low)
+    top = maximum(high, low)
     inner = thorough and not unknown.is_position and bounds(top - low)[1] > 1
     return [low, top, *([minimum(low + 1, top), maximum(top - 1, low)] if inner else [])]

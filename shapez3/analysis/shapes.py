@@ -9,7 +9,7 @@ from shapez3.analysis.refuting import doubt_finding, first_failure
 from shapez3.analysis.results import Finding, PrintedSize, ShapesResult, TensorShape
 from shapez3.analysis.study import Study
 from shapez3.graph.program import Program
-from shapez3.graph.record import Case
+from shapez3.graph.record import Case, Unknown
 from shapez3.graph.tensor import Tensor, show_shape
 from shapez3.graph.walk import Clock, OutOfTime, Walk
 from shapez3.solver.knowledge import Facts
@@ -43,11 +43,13 @@ def _shapes(study: Study) -> ShapesResult:
     if not any_valid:
         found, _ = first_failure(study)
         findings = [found] if found else []
-    unknowns = {
-        each.symbol.name: f"{each.what}, in {'..'.join('' if end is None else show(end) for end in (each.low, each.high))}"
-        for each in study.graph.unknowns_in(*merger.sizes)
-    }
+    unknowns = {each.symbol.name: _described(each) for each in study.graph.unknowns_in(*merger.sizes)}
     return ShapesResult(study.program.file, tensors, exact, any_valid, tuple(findings), warnings_of(study), unknowns)
+
+
+def _described(unknown: Unknown) -> str:
+    low, high = ("" if end is None else show(end) for end in (unknown.low, unknown.high))
+    return unknown.what + (f", in {low}..{high}" if low or high else "")
 
 
 class ShapeMerger:

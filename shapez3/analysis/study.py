@@ -51,7 +51,7 @@ class Study:
 
     @property
     def node_count(self) -> int:
-        return max((sum(node.op not in ("input", "param") for node in case.nodes) for case in self.graph.cases))
+        return max(sum(node.op not in ("input", "param") for node in case.nodes) for case in self.graph.cases)
 
     @property
     def domain_text(self) -> tuple[str, ...]:

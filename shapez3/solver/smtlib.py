@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from shapez3.symbolic import Atom, Expr, Size, Truth, bounds
 from shapez3.symbolic.evaluation import Term, parts
@@ -26,15 +26,12 @@ def definitions(values: Iterable[Size | Truth]) -> list[str]:
         if isinstance(term, Expr):
             if name(term) == f"t{term.serial}":
                 lines.append(f"(define-fun {name(term)} () Int {_polynomial(term)})")
-        elif not isinstance(term, Atom):
-            args = " ".join(map(name, term.args))
-            forms = {"ge": f"(>= {args} 0)", "eq": f"(= {args} 0)", "ne": f"(not (= {args} 0))"}
-            lines.append(f"(define-fun {name(term)} () Bool {forms.get(term.op, f'({term.op} {args})')})")
-        elif term.op in ("symbol", "isqrt", "log2"):
+        elif isinstance(term, Atom) and term.op in ("symbol", "isqrt", "log2"):
             lines.append(f"(declare-const {name(term)} Int)")
             lines += [f"(assert {fact})" for fact in _facts(term)]
         else:
-            lines.append(f"(define-fun {name(term)} () Int {_atom(term)})")
+            sort = "Int" if isinstance(term, Atom) else "Bool"
+            lines.append(f"(define-fun {name(term)} () {sort} {operation(term.op, term.args)})")
     return lines
 
 
@@ -47,18 +44,24 @@ def _applied(operator: str, args: list[str]) -> str:
     return args[0] if len(args) == 1 else f"({operator} {' '.join(args)})"
 
 
-def _atom(atom: Atom) -> str:
-    if atom.op == "ite":
-        return f"(ite {' '.join(map(name, atom.args))})"
-    a, b = map(name, atom.args)
-    if atom.op in ("min", "max"):
-        return f"(ite ({'<=' if atom.op == 'min' else '>='} {a} {b}) {a} {b})"
+def operation(op: str, args: Sequence[Size | Truth], trust_intervals: bool = True) -> str:
+    """One step of an expression, with no simplification."""
+    names = [name(arg) for arg in args]
+    if op in ("ite", "and", "or", "not"):
+        return f"({op} {' '.join(names)})"
+    if op in ("ge", "eq", "ne"):
+        return f"({ {'ge': '>=', 'eq': '=', 'ne': 'distinct'}[op] } {names[0]} 0)"
+    a, b = names
+    if op == "mul":
+        return f"(* {a} {b})"
+    if op in ("min", "max"):
+        return f"(ite ({'<=' if op == 'min' else '>='} {a} {b}) {a} {b})"
     # SMT-LIB rounds as Python does for a positive divisor only, and leaves division by 0 open.
-    positive = f"({atom.op} {a} {b})"
-    least = bounds(atom.args[1])[0]
+    positive = f"({op} {a} {b})"
+    least = bounds(args[1])[0] if trust_intervals or isinstance(args[1], int) else -1  # type: ignore[arg-type]
     if least > 0:
         return positive
-    negative = f"(div (- {a}) (- {b}))" if atom.op == "div" else f"(- (mod (- {a}) (- {b})))"
+    negative = f"(div (- {a}) (- {b}))" if op == "div" else f"(- (mod (- {a}) (- {b})))"
     return f"(ite (> {b} 0) {positive} {'0' if least == 0 else f'(ite (= {b} 0) 0 {negative})'})"
 
 

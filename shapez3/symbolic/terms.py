@@ -197,6 +197,9 @@ class Pool:
         self._interned: dict[tuple[Any, ...], Any] = {}
         self._serial = 0
 
+    def expressions(self) -> list[Expr]:
+        return list({each.serial: each for each in self._interned.values() if isinstance(each, Expr)}.values())
+
     def symbol(self, name: str, low: Bound = -INFINITY, high: Bound = INFINITY) -> Size:
         """The symbol of this name and range, or its only value."""
         if low == high:
