@@ -1,0 +1,1 @@
+"""The `shapez3` command: arguments in, report out. Installed as `shapez3_cli`."""

@@ -1,0 +1,1 @@
+"""Results, printed: as text for people and as JSON for programs. Nothing here decides anything."""

@@ -1,0 +1,5 @@
+"""`python -m shapez3_cli`."""
+
+from .app import main
+
+main()

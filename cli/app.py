@@ -1,0 +1,56 @@
+"""The Typer app. A command is one module, and one line here."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from shapez3 import __version__
+
+from . import check, shapes
+from .status import Status
+
+EPILOG = """\b
+Example:
+  shapez3 check model.yaml
+
+Exit status: 0 proved, 1 refuted, 2 bad input or usage, 3 unknown, 4 a fault in shapez3, 130 interrupted.
+"""
+
+app = typer.Typer(
+    help="A shape checker for tensor programs: a proof for every size, or the smallest size that fails.",
+    epilog=EPILOG,
+    no_args_is_help=True,
+    rich_markup_mode=None,  # help holds brackets, and Rich is slow to import
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+app.command(epilog=check.EXAMPLES)(check.check)
+app.command(epilog=shapes.EXAMPLES)(shapes.shapes)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"shapez3 {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Holds the options that come before a command."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no crash
+    try:
+        app(prog_name="shapez3")
+    except Exception:
+        # Python's own status for this is 1, which would read as a refutation.
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.exit(Status.CRASHED)

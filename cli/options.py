@@ -1,0 +1,44 @@
+"""The options that every command which reads a model takes."""
+
+import math
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def _positive(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise typer.BadParameter("give a number of seconds above 0")
+    return seconds
+
+
+Dims = Annotated[
+    list[str] | None,
+    typer.Option("--dim", metavar="NAME=SIZES", help="Replace a dim's declaration: seq=7, seq=1..512. Repeatable."),
+]
+Assumptions = Annotated[
+    list[str] | None, typer.Option("--assume", metavar="EXPR", help="Take this as given. Repeatable.")
+]
+Asserts = Annotated[list[str] | None, typer.Option("--assert", metavar="EXPR", help="Prove this too. Repeatable.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="NAME=SHAPE", help="Replace an input's shape: 'x=[batch,3,H,W]'. Repeatable."),
+]
+Ignored = Annotated[
+    list[str] | None,
+    typer.Option("--ignore", metavar="CODE[@NODE]", help="Silence a warning, everywhere or at one node. Repeatable."),
+]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with status 1 if there is a warning.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout", metavar="SECONDS", callback=_positive, help="Answer `unknown` after this long on a file."
+    ),
+]
+OutputFormat = Annotated[Format, typer.Option("--format", help="json is one object per file, each on one line.")]

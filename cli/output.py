@@ -1,0 +1,57 @@
+"""Writes reports to the standard streams, in colour where a terminal shows them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from shapez3.report.jsonl import as_json
+from shapez3.report.lines import Line, Span, Style, coloured, plain
+from shapez3.report.problem import Problem
+from shapez3.report.text import as_lines, counted
+
+from .options import Format
+from .status import Status
+
+_SUMMARY_WORDS = {
+    Status.PROVED: "proved",
+    Status.REFUTED: "failed",  # refuted, or warned about under --strict
+    Status.UNKNOWN: "unknown",
+    Status.BAD_INPUT: "with bad input",
+    Status.CRASHED: "crashed",
+}
+
+
+class Printer:
+    def __init__(self, output_format: Format) -> None:
+        self._format = output_format
+        self._started = False
+
+    def show(self, outcome: object) -> None:
+        if self._format is Format.JSON:
+            _write(as_json(outcome), sys.stdout)
+        else:
+            self._paragraph(as_lines(outcome), sys.stderr if isinstance(outcome, Problem) else sys.stdout)
+
+    def summarise(self, statuses: Sequence[Status]) -> None:
+        if self._format is Format.TEXT and len(statuses) > 1:
+            tally = ", ".join(
+                f"{statuses.count(each)} {word}" for each, word in _SUMMARY_WORDS.items() if each in statuses
+            )
+            self._paragraph([[Span(f"{counted(len(statuses), 'file')}: {tally}", Style.STRONG)]], sys.stdout)
+
+    def _paragraph(self, lines: Iterable[Line], stream: TextIO) -> None:
+        in_colour = stream.isatty() and not os.environ.get("NO_COLOR")
+        text = coloured(lines, stream) if in_colour else plain(lines)
+        _write("\n" * self._started + text.rstrip("\n"), stream)
+        self._started = True
+
+
+def _write(text: str, stream: TextIO) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        # The reader has seen enough. Go on unheard, so that the exit status is still the verdict.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,0 +1,67 @@
+"""The layout that findings, warnings and errors share: a heading, the source with carets, notes and a hint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from shapez3.graph.source import Location
+from shapez3.report.lines import Line, Span, Style, cells
+
+_LONGEST_SOURCE = 160  # a spec in JSON may be one line of any length
+_CONTEXT = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    kind: str  # `error[concat]`
+    style: Style
+    message: str
+    location: Location | None = None
+    label: str = ""  # stands beside the carets
+    notes: Sequence[Line] = ()
+    hint: str | None = None
+    also: Sequence[Location] = ()
+
+    def lines(self) -> Iterator[Line]:
+        places = [place for place in (self.location, *self.also) if place]
+        margin = " " * max((len(str(place.line)) for place in places), default=1)
+        yield [Span(self.kind, self.style), Span(f": {self.message}", Style.STRONG)]
+        for place in places:
+            yield [Span(f"{margin}--> ", Style.MARGIN), Span(str(place))]
+            if place.text:
+                yield from self._excerpt(place, margin)
+        notes = list(self.notes)
+        if self.label and not (self.location and self.location.text):
+            notes.insert(0, [Span(self.label, self.style)])
+        if notes and places and places[-1].text:
+            yield [Span(f"{margin} |", Style.MARGIN)]
+        for note in notes:
+            yield [Span(f"{margin} = ", Style.MARGIN), *note]
+        if self.hint:
+            # A hint may hold lines to paste. Indented, none of them can pass for a line of the report.
+            first, *rest = self.hint.split("\n")
+            yield [Span("help", Style.HELP), Span(f": {first}")]
+            yield from ([Span(f"    | {line}")] for line in rest)
+
+    def _excerpt(self, place: Location, margin: str) -> Iterator[Line]:
+        before, marked, after = _cut(place)
+        label = self.label if place is self.location else ""
+        number = str(place.line or "").rjust(len(margin))
+        yield [Span(f"{margin} |", Style.MARGIN)]
+        yield [Span(f"{number} | ", Style.MARGIN), Span(before + marked + after)]
+        carets = " " * cells(before) + "^" * max(1, cells(marked))
+        yield [Span(f"{margin} | ", Style.MARGIN), Span(f"{carets} {label}", self.style)]
+
+
+def _cut(place: Location) -> tuple[str, str, str]:
+    """The line before, at and after the place, shortened if it is long."""
+    text, start = place.text.replace("\t", " "), max(0, place.column - 1)
+    before, marked, after = text[:start], text[start : start + place.width], text[start + place.width :]
+    if len(text) <= _LONGEST_SOURCE:
+        return before, marked, after
+    if len(before) > _CONTEXT:
+        before = "..." + before[-_CONTEXT:]
+    if len(marked) > _LONGEST_SOURCE:
+        return before, marked[:_LONGEST_SOURCE], "..."
+    return before, marked, after if len(after) <= _CONTEXT else after[:_CONTEXT] + "..."

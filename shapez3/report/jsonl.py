@@ -1,0 +1,99 @@
+"""Each kind of result as one line of JSON. Keys may be added; those here keep their meaning within a version."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from functools import singledispatch
+
+from shapez3.analysis.results import CheckResult, Finding, ShapesResult, TensorShape
+from shapez3.graph.source import Location, Notice
+from shapez3.report.problem import Problem
+
+VERSION = 1
+
+Record = dict[str, object]
+
+
+def as_json(result: object) -> str:
+    return json.dumps({"version": VERSION, **as_record(result)})
+
+
+@singledispatch
+def as_record(result: object) -> Record:
+    raise TypeError(f"no JSON report for a {type(result).__name__}")
+
+
+@as_record.register
+def _check(result: CheckResult) -> Record:
+    return {
+        "file": result.file,
+        "verdict": result.verdict,
+        "counterexample": _sizes(result.counterexample),
+        "minimal": result.minimal,
+        "findings": [_finding(each) for each in result.findings],
+        "warnings": [_warning(each) for each in result.warnings],
+        "unchecked_indices": result.unchecked_indices,
+        "outputs": _tensors(result.outputs),
+        "domain": result.domain,
+        "nodes": result.nodes,
+        "seconds": round(result.seconds, 4),
+    }
+
+
+@as_record.register
+def _shapes(result: ShapesResult) -> Record:
+    return {
+        "file": result.file,
+        "tensors": _tensors(result.tensors),
+        "exact": result.exact,
+        "any_valid": result.any_valid,
+        "unknowns": dict(result.unknowns),
+        "findings": [_finding(each) for each in result.findings],
+        "warnings": [_warning(each) for each in result.warnings],
+    }
+
+
+@as_record.register
+def _problem(problem: Problem) -> Record:
+    """The keys of `check`, whatever the command, so that a script reads every line in one way."""
+    finding = _finding(Finding(problem.code, None, None, problem.message, problem.location, hint=problem.hint))
+    finding |= {"also": [_place(each) for each in problem.also], "traceback": problem.traceback}
+    return _check(CheckResult(problem.file, "unknown")) | {"verdict": "error", "findings": [finding]}
+
+
+def _finding(finding: Finding) -> Record:
+    return {
+        "code": finding.code,
+        "node": finding.node,
+        "op": finding.op,
+        "message": finding.message,
+        **_place(finding.location),
+        "counterexample": _sizes(finding.counterexample),
+        "operands": [
+            {"name": each.name, "shape": each.shape, "formula": each.formula, "dtype": each.dtype}
+            for each in finding.operands
+        ],
+        "data": finding.data,
+        "hint": finding.hint,
+        "origin": finding.origin,
+    }
+
+
+def _warning(notice: Notice) -> Record:
+    place = _place(notice.location)
+    return {"code": notice.code, "node": notice.node, "message": notice.message, **place, "hint": notice.hint}
+
+
+def _place(location: Location | None) -> Record:
+    if location is None:
+        return dict.fromkeys(("file", "line", "column"))
+    return {"file": location.file, "line": location.line or None, "column": location.column or None}
+
+
+def _sizes(sizes: Mapping[str, int] | None) -> Record | None:
+    return None if sizes is None else dict(sizes)
+
+
+def _tensors(tensors: Mapping[str, TensorShape]) -> Record:
+    return {name: {"shape": tensor.shape, "dtype": tensor.dtype} for name, tensor in tensors.items()}
