@@ -8,6 +8,7 @@ import yaml
 from yaml.reader import ReaderError
 
 from shapez3.graph.source import InputError, Location
+from shapez3.spec import limits
 from shapez3.spec.nodes import Source
 
 _LONGEST_ADVISED_LINE = 1000
@@ -18,6 +19,8 @@ def explain(error: yaml.YAMLError, source: Source) -> InputError:
     if isinstance(error, ReaderError):
         return _unprintable(error, source)
     assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
+    if "nesting depth" in (error.problem or ""):
+        return too_deep(source.locate(error.problem_mark.line, error.problem_mark.column, 1))
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark and mark.line < len(source.lines)]
     for mark in marks:
         text = source.lines[mark.line]
@@ -38,6 +41,10 @@ def explain(error: yaml.YAMLError, source: Source) -> InputError:
     else:
         hint = "check that the line is indented like its neighbours, and that each colon has a space after it"
     return InputError(f"not valid YAML: {problem} {context}".strip(), source.locate(mark.line, mark.column, 1), hint)
+
+
+def too_deep(location: Location) -> InputError:
+    return InputError(f"nesting is deeper than the limit of {limits.YAML_DEPTH} levels", location)
 
 
 def quoting_hint(source: Source, line: int) -> str | None:

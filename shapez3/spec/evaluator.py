@@ -149,7 +149,7 @@ class Evaluator:
     def _index(self, term: Term) -> Value:
         subject, *keys = map(self.value, term.parts)
         if isinstance(subject, Tensor):
-            return all_ops()["getitem"].apply(self.node, term.location, {"x": subject, "index": self._keys(keys)})
+            return all_ops()["index"].apply(self.node, term.location, {"x": subject, "items": self._keys(keys)})
         if not isinstance(subject, tuple):
             raise mismatch("a tensor or a list", subject)
         if len(keys) != 1:

@@ -14,7 +14,7 @@ import yaml
 
 from shapez3.graph.source import InputError, Location
 from shapez3.spec import limits
-from shapez3.spec.advice import explain, quoting_hint
+from shapez3.spec.advice import explain, quoting_hint, too_deep
 from shapez3.spec.nodes import Items, Node, Source, Table, Text, is_empty
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
@@ -100,7 +100,7 @@ class _Builder:
 
     def limit_depth(self, depth: int, event: Any) -> None:
         if depth > limits.YAML_DEPTH:
-            raise InputError(f"nesting is deeper than the limit of {limits.YAML_DEPTH} levels", self.locate(event))
+            raise too_deep(self.locate(event))
 
     def follow(self, alias: Any, depth: int) -> Node:
         if alias.anchor not in self.anchors:

@@ -62,7 +62,7 @@ _SLIPS = (
     (r"\.\.(?!\.)(?<!\.\.\.)", "a range is for a dim or for `values`; as a condition, write `1 <= n <= 64`"),
     (r"&&|\|\||!(?!=)", "write `and`, `or` and `not`"),
     (r"=<|=>", "write `<=` or `>=`"),
-    (r"^[^(]*[^=<>!(]=(?!=)", "to compare, write `==`"),
+    (r"^(?:[^()]|\([^()]*\))*(?<![=<>!])=(?!=)", "to compare, write `==`"),
     (r"(?<![\w.])\d+ ?[a-zA-Z(]|\u00d7", "to multiply, write `*`: `2 * n`, `4 * GiB`"),
 )
 
