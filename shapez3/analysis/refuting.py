@@ -122,7 +122,7 @@ def doubt_finding(study: Study, failure: Failure, point: Mapping[str, int] | Non
             if causes
             else "narrow the dims, or pin some with --dim"
         )
-    return Finding(obligation.code, node.name, node.op, message, node.location, hint=hint, origin=node.origin)
+    return Finding(obligation.code, node.name, node.op, message, node.location, hint=hint, origin=node.origin())
 
 
 def _dims_text(study: Study, point: Mapping[str, int]) -> str:
@@ -137,7 +137,7 @@ def _too_hard(study: Study) -> Finding:
     names = ", ".join(symbol.name for symbol in symbols_in(failure.certain))
     message = f"the solver could not decide whether `{show(negate(failure.certain))}` always holds"
     hint = f"give {names} narrower ranges with upper limits, or pin some with --dim"
-    return Finding("undecided", node.name, node.op, message, node.location, hint=hint, origin=node.origin)
+    return Finding("undecided", node.name, node.op, message, node.location, hint=hint, origin=node.origin())
 
 
 def _not_confirmed(study: Study, point: Mapping[str, int]) -> Finding:

@@ -65,7 +65,16 @@ def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, in
     )
     message = message_of(failed, value)
     return Finding(
-        failed.code, node.name, node.op, message, node.location, dims, tuple(operands), needs, failed.hint, node.origin
+        failed.code,
+        node.name,
+        node.op,
+        message,
+        node.location,
+        dims,
+        tuple(operands),
+        needs,
+        failed.hint,
+        node.origin(),
     )
 
 

@@ -26,7 +26,7 @@ class Node:
     flops: Callable[[], Size] | None = None  # None where the cost is not known
     moves: Moves = "all"
     times: Size = 1  # how often it runs: more than once in a folded loop, perhaps never in a branch
-    origin: str | None = None  # where an exporter says that it came from
+    origin: Callable[[], str | None] = lambda: None  # where an exporter says that it came from
 
 
 @dataclass(frozen=True, slots=True, eq=False)

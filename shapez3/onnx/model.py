@@ -1,0 +1,91 @@
+"""An ONNX model, as a contract sees it: the inputs that it declares, and a walk from those to its outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.source import InputError, Location
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import blaming, doubt, publish_output, warn_if
+from shapez3.onnx.proto import DTYPES, MalformedError, Proto
+from shapez3.onnx.values import OPAQUE, Maybe, Value
+from shapez3.onnx.walker import Walker, opsets_of
+from shapez3.symbolic import Size, any_of
+
+DeclaredSize = int | str | None  # a number, a name, or neither
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    """What the file says of an input or a result."""
+
+    name: str
+    dtype: DType | None  # None if it is not a tensor
+    shape: tuple[DeclaredSize, ...] | None
+
+
+def declared(info: Proto) -> Declared:
+    kind = info.type.optional_type.elem_type if info.type.HasField("optional_type") else info.type
+    tensor = kind.tensor_type
+    sizes = (
+        size.dim_param or None if size.dim_value < 0 or not size.HasField("dim_value") else size.dim_value
+        for size in tensor.shape.dim
+    )
+    return Declared(info.name, DTYPES.get(tensor.elem_type), tuple(sizes) if tensor.HasField("shape") else None)
+
+
+class Model:
+    def __init__(self, proto: Proto, file: str, folder: Path | None) -> None:
+        self.proto, self.file = proto, file
+        self.location = Location(file)
+        functions = {(each.domain, each.name, each.overload): each for each in proto.functions}
+        self._walker = Walker(self.location, folder, opsets_of(proto), functions)
+        weights = {each.name for each in proto.graph.initializer}
+        self.inputs = [declared(each) for each in proto.graph.input if each.name not in weights]
+        # An input with an initializer has that as its default, and a contract may give it something else.
+        self.defaulted = [declared(each) for each in proto.graph.input if each.name in weights]
+        self._optional = {each.name for each in proto.graph.input if each.type.HasField("optional_type")}
+
+    def run(self, inputs: Mapping[str, Tensor], named_sizes: Mapping[str, Size]) -> Mapping[str, Value]:
+        """Walk the graph, and give every value by name. `named_sizes` are the sizes of the file's own dim names."""
+        scope: dict[str, Value] = {
+            name: Maybe(True, tensor) if name in self._optional else tensor for name, tensor in inputs.items()
+        }
+        for each in self.inputs:
+            if each.name not in scope:
+                scope[each.name] = OPAQUE
+                with blaming(each.name, "input", self.location):
+                    if each.dtype is None:
+                        doubt("not-followed", f"the input `{each.name}` is not a tensor")
+                    else:
+                        hint = f"give it one: --input '{each.name}=[batch,3]'"
+                        doubt("not-followed", f"the file declares no shape for the input `{each.name}`", hint)
+        graph = self.proto.graph
+        try:
+            results = self._walker.run_graph(graph, scope)
+        except MalformedError as error:
+            raise InputError(f"the model is malformed: {error}", self.location) from None
+        for info, result in zip(graph.output, results):
+            publish_output(info.name, result if isinstance(result, Tensor) else None)
+        for info in (*graph.output, *graph.value_info):
+            if isinstance(result := scope.get(info.name), Tensor) and info.name not in inputs:
+                self._compare(info, result, named_sizes)
+        return scope
+
+    def _compare(self, info: Proto, tensor: Tensor, named_sizes: Mapping[str, Size]) -> None:
+        shape = declared(info).shape
+        if shape is None:
+            return
+        claimed = [named_sizes.get(size) if isinstance(size, str) else size for size in shape]
+        differs = len(shape) != tensor.rank or any_of(
+            size != claim for size, claim in zip(tensor.shape, claimed) if claim is not None and claim is not size
+        )
+        if differs is not False:
+            written = f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
+            with blaming(info.name, "output", self.location):
+                template = "the file declares `{}` as {}, but it can be {}"
+                hint = "shapez3 does not rely on it, but a runtime or a compiler may"
+                warn_if(differs, "declared-shape", template, info.name, written, tensor, hint=hint)

@@ -1,0 +1,47 @@
+"""The order in which nodes run. ONNX asks for them sorted, but runtimes take any order, and some tools write one."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Container, Iterator, Sequence
+
+from shapez3.onnx.proto import MalformedError, Proto
+
+Step = tuple[Proto, list[str], list[str]]  # a node, with the names of its inputs and outputs
+_WITH_SUBGRAPHS = frozenset(("If", "Loop", "Scan", "SequenceMap"))
+
+
+def in_running_order(nodes: Sequence[Proto], made: Container[str]) -> Iterator[Step]:
+    """Each node as soon as all that it reads is `made`, which the caller adds to as it goes."""
+    waiting: dict[str, list[Proto]] = defaultdict(list)
+    for first in nodes:
+        ready = deque((first,))
+        while ready:
+            node = ready.popleft()
+            inputs = node.input[:]
+            for name in (*inputs, *captured(node)) if node.op_type in _WITH_SUBGRAPHS else inputs:
+                if name and name not in made:
+                    waiting[name].append(node)
+                    break
+            else:
+                outputs = node.output[:]
+                yield node, inputs, outputs
+                for name in outputs if waiting else ():
+                    ready += waiting.pop(name, ())
+    if waiting:
+        pending = {name for stuck in waiting.values() for node in stuck for name in node.output}
+        if absent := [name for name in waiting if name not in pending]:
+            raise MalformedError(f"`{absent[0]}` is used, but nothing makes it")
+        raise MalformedError(f"the nodes that make `{next(iter(waiting))}` form a cycle")
+
+
+def captured(node: Proto) -> list[str]:
+    """The names that a node's subgraphs read from outside."""
+    names: list[str] = []
+    for graph in (attribute.g for attribute in node.attribute if attribute.HasField("g")):
+        own = {each.name for each in (*graph.input, *graph.initializer)}
+        own.update(each.values.name for each in graph.sparse_initializer)
+        own.update(name for inner in graph.node for name in inner.output)
+        read = [name for inner in graph.node for name in (*inner.input, *captured(inner))]
+        names += [name for name in (*read, *(each.name for each in graph.output)) if name not in own]
+    return names

@@ -1,0 +1,77 @@
+"""ONNX's protobuf classes, and files read into them."""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+from importlib import util
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.source import InputError, Location
+
+Proto: TypeAlias = Any
+
+MOST_BYTES = 2**31 - 1  # protobuf's own limit
+
+# By TensorProto.DataType.
+DTYPES: dict[int, DType] = {
+    1: DType.F32, 2: DType.U8, 3: DType.I8, 4: DType.U16, 5: DType.I16, 6: DType.I32, 7: DType.I64,
+    8: DType.STRING, 9: DType.BOOL, 10: DType.F16, 11: DType.F64, 12: DType.U32, 13: DType.U64,
+    14: DType.C64, 15: DType.C128, 16: DType.BF16, 17: DType.F8E4M3, 18: DType.F8E4M3, 19: DType.F8E5M2,
+    20: DType.F8E5M2, 21: DType.U4, 22: DType.I4, 23: DType.F4, 24: DType.F8E8M0, 25: DType.U2, 26: DType.I2,
+    27: DType.F6, 28: DType.F6,
+}  # fmt: skip
+
+
+class MalformedError(Exception):
+    """The model breaks ONNX's format, whatever the sizes: bad input, not a finding."""
+
+
+def dtype_of(code: int) -> DType:
+    if code not in DTYPES:
+        raise MalformedError(f"{code} is not an element type")
+    return DTYPES[code]
+
+
+@cache
+def classes() -> Any:
+    """The generated module alone. Importing its package would take a second, for NumPy and more that is not needed."""
+    if "onnx" in sys.modules:
+        return sys.modules["onnx"]
+    package = util.find_spec("onnx")
+    assert package and package.origin, "onnx is a dependency"
+    spec = util.spec_from_file_location("shapez3.onnx._classes", Path(package.origin).with_name("onnx_ml_pb2.py"))
+    assert spec and spec.loader
+    module = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def read_model(path: str, named_at: Location | None = None) -> Proto:
+    """Parse a model, leaving its external data where it is. `named_at` is the line of a contract that names it."""
+    from google.protobuf.message import DecodeError
+
+    place = Location(path)
+    try:
+        if Path(path).stat().st_size > MOST_BYTES:
+            raise InputError(
+                "the file is over 2 GiB, more than ONNX allows", place, "save its weights as external data"
+            )
+        data = Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        hint = "the path is relative to the contract" if named_at else None
+        raise InputError(f"cannot read the model `{path}`: {cause}", named_at or place, hint) from None
+    if not data:
+        raise InputError("the file is empty", place, "export or download the model again")
+    if data.startswith(b"version https://git-lfs"):
+        raise InputError("this is a Git LFS pointer, not the model", place, "fetch the model with `git lfs pull`")
+    try:
+        model = classes().ModelProto.FromString(data)
+    except DecodeError:
+        model = None
+    if model is None or not model.HasField("graph") or not model.opset_import:
+        raise InputError("the file is truncated, or is not an ONNX model", place, "export or download the model again")
+    return model

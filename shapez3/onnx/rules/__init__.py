@@ -1,0 +1,1 @@
+"""The rules of ONNX ops, one module for each family."""

@@ -1,0 +1,36 @@
+"""What flows along an edge of an ONNX graph, besides tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Tensor
+from shapez3.symbolic import Size, Truth
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TensorList:
+    """ONNX's sequence of tensors."""
+
+    length: Size
+    item: Callable[[Size], Tensor]  # for a position in 0..length - 1
+    dtype: DType
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Maybe:
+    """ONNX's optional."""
+
+    present: Truth
+    value: Tensor | TensorList | None  # None only if it is never present
+
+
+class Opaque:
+    """A value of which not even the rank is known. Whoever makes one records a doubt; nodes that read it are skipped."""
+
+
+OPAQUE = Opaque()
+Value: TypeAlias = Tensor | TensorList | Maybe | Opaque

@@ -1,0 +1,221 @@
+"""The walk over an ONNX graph, its subgraphs and its functions."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from shapez3.graph.source import InputError, Location
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import blaming, doubt, publish, run_node
+from shapez3.graph.walk import GiveUp, current
+from shapez3.onnx.constants import constant_tensor
+from shapez3.onnx.functions import standard_body
+from shapez3.onnx.ordering import in_running_order
+from shapez3.onnx.origins import origin_of
+from shapez3.onnx.proto import MalformedError, Proto, dtype_of
+from shapez3.onnx.registry import NEWEST_OPSET, OLDEST_OPSET, Rule, find_rule
+from shapez3.onnx.values import OPAQUE, Value
+
+DEEPEST = 40  # subgraphs and functions inside each other
+Scope = MutableMapping[str, Value]
+
+
+@dataclass(frozen=True, slots=True)
+class Walker:
+    """Runs the nodes of one graph or function body."""
+
+    location: Location
+    folder: Path | None
+    opsets: Mapping[str, int]
+    functions: Mapping[tuple[str, str, str], Proto]
+    prefix: str = ""  # of the names of nodes in a function
+    arguments: Mapping[str, Proto] | None = None  # the attributes that the function was called with
+    depth: int = 0
+
+    def run_graph(self, graph: Proto, scope: Scope) -> list[Value]:
+        """Run a graph whose inputs are in the scope already, and give its outputs."""
+        given = {each.name for each in graph.input if each.name in scope}
+        for proto in graph.initializer:
+            if proto.name not in given:
+                scope[proto.name] = self._weight(proto.name, partial(constant_tensor, proto, self.folder, proto.name))
+        for sparse in graph.sparse_initializer:
+            values = sparse.values
+            scope[values.name] = self._weight(values.name, partial(Tensor, sparse.dims, dtype_of(values.data_type)))
+        self._run_nodes(graph.node, scope)
+        return [self._read(scope, output.name) for output in graph.output]
+
+    def _weight(self, name: str, make: Callable[[], Tensor]) -> Tensor:
+        node = run_node(name, "param", self.location, (), lambda: (make(),))
+        node.flops = int
+        return node.outputs[0]
+
+    def _read(self, scope: Scope, name: str) -> Value:
+        if name not in scope:
+            raise MalformedError(f"`{name}` is used, but nothing makes it")
+        return scope[name]
+
+    def _run_nodes(self, nodes: Sequence[Proto], scope: Scope) -> None:
+        if self.depth > DEEPEST:
+            raise MalformedError(f"functions or subgraphs are nested more than {DEEPEST} deep, or one calls itself")
+        for node, input_names, output_names in in_running_order(nodes, scope):
+            name = self.prefix + (node.name or next((each for each in output_names if each), node.op_type))
+            inputs = [scope[each] if each else None for each in input_names]
+            try:
+                results = self._run(node, name, inputs, output_names, scope)
+            except MalformedError as error:
+                raise InputError(f"the node `{name}` ({node.op_type}) is malformed: {error}", self.location) from None
+            for n, output in enumerate(output_names):
+                if output:
+                    result = scope[output] = results[n] if n < len(results) else OPAQUE
+                    if isinstance(result, Tensor):
+                        result.name = output if result.name == name else result.name
+                        if not self.depth:
+                            publish(output, result)
+
+    def _run(
+        self, node: Proto, name: str, inputs: list[Value | None], outputs: list[str], scope: Scope
+    ) -> Sequence[Value]:
+        """The node's results. Those that are missing are opaque."""
+        op_type, domain = node.op_type, "" if node.domain == "ai.onnx" else node.domain
+        function = self.functions.get((domain, op_type, node.overload)) if self.functions else None
+        opset = self.opsets.get(domain, 0)
+        is_known = bool(domain) or OLDEST_OPSET <= opset <= NEWEST_OPSET
+        found = find_rule(domain, op_type, opset) if is_known else None
+        if function is not None and (found is None or domain):
+            return self._call(function, node, name, inputs)
+        if OPAQUE in inputs:
+            return ()
+        if found is not None:
+            return self._apply(found, node, name, inputs, outputs, scope, opset)
+        if is_known and (function := standard_body(node, domain, opset, inputs)) is not None:
+            return self._call(function, node, name, inputs)
+        full_name = f"{domain}::{op_type}" if domain else op_type
+        hint = "declare its shapes under `ops:` in a contract"
+        if not is_known:
+            hint = f"convert the model to an opset in {OLDEST_OPSET}..{NEWEST_OPSET}"
+        with blaming(name, op_type, self.location):
+            doubt("unknown-op", f"there is no rule for `{full_name}` at opset {opset}", hint)
+        return ()
+
+    def _apply(
+        self, found: Rule, node: Proto, name: str, inputs: list[Any], outputs: list[str], scope: Scope, opset: int
+    ) -> Sequence[Value]:
+        signature = found.signature
+        keywords: dict[str, Any] = {}
+        unread = []
+        for key, attribute in self._attributes(node).items():
+            if key in signature.attributes:
+                keywords[signature.attributes[key]] = self._attribute(attribute, name, scope)
+            elif key not in found.ignores and not key.startswith("_"):
+                unread.append(key)
+        if signature.required and (missing := signature.required - keywords.keys()):
+            raise MalformedError(f"it has no attribute `{min(missing)}`")
+        if signature.context:
+            context = {"opset": opset, "outputs": len(outputs), "wanted": [bool(each) for each in outputs]}
+            keywords.update((key, context[key]) for key in signature.context)
+        tensors = [each for each in inputs if isinstance(each, Tensor)]
+        if len(tensors) < len(inputs) or len(inputs) != signature.most:
+            inputs = _fitted(inputs, found)
+        results: list[Value] = []
+
+        def apply() -> Sequence[Tensor]:
+            current().node.origin = partial(origin_of, node)
+            try:
+                if unread:
+                    raise GiveUp(f"the attribute `{unread[0]}` of {node.op_type} is not one that its rule knows")
+                result = found.function(*inputs, **keywords)
+            except GiveUp as stop:
+                doubt("not-followed", stop.reason, stop.hint)
+                return ()
+            results.extend(result[: len(outputs)] if isinstance(result, (list, tuple)) else (result,))
+            if any(outputs[len(results) :]):
+                raise MalformedError(f"it has {len(outputs)} outputs, and the op gives {len(results)}")
+            return [each for each in results if isinstance(each, Tensor)]
+
+        record = run_node(name, node.op_type, self.location, tensors, apply, found.moves)
+        if results and (flops := found.flops):
+            record.flops = lambda: flops(record.outputs[0] if record.outputs else None, *inputs, **keywords)
+        adopted = iter(record.outputs)
+        return [next(adopted) if isinstance(each, Tensor) else each for each in results]
+
+    def _attributes(self, node: Proto) -> dict[str, Proto]:
+        if self.arguments is None:
+            return {each.name: each for each in node.attribute}
+        found = {
+            each.name: self.arguments.get(each.ref_attr_name) if each.ref_attr_name else each for each in node.attribute
+        }
+        return {key: attribute for key, attribute in found.items() if attribute is not None}
+
+    def _attribute(self, attribute: Proto, name: str, scope: Scope) -> Any:
+        kind = attribute.type
+        if kind in _PLAIN:
+            return _PLAIN[kind](attribute)
+        if kind == attribute.TENSOR:
+            return constant_tensor(attribute.t, self.folder, name)
+        if kind == attribute.GRAPH:
+            return Subgraph(replace(self, depth=self.depth + 1), attribute.g, scope)
+        if kind == attribute.SPARSE_TENSOR:
+            return Tensor(attribute.sparse_tensor.dims, dtype_of(attribute.sparse_tensor.values.data_type))
+        if kind == attribute.TYPE_PROTO:
+            return attribute.tp
+        raise MalformedError(f"its attribute `{attribute.name}` has no type that the op takes")
+
+    def _call(self, function: Proto, node: Proto, name: str, inputs: list[Value | None]) -> list[Value]:
+        arguments = {each.name: each for each in function.attribute_proto} | self._attributes(node)
+        opsets = {**self.opsets, **opsets_of(function)}
+        inner = replace(self, opsets=opsets, prefix=f"{name}/", arguments=arguments, depth=self.depth + 1)
+        # An optional input that the caller leaves out is left out of the body's nodes too.
+        scope: dict[str, Any] = dict.fromkeys(function.input) | dict(zip(function.input, inputs))
+        inner._run_nodes(function.node, scope)
+        return [self._read(scope, output) for output in function.output[: len(node.output)]]
+
+
+_PLAIN: dict[int, Callable[[Proto], Any]] = {
+    1: lambda attribute: attribute.f,
+    2: lambda attribute: attribute.i,
+    3: lambda attribute: attribute.s.decode(errors="replace"),
+    6: lambda attribute: list(attribute.floats),
+    7: lambda attribute: list(attribute.ints),
+    8: lambda attribute: [each.decode(errors="replace") for each in attribute.strings],
+}
+
+
+def _fitted(inputs: list[Any], found: Rule) -> list[Any]:
+    """The inputs, checked against the rule's signature, with defaults for those left out."""
+    least, most, defaults = found.signature[:3]
+    while inputs and inputs[-1] is None:
+        inputs = inputs[:-1]
+    if len(inputs) < least or (most is not None and len(inputs) > most) or any(each is None for each in inputs[:least]):
+        raise MalformedError(f"it does not have the inputs that the op takes ({least} to {most or 'any number'})")
+    if not found.any_values and not all(each is None or isinstance(each, Tensor) for each in inputs):
+        raise MalformedError("one of its inputs is a sequence or an optional, where the op takes a tensor")
+    optional = zip(inputs[least:], defaults)
+    return [
+        *inputs[:least],
+        *(default if each is None else each for each, default in optional),
+        *inputs[least + len(defaults) :],
+    ]
+
+
+def opsets_of(proto: Proto) -> dict[str, int]:
+    return {"" if each.domain == "ai.onnx" else each.domain: each.version for each in proto.opset_import}
+
+
+@dataclass(frozen=True, slots=True)
+class Subgraph:
+    """A graph attribute, with the values that it can see."""
+
+    walker: Walker
+    graph: Proto
+    outer: Scope
+
+    def __call__(self, *inputs: Value) -> list[Value]:
+        names = [each.name for each in self.graph.input]
+        if len(names) != len(inputs):
+            raise MalformedError(f"its subgraph takes {len(names)} inputs, and is given {len(inputs)}")
+        return self.walker.run_graph(self.graph, ChainMap(dict(zip(names, inputs)), self.outer))

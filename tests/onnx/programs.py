@@ -1,0 +1,26 @@
+"""An ONNX model as a program, with no contract: each named size of its inputs is a free dim."""
+
+from shapez3.graph.sources import declare_input
+from shapez3.onnx.model import Model
+from tests.programs import FunctionProgram
+
+
+def program_of(proto, values=None, **dims):
+    """Each dim is `(low, high)`. `values` bounds integer inputs, by name."""
+    model = Model(proto, "<test>", None)
+
+    def body(**sizes):
+        inputs = {
+            each.name: declare_input(
+                each.name,
+                tuple(sizes[size] if isinstance(size, str) else size for size in each.shape),
+                each.dtype,
+                None,
+                values=(values or {}).get(each.name),
+            )
+            for each in model.inputs
+            if each.dtype and each.shape is not None
+        }
+        model.run(inputs, sizes)
+
+    return FunctionProgram(body, **dims)
