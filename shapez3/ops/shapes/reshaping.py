@@ -56,15 +56,18 @@ def reshaped(x: Tensor, shape: Sequence[Size]) -> Tensor:
         if same(tuple(size for _, size in kept), tuple(size for size in x.shape if not same(size, 1))):
             places = (i for i, _ in kept)
             return tuple(0 if same(size, 1) else next(places) for size in x.shape)
-        place, reverse = flat_index(index, shape), []
-        for size in x.shape[:0:-1]:
-            if same(size, 0):
-                return (0,) * x.rank
-            place, rest = place // size, place % size
-            reverse.append(rest)
-        return (place, *reversed(reverse))[: x.rank]
+        return unflat_index(flat_index(index, shape), x.shape)
 
     return Tensor(shape, x.dtype, rearranged(shape, x, source), free=x.free)
+
+
+def unflat_index(place: Size, shape: Shape) -> Index:
+    """The position of the element that is at this place in row-major order."""
+    reverse = []
+    for size in shape[:0:-1]:
+        place, rest = (0, 0) if same(size, 0) else (place // size, place % size)
+        reverse.append(rest)
+    return (place, *reversed(reverse))[: len(shape)]
 
 
 def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
@@ -77,9 +80,20 @@ def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
 
 def expanded(x: Tensor, shape: Shape) -> Tensor:
     """A tensor stretched to a shape that it is known to broadcast to."""
-    if x.content is None:
-        return Tensor(shape, x.dtype)
-    return Tensor(shape, x.dtype, derived(shape, x.dtype, [x], lambda probe, index: probe.broadcast(x, shape, index)))
+    content = x.content and derived(shape, x.dtype, [x], lambda probe, index: probe.broadcast(x, shape, index))
+    return Tensor(shape, x.dtype, content, layout=x.layout if len(shape) == x.rank else None)
+
+
+def tiled(x: Tensor, repeats: Sequence[Size]) -> Tensor:
+    """Whole copies of a tensor side by side, with a count for each of its axes."""
+    for count in repeats:
+        require(count >= 0, "negative-size", "a number of repeats is negative: {}", count)
+    shape = tuple(size * count for size, count in zip(x.shape, repeats))
+
+    def source(index: Index) -> Index:
+        return tuple(i if same(count, 1) else i % size for i, size, count in zip(index, x.shape, repeats))
+
+    return Tensor(shape, x.dtype, rearranged(shape, x, source), layout=x.layout)
 
 
 def concatenated(parts: Sequence[Tensor], axis: int) -> Tensor:

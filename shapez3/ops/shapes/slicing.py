@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from shapez3.graph.content import Index, Probe, any_position, reads_wild_data, rearranged
-from shapez3.graph.tensor import Tensor
+from shapez3.graph.tensor import Free, Tensor
 from shapez3.graph.tracer import branch, require, require_between, settle
 from shapez3.graph.walk import current
 from shapez3.symbolic import Size, Truth, all_of, ceildiv, implies, ite, maximum, minimum, negate
@@ -48,7 +48,8 @@ def sliced(x: Tensor, spans: Mapping[int, Span]) -> Tensor:
     def source(index: Index) -> Index:
         return tuple(spans[axis].first + i * spans[axis].step if axis in spans else i for axis, i in enumerate(index))
 
-    return Tensor(shape, x.dtype, rearranged(shape, x, source), layout=x.layout)
+    free = x.free and Free(x.free.source, (x, *spans.items()))
+    return Tensor(shape, x.dtype, rearranged(shape, x, source), layout=x.layout, free=free)
 
 
 def position(index: Size, size: Size) -> Size:

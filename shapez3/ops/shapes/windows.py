@@ -11,6 +11,12 @@ def extent(kernel: Size, dilation: Size = 1) -> Size:
     return dilation * (kernel - 1) + 1
 
 
+def require_window(kernel: Size, stride: Size, dilation: Size) -> None:
+    require(kernel >= 1, "window", "a kernel size must be positive, not {}", kernel)
+    require(stride >= 1, "window", "a stride must be positive, not {}", stride)
+    require(dilation >= 1, "window", "a dilation must be positive, not {}", dilation)
+
+
 def window_count(
     size: Size,
     kernel: Size,
@@ -22,9 +28,7 @@ def window_count(
     ceil_mode: bool = False,
 ) -> Size:
     """The number of windows on a padded axis, which must be at least 1."""
-    require(kernel >= 1, "window", "a kernel size must be positive, not {}", kernel)
-    require(stride >= 1, "window", "a stride must be positive, not {}", stride)
-    require(dilation >= 1, "window", "a dilation must be positive, not {}", dilation)
+    require_window(kernel, stride, dilation)
     padded, span = size + before + after, extent(kernel, dilation)
     template = "a window of {} does not fit an axis of {}, padding included"
     if not ceil_mode:

@@ -1,0 +1,109 @@
+"""Ops whose results have a size that the data decides."""
+
+from __future__ import annotations
+
+from shapez3.graph.content import Elements, Formula, Index, Item, Probe, any_position, derived, rearranged
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import unknown
+from shapez3.graph.walk import current
+from shapez3.ops.promotion import BOOLS, FLOATS, NUMBERS, require_dtype
+from shapez3.ops.registry import no_flops, op
+from shapez3.ops.shapes.axes import axis_of
+from shapez3.ops.shapes.broadcasting import broadcast
+from shapez3.ops.shapes.counting import nonzero_count, nonzero_position
+from shapez3.ops.shapes.reshaping import expanded
+from shapez3.ops.shapes.slicing import Span, sliced
+from shapez3.symbolic import Expr, Size, ceil_log2, ite, maximum, minimum, product, same
+
+
+@op(flops=no_flops)
+def nonzero(x: Tensor) -> Tensor:
+    """The positions of the elements that are not zero, as `[n?, rank]`. Every use of one mask has the same `n?`."""
+    require_dtype(x.dtype, BOOLS | NUMBERS)
+    count = nonzero_count(x)
+    return Tensor([count, x.rank], DType.I64, Formula(lambda probe, index: nonzero_position(x, count, probe, *index)))
+
+
+@op(flops=no_flops)
+def masked_select(x: Tensor, mask: Tensor) -> Tensor:
+    """The elements where a boolean mask is true, as a vector. The two broadcast, and one mask always selects as many."""
+    require_dtype(mask.dtype, [DType.BOOL], "the mask")
+    shape = broadcast(x.shape, mask.shape)
+    own = (1,) * (len(shape) - mask.rank) + mask.shape
+    # An element of a stretched mask selects all its copies or none.
+    copies = product(1 if same(size, full) else ite(size == 1, full, 1) for size, full in zip(own, shape))
+    count = nonzero_count(mask) * copies
+    values, wide = expanded(x, shape), mask if same(mask.shape, shape) else expanded(mask, shape)
+
+    def at(probe: Probe, index: Index) -> Item:
+        return probe.element(
+            values, tuple(nonzero_position(wide, count, probe, index[0], n) for n in range(len(shape)))
+        )
+
+    return Tensor([count], x.dtype, values.content and derived((count,), x.dtype, [values, wide], at))
+
+
+def _sorting_flops(y: Tensor, x: Tensor, **arguments: object) -> Size:
+    return x.numel * ceil_log2(x.numel)
+
+
+@op(flops=_sorting_flops)
+def unique(x: Tensor, *, return_inverse: bool = False, return_counts: bool = False) -> Tensor | tuple[Tensor, ...]:
+    """The distinct elements as a sorted vector, then if asked each element's place in it, and how often each occurs.
+    It costs a sort, `n * ceil(log2 n)`."""
+    if not x.dtype.is_discrete:
+        require_dtype(x.dtype, FLOATS, "a float input")
+    values = _distinct(x)
+    (count,) = values.shape
+    results = [values]
+    if return_inverse:
+        results.append(Tensor(x.shape, DType.I64, _between("a place among distinct elements", 0, count - 1)))
+    if return_counts:
+        results.append(Tensor([count], DType.I64, _between("a count of equal elements", 1, x.numel)))
+    return tuple(results) if len(results) > 1 else values
+
+
+def _between(what: str, low: Size, high: Size) -> Formula:
+    return Formula(lambda probe, index: unknown(what, low, high))
+
+
+def _distinct(x: Tensor) -> Tensor:
+    if isinstance(x.content, Elements) and all(type(item) in (int, float) for item in x.content.items):
+        items = sorted(set(x.content.items))
+        return Tensor([len(items)], x.dtype, Elements(items))
+    variety, free = _variety(x)
+    what, most = (
+        f"the number of distinct elements in `{x.name}`",
+        x.numel if variety is None else minimum(x.numel, variety),
+    )
+    count = unknown(what, minimum(x.numel, 1), most, key=("distinct", x), source=(x.name,) if free else None)
+    return Tensor([count], x.dtype, rearranged((count,), x, lambda index: any_position(x.shape, real=False)))
+
+
+def _variety(x: Tensor) -> tuple[Size | None, bool]:
+    """How many values an element can have, and whether data can give each element any of them."""
+    is_input = any(node.op == "input" and node.outputs[0] is x for node in current().case.nodes)
+    if not x.dtype.is_discrete:
+        return None, is_input and x.content is None
+    least, most = x.dtype.limits
+    variety: Size | None = most - least + 1 if x.dtype.bits < 64 else None
+    if not is_input:
+        return variety, False
+    value = Probe(witness=True).element(x, (0,) * x.rank)
+    record = current().graph.unknowns.get(value.atom) if isinstance(value, Expr) and value.atom else None
+    if record is None:
+        return (variety, False) if isinstance(x.content, Elements) else (1, False)
+    if record.low is None or record.high is None:
+        return variety, variety is None or (record.low is None and record.high is None)
+    return minimum(record.high, most) - maximum(record.low, least) + 1, True
+
+
+@op(flops=no_flops, moves="result")
+def dynamic_truncate(x: Tensor, axis: int) -> Tensor:
+    """Keep a leading part of an axis, from none of it to all. Its length is given at run time, anew for each use."""
+    axis = axis_of(axis, x.rank)
+    walk = current()
+    what = f"the length that `{walk.node.name}` keeps"
+    length = unknown(what, 0, x.shape[axis], source=("truncation", walk.unknown_count))
+    return sliced(x, {axis: Span(0, length)})
