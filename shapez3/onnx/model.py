@@ -71,8 +71,8 @@ class Model:
         for info, result in zip(graph.output, results):
             publish_output(info.name, result if isinstance(result, Tensor) else None)
         for info in (*graph.output, *graph.value_info):
-            if isinstance(result := scope.get(info.name), Tensor) and info.name not in inputs:
-                self._compare(info, result, named_sizes)
+            if isinstance(value := scope.get(info.name), Tensor) and info.name not in inputs:
+                self._compare(info, value, named_sizes)
         return scope
 
     def _compare(self, info: Proto, tensor: Tensor, named_sizes: Mapping[str, Size]) -> None:

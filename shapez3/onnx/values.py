@@ -29,7 +29,7 @@ class Maybe:
 
 
 class Opaque:
-    """A value of which not even the rank is known. Whoever makes one records a doubt; nodes that read it are skipped."""
+    """A value of which not even the rank is known. Its maker records a doubt; nodes that read it are skipped."""
 
 
 OPAQUE = Opaque()
