@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import os
 import sys
@@ -13,7 +12,7 @@ from shapez3.graph.program import Overrides, Program
 from shapez3.graph.source import InputError, Location
 from shapez3.spec import limits
 from shapez3.spec.document import read_document
-from shapez3.spec.program import Spec
+from shapez3.spec.program import Spec, collector_paused
 
 __all__ = ["load"]
 
@@ -23,14 +22,8 @@ _NO_OVERRIDES = Overrides()
 def load(source: str | os.PathLike[str] | Mapping[str, Any], overrides: Overrides = _NO_OVERRIDES) -> Program:
     """Read a spec from a path, from standard input if that is `-`, or from a mapping with a file's structure."""
     file, data = ("<spec>", _as_json(source)) if isinstance(source, Mapping) else _read(os.fspath(source))
-    # A large spec makes millions of small objects and no cycles, so collecting would only take time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector_paused():
         return Spec(read_document(data, file, overrides))
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _read(path: str) -> tuple[str, bytes]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from shapez3.graph.program import Assumption
 from shapez3.graph.source import InputError, Location, suggestion
@@ -16,6 +18,18 @@ from shapez3.spec.nodes import Placed
 from shapez3.spec.resolver import Resolver
 from shapez3.spec.runner import Runner, named_tensors
 from shapez3.symbolic import Size
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A large spec makes millions of small objects that all stay alive, so collecting would only take time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class Spec:
@@ -56,7 +70,8 @@ class Spec:
 
     def run(self, sizes: Mapping[str, Size]) -> None:
         try:
-            self._run(sizes)
+            with collector_paused():
+                self._run(sizes)
         except RecursionError:
             message = "blocks, lists and expressions are together nested too deeply"
             raise InputError(message, Location(self.file), "give the parts of long expressions names") from None

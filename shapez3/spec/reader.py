@@ -47,13 +47,14 @@ class _Open:
 
     event: Any
     size_before: int
+    height: int = 1  # the levels in it, itself included
     children: list[Node] = field(default_factory=list)
 
 
 class _Builder:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.anchors: dict[str, tuple[Node, int, int]] = {}  # the node, its size, and its depth
+        self.anchors: dict[str, tuple[Node, int, int]] = {}  # the node, its size, and its height
         self.size = 0  # in characters, with aliases expanded
         self.aliased = 0
 
@@ -79,10 +80,13 @@ class _Builder:
                 self.size += 1
                 continue
             elif kind is yaml.SequenceEndEvent or kind is yaml.MappingEndEvent:
-                node = self.close(stack.pop())
+                opened = stack.pop()
+                node = self.close(opened)
                 children = stack[-1].children if stack else documents
+                _deepen(stack, opened.height)
             elif kind is yaml.AliasEvent:
-                node = self.follow(event, len(stack))
+                node, height = self.follow(event, len(stack))
+                _deepen(stack, height)
             else:
                 continue
             children.append(node)
@@ -102,7 +106,7 @@ class _Builder:
         if depth > limits.YAML_DEPTH:
             raise too_deep(self.locate(event))
 
-    def follow(self, alias: Any, depth: int) -> Node:
+    def follow(self, alias: Any, depth: int) -> tuple[Node, int]:
         if alias.anchor not in self.anchors:
             hint = quoting_hint(self.source, alias.start_mark.line) or f"mark an earlier value with `&{alias.anchor}`"
             raise InputError(f"YAML reads `*{alias.anchor}` as an alias, which has no anchor", self.locate(alias), hint)
@@ -113,7 +117,7 @@ class _Builder:
         if self.aliased > limits.ALIASED_CHARACTERS:
             message = f"aliases expand to more than the limit of {limits.ALIASED_CHARACTERS:,} characters"
             raise InputError(message, self.locate(alias), "write what is repeated as a block")
-        return node
+        return node, height
 
     def close(self, opened: _Open) -> Node:
         event, mark = opened.event, opened.event.start_mark
@@ -124,15 +128,13 @@ class _Builder:
         else:
             node = Table(self.source, mark.line, mark.column, _entries(children))
         if event.anchor:
-            self.anchors[event.anchor] = node, self.size - opened.size_before, _height(node)
+            self.anchors[event.anchor] = node, self.size - opened.size_before, opened.height
         return node
 
 
-def _height(node: Node) -> int:
-    if isinstance(node, Text):
-        return 0
-    children = node.items if isinstance(node, Items) else [value for _, value in node.entries]
-    return 1 + max(map(_height, children), default=0)
+def _deepen(stack: list[_Open], child_height: int) -> None:
+    if stack:
+        stack[-1].height = max(stack[-1].height, child_height + 1)
 
 
 def _rejoin(children: list[Node]) -> list[Node]:

@@ -58,6 +58,7 @@ _OPERATORS: dict[type, str] = {
 }  # fmt: skip
 _NAMESPACES = ("hlo",)
 _STRING_OR_LEADING_ZEROS = re.compile(r"""("[^"]*"|'[^']*')|(?<![\w.])0+(?=\d)""")
+_WORD_AFTER_NUMBER = re.compile(r"\d\.?[a-z]")
 _SLIPS = (
     (r"\.\.(?!\.)(?<!\.\.\.)", "a range is for a dim or for `values`; as a condition, write `1 <= n <= 64`"),
     (r"&&|\|\||!(?!=)", "write `and`, `or` and `not`"),
@@ -143,7 +144,7 @@ class _Parser:
 
     @staticmethod
     def python_tree(text: str) -> ast.expr:
-        if "\\" not in text and not re.search(r"[\d.][a-z]", text):
+        if "\\" not in text and not _WORD_AFTER_NUMBER.search(text):
             return ast.parse(text, mode="eval").body
         with warnings.catch_warnings(action="ignore"):  # Python remarks on `"\d"` and `1if`
             return ast.parse(text, mode="eval").body

@@ -1,0 +1,77 @@
+import pytest
+
+from tests.spec.helpers import checked, first_failure, nodes, shapes_of
+
+BLOCKS = """
+dims: {n: 1..40, depth: DEPTH}
+inputs: {x: [n, 4]}
+params: {w: [4, 4]}
+blocks:
+  keep: {args: [t], graph: {y: relu(linear(t, w))}, returns: y}
+  grow: {args: [t, by], graph: {y: "pad(t, [0, by])"}, returns: y}
+  pick: {args: [t], index: i, graph: {row: "t[i]"}, returns: t + row}
+  swap: {args: [a, b], returns: [b, a]}
+  drop: {args: [t], graph: {y: "t[1:]"}, assert: ["y.shape[0] > 0"], returns: y}
+graph:
+"""
+
+
+def spec(*graph, depth="1"):
+    return BLOCKS.replace("DEPTH", depth) + "".join(f"  {node}\n" for node in graph)
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 2, 7, 10**12])
+def test_kept_shapes_fold(rounds):
+    recorded = nodes(spec(f"y: repeat(keep, {rounds}, x)"))
+    assert len(recorded) <= 6
+    assert sum(node.times for node in recorded) == 2 * rounds
+
+
+def test_rounds_may_be_an_unbounded_dim():
+    result = checked(spec("y: repeat(keep, depth, x)", depth="0.."))
+    assert (result.verdict, shapes_of(result)) == ("proved", {"y": ["n", 4]})
+
+
+def test_zero_rounds_check_nothing():
+    assert first_failure(spec("y: repeat(keep, depth, x.T)", depth="0.."))[::2] == ("y/keep[0]/y", {"n": 1, "depth": 1})
+
+
+def test_negative_rounds():
+    assert first_failure(spec("y: repeat(keep, 3 - n, x)")) == ("y", "repeat", {"n": 4})
+
+
+def test_changing_shapes_over_a_short_range():
+    text = spec("y: repeat(grow, depth, x, by=2)", depth="0..5") + "outputs: {y: [n, 4 + 2 * depth]}"
+    assert checked(text).verdict == "proved"
+    assert first_failure(text, asserts=("y.shape[1] != 12",))[2] == {"n": 1, "depth": 4}
+
+
+def test_changing_shapes_over_a_long_range_is_never_proved():
+    text = spec("y: repeat(grow, depth, x, 1)", depth="0..")
+    assert checked(text, asserts=("y.shape[1] < 1000",)).verdict == "unknown"
+
+
+def test_index_is_followed():
+    text = spec("y: repeat(pick, depth, x)", depth="0..50")
+    assert first_failure(text, assume=("n >= 5",))[::2] == ("y/pick[5]/row", {"n": 5, "depth": 6})
+    assert checked(text, assume=("depth <= n",)).verdict == "proved"
+
+
+def test_tracked_elements_are_not_folded():
+    text = """
+        blocks: {step: {args: [ids], returns: ids + 1}}
+        graph:
+          y: embedding(param([10, 2]), repeat(step, 5, arange(n)))
+        dims: {n: 1..9}
+    """
+    assert first_failure(text)[2] == {"n": 6}
+
+
+@pytest.mark.parametrize(("rounds", "first"), [(0, ["n", 4]), (3, [4, 4]), (4, ["n", 4])])
+def test_several_results_feed_back(rounds, first):
+    assert shapes_of(checked(spec(f"a, b: repeat(swap, {rounds}, x, w)")))["a"] == first
+
+
+def test_block_assert_has_a_path():
+    assert first_failure(spec("y: repeat(drop, 4, x)"), assume=("n > 2",))[::2] == ("y/drop[2]/assert[0]", {"n": 3})
+    assert first_failure(spec("y: x.drop()"))[0] == "y/drop/assert[0]"
