@@ -52,5 +52,5 @@ def main() -> None:
         app(prog_name="shapez3")
     except Exception:
         # Python's own status for this is 1, which would read as a refutation.
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
         sys.exit(Status.CRASHED)

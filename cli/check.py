@@ -18,7 +18,7 @@ Examples:
 
 
 def check(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Specs; - is standard input.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Specs; - is standard input.")],
     dims: Dims = None,
     assume: Assumptions = None,
     asserts: Asserts = None,

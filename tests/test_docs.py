@@ -1,0 +1,54 @@
+"""Runs the examples in the README and docs/.
+
+A `yaml` block whose first line is a comment with a file name (`# model.yaml`) is saved under that name. In a `console`
+block, each `$ shapez3 ...` must print what follows it, timings aside; `...` there stands for any text.
+"""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.cli.commands import invoke
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def pages(holding):
+    return pytest.mark.parametrize("page", [p for p in PAGES if holding in p.read_text("utf-8")], ids=lambda p: p.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def untimed(report):
+    return re.sub(r'[\d.]+ s\)|"seconds": [\d.e-]+', "TIME", report).strip()
+
+
+@pages(holding="```console")
+def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "specs", tmp_path / "specs")
+    monkeypatch.chdir(tmp_path)
+    for block in blocks(page, "yaml"):
+        if named := re.match(r"# ([\w-]+\.yaml)\n", block):
+            Path(named[1]).write_text(block, "utf-8")
+    examples = [each for block in blocks(page, "console") for each in re.split(r"(?m)^\$ ", block)[1:]]
+    assert examples
+    for example in examples:
+        command, _, shown = example.partition("\n")
+        program, *arguments = shlex.split(command)
+        assert program == "shapez3"
+        printed = invoke(*arguments).output
+        alike = doctest.OutputChecker().check_output(untimed(shown), untimed(printed), doctest.ELLIPSIS)
+        assert alike, f"$ {command}\n{printed}"
+
+
+@pages(holding="](")
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\[[^\]\n]+\]\((?!https?:)([\w./-]+)(?:#[\w-]*)?\)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
