@@ -5,6 +5,13 @@ from shapez3.onnx.model import Model
 from tests.programs import FunctionProgram
 
 
+def size_of(size, sizes):
+    """A size that a test wrote as an integer, a dim, or an expression over dims."""
+    if not isinstance(size, str):
+        return size
+    return sizes[size] if size in sizes else eval(size, {}, dict(sizes))
+
+
 def program_of(proto, values=None, **dims):
     """Each dim is `(low, high)`. `values` bounds integer inputs, by name."""
     model = Model(proto, "<test>", None)
@@ -13,7 +20,7 @@ def program_of(proto, values=None, **dims):
         inputs = {
             each.name: declare_input(
                 each.name,
-                tuple(sizes[size] if isinstance(size, str) else size for size in each.shape),
+                tuple(size_of(size, sizes) for size in each.shape),
                 each.dtype,
                 None,
                 values=(values or {}).get(each.name),
