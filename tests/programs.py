@@ -10,7 +10,7 @@ class FunctionProgram:
     notices = ignored = ()
 
     def __init__(self, body, assume=None, **dims):
-        self.body, self.assume, self.pinned = body, assume, {}
+        self.body, self.assume, self.pinned, self.names = body, assume, {}, {}
         self.dims = [limits if isinstance(limits, Dim) else Dim(name, *limits) for name, limits in dims.items()]
 
     def assumptions(self, sizes):

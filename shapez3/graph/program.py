@@ -55,6 +55,10 @@ class Program(Protocol):
         """The free dims that `--dim NAME=7` holds at one value, as the file declares them."""
 
     @property
+    def names(self) -> Mapping[str, str]:
+        """The model's own name for each dim that had to be given another."""
+
+    @property
     def notices(self) -> Sequence[Notice]:
         """Warnings from reading the file."""
 

@@ -1,4 +1,4 @@
-"""From a spec, in YAML or JSON, to a program."""
+"""From a spec or a contract, in YAML or JSON, or from an ONNX model alone, to a program."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from shapez3.graph.program import Overrides, Program
 from shapez3.graph.source import InputError, Location
@@ -14,16 +14,33 @@ from shapez3.spec import limits
 from shapez3.spec.document import read_document
 from shapez3.spec.program import Spec, collector_paused
 
-__all__ = ["load"]
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+__all__ = ["Loadable", "load"]
+
+Loadable: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | ModelProto"
 
 _NO_OVERRIDES = Overrides()
 
 
-def load(source: str | os.PathLike[str] | Mapping[str, Any], overrides: Overrides = _NO_OVERRIDES) -> Program:
-    """Read a spec from a path, from standard input if that is `-`, or from a mapping with a file's structure."""
-    file, data = ("<spec>", _as_json(source)) if isinstance(source, Mapping) else _read(os.fspath(source))
+def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Program:
+    """Read a path, standard input if that is `-`, a mapping with a file's structure, or a model in memory."""
+    given = os.fspath(source) if isinstance(source, os.PathLike) else source
+    if hasattr(given, "opset_import") or (isinstance(given, str) and given.lower().endswith(".onnx")):
+        from shapez3.spec.contract import bare_model
+
+        return bare_model(given, overrides)
+    if not isinstance(given, (str, Mapping)):
+        raise TypeError(f"give a path, a mapping or an onnx.ModelProto, not a {type(given).__name__}")
+    file, data = _read(given) if isinstance(given, str) else ("<spec>", _as_json(given))
     with collector_paused():
-        return Spec(read_document(data, file, overrides))
+        document = read_document(data, file)
+        if document.model is None:
+            return Spec(document, overrides)
+    from shapez3.spec.contract import contract_in
+
+    return contract_in(document, overrides)
 
 
 def _read(path: str) -> tuple[str, bytes]:

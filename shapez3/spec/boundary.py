@@ -29,16 +29,16 @@ def resolve_tensor(declared: TensorDeclaration, resolver: Resolver) -> None:
     for term in (declared.value, *((declared.values.low, declared.values.high) if declared.values else ())):
         if term:
             resolver.resolve(term)
-    dtype = _dtype(declared) or DType.F32
+    dtype = declared_dtype(declared) or DType.F32
     _layout(declared)
     if declared.values and not dtype.is_discrete:
         message = f"`values` bounds an integer tensor, and `{declared.name}` is {dtype}"
         raise InputError(message, declared.key.location, "add `dtype: i64`")
 
 
-def _dtype(declared: TensorDeclaration) -> DType | None:
-    if declared.dtype is None:
-        return None
+def declared_dtype(declared: TensorDeclaration) -> DType | None:
+    if declared.dtype is None or isinstance(declared.dtype, DType):
+        return declared.dtype
     try:
         return as_dtype(declared.dtype.text)
     except ArgumentError as error:
@@ -58,7 +58,7 @@ def _layout(declared: TensorDeclaration) -> str | None:
 def make_input(declared: TensorDeclaration, op: str, evaluator: Evaluator) -> Tensor:
     """Record an input, or with `op="param"` a weight."""
     assert declared.shape
-    location, dtype, layout = declared.shape.location, _dtype(declared) or DType.F32, _layout(declared)
+    location, dtype, layout = declared.shape.location, declared_dtype(declared) or DType.F32, _layout(declared)
     with blaming(declared.name, op, location):
         sizes = evaluator.shape(declared.shape)
         shape = tuple(size for size in sizes if size is not None)
@@ -101,8 +101,8 @@ def _elements(term: Term, shape: Shape, dtype: DType, evaluator: Evaluator) -> l
         return [float(item) if isinstance(item, (int, float)) else None for item in map(as_scalar, items)]
 
 
-def check_output(declared: TensorDeclaration, evaluator: Evaluator) -> None:
-    name, tensor = declared.name, evaluator.scope[declared.name]
+def check_output(declared: TensorDeclaration, tensor: Value, evaluator: Evaluator) -> None:
+    name = declared.name
     if not isinstance(tensor, Tensor):
         hint = "a condition on an integer goes under `assert`"
         raise InputError(f"the output `{name}` is {describe(tensor)}, not a tensor", declared.key.location, hint)
@@ -117,7 +117,7 @@ def check_output(declared: TensorDeclaration, evaluator: Evaluator) -> None:
             for axis, (size, wanted) in enumerate(zip(tensor.shape, shape)):
                 if wanted is not None:
                     require(size == wanted, "output", "axis {} is {}, but is declared as {}", axis, size, wanted)
-        if dtype := _dtype(declared):
+        if dtype := declared_dtype(declared):
             require(
                 tensor.dtype is dtype,
                 "output",

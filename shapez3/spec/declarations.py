@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from shapez3.graph.dtypes import DType
 from shapez3.graph.source import InputError
 from shapez3.spec.nodes import Items, Node, Table, Text, fields_of, is_empty, items_of, text_of
 from shapez3.spec.terms import Term, name_of, parse, parse_part
@@ -35,12 +36,12 @@ class DimDeclaration:
 
 @dataclass(frozen=True, slots=True)
 class TensorDeclaration:
-    """An input, a param or an output. Only an output may be without a shape."""
+    """An input, a param or an output. An output, or an input of a model, may be without a shape."""
 
     name: str
     key: Node
     shape: Term | None = None
-    dtype: Text | None = None
+    dtype: Text | DType | None = None
     layout: Text | None = None
     values: Range | None = None
     value: Term | None = None
@@ -97,30 +98,34 @@ def _range(node: Node, may_be_set: bool = False) -> Range | None:
     return Range(first, last)
 
 
-def input_declaration(key: Text, node: Node, what: str) -> TensorDeclaration:
-    declaration = _tensor(key, node, what, ("shape", "dtype", "layout", "values", "value"))
-    if declaration.shape is None:
+def input_declaration(key: Text, node: Node, what: str, of_model: bool = False) -> TensorDeclaration:
+    """A model's tensors have any names, and shapes of their own."""
+    declaration = _tensor(key, node, what, ("shape", "dtype", "layout", "values", "value"), of_model)
+    if declaration.shape is None and not of_model:
         raise InputError(f"`{declaration.name}` has no shape", key.location, "give one, as in `[batch, 3]`, or `[]`")
     if declaration.values and declaration.value:
         raise InputError(f"`{declaration.name}` has both `value` and `values`", key.location, "keep one of them")
     return declaration
 
 
-def output_declarations(node: Node | None) -> list[TensorDeclaration]:
+def output_declarations(node: Node | None, of_model: bool = False) -> list[TensorDeclaration]:
     if isinstance(node, Table):
-        return [_tensor(key, value, "an output", ("shape", "dtype", "layout")) for key, value in node.entries]
+        keys = ("shape", "dtype", "layout")
+        return [_tensor(key, value, "an output", keys, of_model) for key, value in node.entries]
     outputs = []
     for item in items_of(node, "`outputs`"):
         if isinstance(item, Table):
-            outputs += output_declarations(item)
+            outputs += output_declarations(item, of_model)
+        elif of_model:
+            outputs.append(TensorDeclaration(text_of(item, "the name of an output").text, item))
         else:
             names = text_of(item, "the name of an output").text.split(",")
             outputs += [TensorDeclaration(name_of(item, "the name of an output", name), item) for name in names]
     return outputs
 
 
-def _tensor(key: Text, node: Node, what: str, keys: tuple[str, ...]) -> TensorDeclaration:
-    name = name_of(key, f"the name of {what}")
+def _tensor(key: Text, node: Node, what: str, keys: tuple[str, ...], of_model: bool) -> TensorDeclaration:
+    name = key.text if of_model else name_of(key, f"the name of {what}")
     given = fields_of(node, f"`{name}`", keys) if isinstance(node, Table) else {"shape": node}
     fields = {field: value for field, value in given.items() if not is_empty(value)}
     values = None

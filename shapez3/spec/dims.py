@@ -85,14 +85,19 @@ class Dims:
                 constants.add(dim.name)
         return constants
 
+    def stood_on(self, names: Iterable[str]) -> set[str]:
+        """These dims, and those that they are derived from."""
+        found: set[str] = set()
+        pending = [name for name in names if name in self._declared]
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += self._needs[self._declared[name]]
+        return found
+
     def _derive(self, names: Iterable[str], evaluator: Evaluator) -> None:
         """Add to the evaluator's scope the derived dims that these names stand on, and no others."""
-        needed: set[str] = set()
-        pending = list(names)
-        while pending:
-            if (name := pending.pop()) not in needed and name not in evaluator.scope:
-                needed.add(name)
-                pending += self._needs[self._declared[name]]
+        needed = self.stood_on(name for name in names if name not in evaluator.scope) - evaluator.scope.keys()
         for dim, term in self._derived if needed else ():
             if dim.name in needed:
                 evaluator.scope[dim.name] = evaluator.size(term)

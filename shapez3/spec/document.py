@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from shapez3.graph.program import Overrides
@@ -20,7 +21,7 @@ from shapez3.spec.terms import Term, name_of, parse
 
 _SECTIONS = (
     "version", "name", "promotion", "ignore",
-    "dims", "assume", "inputs", "params", "blocks", "graph", "outputs", "assert",
+    "dims", "assume", "inputs", "params", "blocks", "graph", "model", "outputs", "assert",
 )  # fmt: skip
 _PROMOTIONS = ("torch", "numpy", "strict")
 
@@ -50,14 +51,14 @@ class Block:
 class Declarations:
     """What a file says of a graph from outside it."""
 
-    promotion: str
-    ignored: list[tuple[str, str | None]]
-    dims: list[DimDeclaration]
-    assume: list[Term]
-    inputs: list[TensorDeclaration]
-    params: list[TensorDeclaration]
-    outputs: list[TensorDeclaration]
-    asserts: list[Term]
+    promotion: str = "torch"
+    ignored: list[tuple[str, str | None]] = field(default_factory=list)
+    dims: list[DimDeclaration] = field(default_factory=list)
+    assume: list[Term] = field(default_factory=list)
+    inputs: list[TensorDeclaration] = field(default_factory=list)
+    params: list[TensorDeclaration] = field(default_factory=list)
+    outputs: list[TensorDeclaration] = field(default_factory=list)
+    asserts: list[Term] = field(default_factory=list)
     dim_overrides: list[DimDeclaration] = field(default_factory=list)
 
 
@@ -67,9 +68,10 @@ class Document:
     declarations: Declarations
     blocks: dict[str, Block]
     graph: list[Assignment]
+    model: Text | None = None  # the path that a contract has in place of a graph
 
 
-def read_document(data: bytes, file: str, overrides: Overrides) -> Document:
+def read_document(data: bytes, file: str) -> Document:
     root = read_tree(data, file)
     if root is None:
         raise InputError("the file is empty", Location(file), "a spec has `inputs` and a `graph`")
@@ -79,7 +81,12 @@ def read_document(data: bytes, file: str, overrides: Overrides) -> Document:
             f"version `{version.text}` is not one that this shapez3 reads", version.location, "it reads `1`"
         )
     declarations = _declarations(sections)
-    _override(declarations, overrides)
+    if "model" in sections:
+        for key, node in entries_of(root, "a contract"):
+            if key.text in ("graph", "blocks", "params", "promotion") and not is_empty(node):
+                hint = "the model has its own graph, weights and types"
+                raise InputError(f"a contract has `model`, and so no `{key.text}`", key.location, hint)
+        return Document(file, declarations, {}, [], text_of(sections["model"], "the path of the model"))
     blocks = [_block(key, node) for key, node in entries_of(sections.get("blocks"), "`blocks`")]
     graph = _graph(sections.get("graph"))
     if not (graph or declarations.asserts or declarations.outputs or declarations.inputs or declarations.dims):
@@ -88,7 +95,7 @@ def read_document(data: bytes, file: str, overrides: Overrides) -> Document:
 
 
 def _declarations(sections: dict[str, Node]) -> Declarations:
-    promotion = "torch"
+    promotion, of_model = "torch", "model" in sections
     if "promotion" in sections and not is_empty(sections["promotion"]):
         written = text_of(sections["promotion"], "`promotion`")
         if (promotion := written.text.lower()) not in _PROMOTIONS:
@@ -99,9 +106,9 @@ def _declarations(sections: dict[str, Node]) -> Declarations:
         [accepted_warning(item) for item in items_of(sections.get("ignore"), "`ignore`")],
         [dim_declaration(key, node) for key, node in entries_of(sections.get("dims"), "`dims`")],
         _conditions(sections.get("assume"), "`assume`"),
-        [input_declaration(key, node, "an input") for key, node in entries_of(sections.get("inputs"), "`inputs`")],
+        [input_declaration(*entry, "an input", of_model) for entry in entries_of(sections.get("inputs"), "`inputs`")],
         [input_declaration(key, node, "a param") for key, node in entries_of(sections.get("params"), "`params`")],
-        output_declarations(sections.get("outputs")),
+        output_declarations(sections.get("outputs"), of_model),
         _conditions(sections.get("assert"), "`assert`"),
     )
 
@@ -166,15 +173,19 @@ def _block(key: Text, node: Node) -> Block:
     return Block(name, key, tuple(args), index, _graph(fields.get("graph")), asserts, returns)
 
 
-def _override(declarations: Declarations, overrides: Overrides) -> None:
+def override(declarations: Declarations, overrides: Overrides, model_inputs: Collection[str] = ()) -> None:
+    """Add what the command line says. It may give a shape to any of a model's inputs, declared yet or not."""
     declarations.dim_overrides = [dim_declaration(*_named("--dim", text, "seq=1..512")) for text in overrides.dims]
     declarations.assume += [parse(_option("--assume", text)) for text in overrides.assume]
     declarations.asserts += [parse(_option("--assert", text)) for text in overrides.asserts]
     declarations.ignored += [accepted_warning(_option("--ignore", text)) for text in overrides.ignore]
     for text in overrides.inputs:
         key, node = _named("--input", text, "images=[batch,3,H,W]")
-        new = input_declaration(key, node, "an input")
+        new = input_declaration(key, node, "an input", of_model=bool(model_inputs))
         names = [declared.name for declared in declarations.inputs]
+        if new.name in model_inputs and new.name not in names:
+            declarations.inputs.append(new)
+            continue
         if new.name not in names:
             hint = suggestion(new.name, names) or f"the inputs are {', '.join(names) or 'none'}"
             raise InputError(f"there is no input `{new.name}`", key.location, hint)
@@ -194,4 +205,4 @@ def _named(flag: str, text: str, example: str) -> tuple[Text, Node]:
     if not equals:
         raise InputError(f"`{text}` is not NAME=VALUE", whole.location, f"as in `{flag} {example}`")
     table = read_tree(value.encode(errors="replace"), flag) if value.lstrip().startswith("{") else None
-    return Text(whole.source, 0, 0, name), table or Text(whole.source, 0, len(name) + 1, value)
+    return Text(whole.source, 0, 0, name.strip()), table or Text(whole.source, 0, len(name) + 1, value)

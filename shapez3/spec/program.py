@@ -6,13 +6,13 @@ import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from shapez3.graph.program import Assumption
+from shapez3.graph.program import Assumption, Overrides
 from shapez3.graph.source import InputError, Location, suggestion
 from shapez3.graph.tracer import publish_output
 from shapez3.graph.walk import current
 from shapez3.spec.boundary import check_asserts, check_output, make_input, resolve_tensor
 from shapez3.spec.dims import Dims
-from shapez3.spec.document import Document
+from shapez3.spec.document import Document, override
 from shapez3.spec.linking import DISCARDED, define, define_nodes, limit_nodes, link_blocks, link_graph
 from shapez3.spec.nodes import Placed
 from shapez3.spec.resolver import Resolver
@@ -35,8 +35,10 @@ def collector_paused() -> Iterator[None]:
 class Spec:
     """The `Program` of a file with a `graph`."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, overrides: Overrides) -> None:
         declared, graph = document.declarations, document.graph
+        override(declared, overrides)
+        self.names: dict[str, str] = {}
         self._declared, self._graph = declared, graph
         defined: dict[str, Placed] = {dim.name: dim.key for dim in declared.dims if isinstance(dim.key, Placed)}
         for tensor in (*declared.inputs, *declared.params):
@@ -87,7 +89,7 @@ class Spec:
             runner.shared[tensor.name] = make_input(tensor, "param", evaluator)
         runner.run(self._graph, "", evaluator)
         for output in declared.outputs:
-            check_output(output, evaluator)
+            check_output(output, evaluator.scope[output.name], evaluator)
         for name in () if declared.outputs else self._unused:
             for label, result in named_tensors(name, evaluator.scope[name]):
                 publish_output(label, result)
