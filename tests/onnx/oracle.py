@@ -39,7 +39,7 @@ DEPARTURES = Path(__file__).parents[2] / "docs" / "onnx-runtime.md"
 
 @dataclass(frozen=True)
 class Input:
-    """`values` is the range `(low, high)` of an integer input, told to shapez3 too; the real one is filled with both."""
+    """`values` is the range `(low, high)` of an integer input, told to shapez3 too; the real one holds both ends."""
 
     shape: list
     dtype: str = "float32"

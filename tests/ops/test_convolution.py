@@ -47,7 +47,10 @@ def kernel(name, **defaults):
         unusual = {x.dtype, w.dtype, (w if b is None else b).dtype} != {torch.float32}
         if not x.numel() and (unusual or 0 in w.shape[2:] or 0 in rest.get("dilation", ())):
             raise Skip
-        return getattr(F, name)(x, w, b, **{**defaults, **rest})
+        if b is not None and b.dtype != x.dtype and isinstance(rest["padding"], str):
+            raise Skip  # Some of the kernels behind these paddings convert the bias, and some refuse it.
+        with torch.backends.mkldnn.flags(enabled=False):
+            return getattr(F, name)(x, w, b, **{**defaults, **rest})
 
     return run
 
@@ -63,7 +66,8 @@ def im2col(r):
 
 
 def real_im2col(x, **rest):
-    return F.unfold(x, **rest).transpose(-1, -2).flatten(0, -2)
+    pairs = {name: values * 2 if len(values) == 1 else values for name, values in rest.items()}
+    return F.unfold(x, **pairs).transpose(-1, -2).flatten(0, -2)
 
 
 def channels_last(r):

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from shapez3.graph.dtypes import DType
-from tests.ops.harness import Oracle, compare_all
+from tests.ops.harness import Oracle, Skip, compare_all
 
 torch = pytest.importorskip("torch")
 
@@ -62,6 +62,13 @@ def expand(r):
     return dict(x=x, shape=[r.pick(-1, -1, -2) if r.chance(0.2) else size for size in shape])
 
 
+def real_expand(x, shape):
+    result = x.expand(shape)
+    if min(result.shape, default=0) < 0:
+        raise Skip  # Beside a size of 0, PyTorch makes a broken tensor with a negative size.
+    return result
+
+
 def repeat_interleave(r):
     x = numbered(r)
     return dict(x=x, n=r.int(-1, 3), axis=r.pick(None, r.axis(len(x.shape)), r.axis(len(x.shape))))
@@ -76,7 +83,7 @@ RULES = [
     ("transpose", with_axes("a", "b"), lambda x, a, b: x.transpose(a, b)),
     ("squeeze", squeeze, lambda x, axis: x.squeeze() if axis is None else x.squeeze(axis)),
     ("unsqueeze", with_axes("axis", extra=1), lambda x, axis: x.unsqueeze(axis)),
-    ("expand", expand, lambda x, shape: x.expand(shape)),
+    ("expand", expand, real_expand),
     ("tile", lambda r: dict(x=numbered(r), reps=[r.int(-1, 3) for _ in r.shape()]), lambda x, reps: x.tile(reps)),
     ("repeat_interleave", repeat_interleave, lambda x, n, axis: x.repeat_interleave(n, axis)),
     ("unfold", with_axes("axis", size=(-1, 3), step=(0, 3)), lambda x, axis, size, step: x.unfold(axis, size, step)),

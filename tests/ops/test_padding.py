@@ -1,7 +1,10 @@
+from itertools import product
+
 import pytest
 
 from shapez3.graph.dtypes import DType
-from tests.ops.harness import Oracle, compare_all
+from shapez3.graph.tensor import Tensor
+from tests.ops.harness import Oracle, call, compare_all, verdict_at, walked
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -44,3 +47,18 @@ ORACLES = [
     Oracle("pad_to_match", pad_to_match, real_pad_to_match, exact=True),
 ]
 test_against_kernel = compare_all(ORACLES)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_circular_pads_that_also_crop(channels):
+    def body(n, before, after):
+        call("pad", x=Tensor([1, channels, n]), pad=[before, after], mode="circular")
+
+    graph = walked(body, n=(0, 5), before=(-7, 6), after=(-7, 6))
+    for n, before, after in product(range(6), range(-7, 7), range(-7, 7)):
+        try:
+            F.pad(torch.zeros(1, channels, n), [before, after], "circular")
+            expected = "valid"
+        except RuntimeError:
+            expected = "invalid"
+        assert verdict_at(graph, n=n, before=before, after=after)[0] == expected, (n, before, after)

@@ -7,7 +7,7 @@ torch = pytest.importorskip("torch")
 
 
 def shaped(r):
-    return dict(shape=[size - r.chance(0.2) for size in r.shape()], dtype=r.dtype(DType.I64))
+    return dict(shape=[-1 if r.chance(0.1) else size for size in r.shape()], dtype=r.dtype(DType.I64))
 
 
 def scalar(r):

@@ -197,7 +197,8 @@ def _register_transposed(spatial: int, doc: str) -> None:
 
 def _spread(image: Image, size: Size, kernel: Size, stride: Size, padding: Size, dilation: Size, extra: Size) -> Size:
     require_window(kernel, stride, dilation)
-    # An empty batch never reaches the kernel, which makes the stricter checks.
+    # An empty batch never reaches the kernel, which makes the stricter checks. oneDNN lets a result of size 0 through,
+    # but whether PyTorch picks it depends on the build and on the number of threads, so that is not relied on.
     runs = image.batch >= 1
     template = "an output padding of {} must be less than the stride, {}, or the dilation, {}"
     require(implies(runs, (extra < stride) | (extra < dilation)), "pad", template, extra, stride, dilation)

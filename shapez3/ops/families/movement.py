@@ -91,7 +91,10 @@ def expand(x: Tensor, shape: Sizes) -> Tensor:
 def tile(x: Tensor, reps: Sizes) -> Tensor:
     """Lay copies of x side by side. The shorter of its shape and `reps` gets leading ones."""
     added = len(reps) - x.rank
-    return tiled(reshaped(x, (1,) * added + x.shape) if added > 0 else x, [*(1,) * -added, *reps])
+    source = reshaped(x, (1,) * added + x.shape) if added > 0 else x
+    # PyTorch checks the product, so an empty axis may be repeated a negative number of times.
+    counts = zip(source.shape, (*(1,) * -added, *reps))
+    return tiled(source, [ite((size == 0) & (count < 0), 0, count) for size, count in counts])
 
 
 @op(flops=no_flops)

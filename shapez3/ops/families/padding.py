@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from shapez3.graph.tensor import Tensor
+from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import known, refuse, require
 from shapez3.ops.promotion import NUMBERS, require_dtype
 from shapez3.ops.registry import ArgumentError, Scalar, Sizes, no_flops, op
 from shapez3.ops.shapes.axes import axis_of, require_rank
 from shapez3.ops.shapes.filling import require_storable, stored
 from shapez3.ops.shapes.padding import Border, Margins, padded_from_itself, padded_shape, padded_with
+from shapez3.ops.shapes.slicing import clamped_span
 from shapez3.ops.words import check_word
-from shapez3.symbolic import Size, all_of, any_of, minimum, same
+from shapez3.symbolic import Size, all_of, any_of, implies, maximum, minimum, same
 
 _TOO_SHORT = "pads of {} and {} leave nothing of an axis of {}"
 
@@ -60,7 +61,10 @@ def _edge_pad(x: Tensor, margins: Margins, border: Border) -> Tensor:
             template = "reflected pads of {} and {} must be narrower than the axis, which has {}"
             require((before < size) & (after < size), "pad", template, before, after, size)
         require(shape[axis] >= 0, "pad", _TOO_SHORT, before, after, size)
-    require(any_of(shape[axis] >= 1 for axis in margins), "pad", "the pads leave nothing of {}", x)
+    left = any_of(shape[axis] >= 1 for axis in margins)
+    if border == "reflect" and len(margins) == 2:  # this one kernel makes the check only when it has work to do
+        left |= any_of(size == 0 for size in x.shape)
+    require(left, "pad", "the pads leave nothing of {}", x)
     return padded_from_itself(x, margins, border)
 
 
@@ -72,7 +76,28 @@ def _circular_pad(x: Tensor, margins: Margins) -> Tensor:
         require(size + before + after >= 0, "pad", _TOO_SHORT, before, after, size)
     if known(all_of(each >= 0 for pair in margins.values() for each in pair)):
         return padded_from_itself(x, margins, "circular")
-    return Tensor(padded_shape(x.shape, margins), x.dtype, layout=x.layout)
+    shape = padded_shape(x.shape, margins)
+    for axis, (before, after) in margins.items():
+        _require_wrap(shape, axis, x.shape[axis], before, after)
+    return Tensor(shape, x.dtype, layout=x.layout)
+
+
+def _require_wrap(shape: Shape, axis: int, size: Size, before: Size, after: Size) -> None:
+    """PyTorch copies a slice of the input into the result, then fills each margin with a slice of the result."""
+    template = "circular pads of {} and {} crop what they would wrap round, in an axis of {}"
+    full, start, end = shape[axis], maximum(before, 0), shape[axis] - maximum(after, 0)
+    # It sees that two slices overlap only where each is one stretch of memory.
+    sees_overlap = all_of(size == 1 for size in shape[:axis]) & all_of(size >= 1 for size in shape)
+    kept = clamped_span(size, maximum(-before, 0), size - maximum(-after, 0)).length
+    require((kept == clamped_span(full, start, end).length) | (kept == 1), "pad", template, before, after, size)
+    for width, target, source in (
+        (before, clamped_span(full, 0, before), clamped_span(full, end - before, end)),
+        (after, clamped_span(full, full - after, full), clamped_span(full, start, start + after)),
+    ):
+        alike = source.length == target.length
+        apart = (source.first >= target.first + target.length) | (target.first >= source.first + source.length)
+        safe = implies(sees_overlap, apart | (alike & (source.first == target.first)))
+        require(implies(width >= 1, (alike | (source.length == 1)) & safe), "pad", template, before, after, size)
 
 
 @op(flops=no_flops)

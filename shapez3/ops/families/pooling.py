@@ -5,13 +5,13 @@ from __future__ import annotations
 from shapez3.graph.dtypes import DType
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import require
-from shapez3.ops.promotion import COMPLEX, FLOATS, INTEGERS, require_dtype
+from shapez3.graph.tracer import branch, require
+from shapez3.ops.promotion import FLOATS, INEXACT, INTEGERS, require_dtype
 from shapez3.ops.registry import Sizes, op
 from shapez3.ops.shapes.axes import require_rank
 from shapez3.ops.shapes.layouts import image_of, per_axis
 from shapez3.ops.shapes.windows import window_count
-from shapez3.symbolic import Size, all_of
+from shapez3.symbolic import Size, all_of, any_of, ite
 
 
 def _per_input_element(y: Tensor, x: Tensor, **arguments: object) -> Size:
@@ -38,14 +38,18 @@ def _pooled(
 
 
 def adaptively_pooled(x: Tensor, spatial: int, output_size: Sizes) -> Tensor:
-    image, space = image_of(x, spatial), per_axis(output_size, spatial, "output_size")
+    space = per_axis(output_size, spatial, "output_size")
     require_sizes(space)
     # A result of one position is a mean, which takes more than the kernel does.
     mean = all_of(size == 1 for size in space)
-    require_dtype(x.dtype, (*FLOATS, *COMPLEX))
-    require(mean | x.dtype.is_float, "dtype", "{} can be pooled only to a size of 1", x.dtype.label)
-    filled = all_of(size >= 1 for size in image.space)
-    require(mean | filled, "empty", "the input is empty: its spatial sizes are {}", image.space)
+    if spatial > 1 and x.layout is None and (x.rank == spatial or x.rank > spatial + 2) and branch(mean):
+        return Tensor((*x.shape[:-spatial], *space), require_dtype(x.dtype, INEXACT))
+    image = image_of(x, spatial)
+    idle = spatial < 3 and any_of(size == 0 for size in (image.batch, image.channels, *space))
+    takes = ite(mean, int(x.dtype in INEXACT), ite(idle, 1, int(x.dtype in FLOATS))) == 1
+    require(takes, "dtype", "{} cannot be averaged to {}", x.dtype.label, tuple(space))
+    filled = all_of(size >= 1 for size in image.space) & (spatial < 3 or image.channels >= 1)
+    require(mean | filled, "empty", "only the batch may be empty in {}", x)
     return image.resized(space, x.dtype)
 
 

@@ -6,7 +6,7 @@ import math
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import MOST_VALUES, concrete, refuse, require, unknown
+from shapez3.graph.tracer import MOST_VALUES, branch, concrete, refuse, require, unknown
 from shapez3.ops.families.pooling import adaptively_pooled
 from shapez3.ops.promotion import BOOLS, FLOATS, NUMBERS, require_dtype
 from shapez3.ops.registry import ArgumentError, Fraction, Scalar, Scalars, Sizes, no_flops, op
@@ -15,7 +15,7 @@ from shapez3.ops.shapes.layouts import image_of, per_axis
 from shapez3.ops.shapes.reshaping import permuted, reshaped
 from shapez3.ops.shapes.scaling import scaled_size
 from shapez3.ops.words import check_word
-from shapez3.symbolic import Size, bounds, ceildiv
+from shapez3.symbolic import Size, any_of, bounds, ceildiv
 
 # The input elements that go into one result, along each axis, and the number of spatial axes if only one will do.
 _MODES: dict[str, tuple[int, int | None]] = {
@@ -103,11 +103,14 @@ def pixel_shuffle(x: Tensor, r: Size) -> Tensor:
 
 @op(flops=no_flops)
 def pixel_unshuffle(x: Tensor, r: Size) -> Tensor:
-    """Trade resolution for channels: `[..., C, H * r, W * r]` becomes `[..., C * r * r, H, W]`."""
+    """Trade resolution for channels: `[..., C, H * r, W * r]` becomes `[..., C * r * r, H, W]`. PyTorch's CPU
+    kernel gives an empty tensor back as it is."""
     planes = _planes(x, r)
     channels, height, width = planes.shape[-3:]
     for size in (height, width):
         require(size % r == 0, "divisible", "a spatial size of {} is no multiple of {}", size, r)
+    if branch(any_of(size == 0 for size in x.shape)):
+        return x
     rows, columns = height // r, width // r
     return _shuffled(x, planes, (channels, rows, r, columns, r), (0, 2, 4, 1, 3), (channels * r * r, rows, columns))
 
