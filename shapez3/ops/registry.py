@@ -71,7 +71,7 @@ class Parameter(NamedTuple):
     kind: str  # the annotation, without `| None`
     optional: bool  # whether None is allowed
     default: object  # REQUIRED if it has none
-    variadic: bool  # `*operands`
+    variadic: bool  # `*operands`, or if keyword-only `**lengths`
     keyword_only: bool
 
 
@@ -92,8 +92,8 @@ class Op:
                 str(each.annotation).removesuffix(" | None"),
                 str(each.annotation).endswith(" | None"),
                 REQUIRED if each.default is each.empty else each.default,
-                each.kind is each.VAR_POSITIONAL,
-                each.kind is each.KEYWORD_ONLY,
+                each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD),
+                each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD),
             )
             for name, each in inspect.signature(self.rule).parameters.items()
         )
@@ -106,6 +106,10 @@ class Op:
         `wanted` is the number of names that the results go to, where there are several.
         """
         values = {each.name: arguments.get(each.name, each.default) for each in self.parameters}
+        for each in self.parameters[-1:]:
+            if each.variadic and each.keyword_only:
+                del values[each.name]
+                values.update(arguments)
         several = False
 
         def rule() -> Sequence[Tensor]:
@@ -126,7 +130,7 @@ class Op:
         return node.outputs if several else node.outputs[0]
 
     def _call(self, values: dict[str, Any]) -> Any:
-        place = next((n for n, each in enumerate(self.parameters) if each.variadic), None)
+        place = next((n for n, each in enumerate(self.parameters) if each.variadic and not each.keyword_only), None)
         if place is None:
             return self.rule(**values)
         *leading, rest = list(values.values())[: place + 1]

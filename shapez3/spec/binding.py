@@ -41,6 +41,8 @@ def bind(call: Term, name: str, parameters: Sequence[Parameter], arguments: Sequ
 
 def _named(keyword: Term, name: str, parameters: Sequence[Parameter]) -> Parameter:
     by_name = {parameter.name: parameter for parameter in parameters if not parameter.variadic}
+    if parameters and parameters[-1].variadic and parameters[-1].keyword_only:
+        return by_name.get(keyword.value) or parameters[-1]._replace(name=keyword.value, variadic=False)
     for spelling in (keyword.value, *next((group for group in SYNONYMS if keyword.value in group), ())):
         if spelling in by_name:
             return by_name[spelling]
@@ -50,7 +52,9 @@ def _named(keyword: Term, name: str, parameters: Sequence[Parameter]) -> Paramet
 
 def _signature(name: str, parameters: Sequence[Parameter]) -> str:
     shown = [
-        f"*{each.name}" if each.variadic else each.name if each.default is REQUIRED else f"{each.name}={each.default}"
+        "*" * (1 + each.keyword_only) * each.variadic
+        + each.name
+        + ("" if each.default is REQUIRED else f"={each.default}")
         for each in parameters
     ]
     return f"it is {name}({', '.join(shown)})"

@@ -297,7 +297,7 @@ def _check(oracle, arguments, real, draw, share):
     """Run the rule once and compare. Gives the verdict, its code and the FLOPs."""
     symbols, invalid, seen = _Symbols(draw, share), isinstance(real, Exception), {}
     kinds = {each.name: each.kind for each in all_ops()[oracle.op].parameters}
-    named = {key: _mapped(arguments[key], lambda v, key=key: symbols.argument(v, kinds[key])) for key in arguments}
+    named = {key: _mapped(arguments[key], lambda v, key=key: symbols.argument(v, kinds.get(key, "Size"))) for key in arguments}
 
     def body(**sizes):
         current().promotion = oracle.promotion
