@@ -1,0 +1,124 @@
+"""Normalisations, Softmax and its like, and Dropout."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import refuse, require
+from shapez3.onnx.proto import dtype_of
+from shapez3.onnx.registry import per_output, rule
+from shapez3.onnx.rules.operands import float_dtype, require_positive, require_shape, require_single
+from shapez3.ops.promotion import require_dtype
+from shapez3.ops.shapes.axes import axes_of, axis_of, require_rank
+from shapez3.ops.shapes.broadcasting import broadcast_to
+from shapez3.symbolic import all_of
+
+
+@rule("Softmax", "LogSoftmax", flops=per_output(5))
+@rule("Hardmax", flops=per_output())
+def softmax(x: Tensor, *, axis: int | None = None, opset: int) -> Tensor:
+    axis_of((-1 if opset >= 13 else 1) if axis is None else axis, x.rank)
+    return Tensor(x.shape, float_dtype(x))
+
+
+@rule("BatchNormalization", ignores="epsilon momentum", flops=per_output(5))
+def batch_normalization(
+    x: Tensor,
+    scale: Tensor,
+    bias: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    *,
+    spatial: int = 1,
+    training_mode: int = 0,
+    opset: int,
+    outputs: int,
+) -> list[Tensor]:
+    require_rank(x, 1)
+    float_dtype(scale, bias, x if opset < 15 else None)
+    float_dtype(mean, variance, x if opset < 14 else None)
+    shape = (x.shape[1:2] if spatial else x.shape[1:]) or (1,)
+    for each, what in ((scale, "the scale"), (bias, "the bias"), (mean, "the mean"), (variance, "the variance")):
+        require_shape(each, shape, what, "channels")
+    if opset >= 14 and outputs != (3 if training_mode else 1):
+        refuse("attribute", "there are three outputs in training and otherwise one, not {}", outputs)
+    return [Tensor(x.shape, float_dtype(x)), *[Tensor(mean.shape, mean.dtype)] * 4]
+
+
+@rule("InstanceNormalization", ignores="epsilon", flops=per_output(7))
+def instance_normalization(x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+    require_rank(x, 3)
+    require_shape(scale, x.shape[1:2], "the scale", "channels")
+    require_shape(bias, x.shape[1:2], "the bias", "channels")
+    return Tensor(x.shape, float_dtype(x, scale, bias))
+
+
+@rule("GroupNormalization", since=18, ignores="epsilon stash_type", flops=per_output(7))
+def group_normalization(x: Tensor, scale: Tensor, bias: Tensor, *, num_groups: int, opset: int) -> Tensor:
+    require_rank(x, 2)
+    require_positive(num_groups, "num_groups")
+    channels = x.shape[1]
+    require(channels % num_groups == 0, "groups", "{} channels do not divide into {} groups", channels, num_groups)
+    for each, what in ((scale, "the scale"), (bias, "the bias")):
+        require_shape(each, (channels if opset >= 21 else num_groups,), what, "channels")
+    return Tensor(x.shape, float_dtype(x, scale, bias))
+
+
+def normalized_statistics(x: Tensor, scale: Tensor, bias: Tensor | None, axis: int, stash_type: int) -> Tensor:
+    """Check a norm over the axes from `axis` on, and give a tensor like its mean."""
+    axis = axis_of(axis, x.rank)
+    require(all_of(size >= 1 for size in x.shape[axis:]), "empty", "the axes to normalise are empty in {}", x)
+    broadcast_to(scale.shape, x.shape, "the scale")
+    if bias is not None:
+        broadcast_to(bias.shape, x.shape, "the bias")
+    return Tensor((*x.shape[:axis], *[1] * (x.rank - axis)), dtype_of(stash_type))
+
+
+# ONNX Runtime had this op in the default domain before ONNX did, and its optimiser writes it at any opset.
+@rule("LayerNormalization", ignores="epsilon", flops=per_output(7))
+def layer_normalization(
+    x: Tensor, scale: Tensor, bias: Tensor | None = None, *, axis: int = -1, stash_type: int = 1, opset: int
+) -> list[Tensor]:
+    float_dtype(x)
+    dtype = float_dtype(scale, bias, x if opset >= 17 else None)
+    statistics = normalized_statistics(x, scale, bias, axis, stash_type)
+    return [Tensor(x.shape, dtype), statistics, statistics]
+
+
+@rule("RMSNormalization", since=23, ignores="epsilon", flops=per_output(7))
+@rule("SimplifiedLayerNormalization", ignores="epsilon", flops=per_output(7))
+def rms_normalization(x: Tensor, scale: Tensor, *, axis: int = -1, stash_type: int = 1) -> list[Tensor]:
+    float_dtype(x)
+    return [Tensor(x.shape, float_dtype(scale)), normalized_statistics(x, scale, None, axis, stash_type)]
+
+
+@rule("LpNormalization", flops=per_output(7))
+def lp_normalization(x: Tensor, *, axis: int = -1, p: int = 2) -> Tensor:
+    axis_of(axis, x.rank)
+    require(p in (1, 2), "attribute", "`p` must be 1 or 2, not {}", p)
+    return Tensor(x.shape, float_dtype(x))
+
+
+@rule("MeanVarianceNormalization", since=9, ignores="epsilon", flops=per_output(7))
+def mean_variance_normalization(x: Tensor, *, axes: Sequence[int] = (0, 2, 3)) -> Tensor:
+    axes_of(axes, x.rank)
+    return Tensor(x.shape, float_dtype(x))
+
+
+@rule("LRN", ignores="alpha beta bias", flops=per_output(7))
+def local_response_normalization(x: Tensor, *, size: int) -> Tensor:
+    require_rank(x, 3)
+    require_positive(size, "size")
+    return Tensor(x.shape, float_dtype(x))
+
+
+@rule("Dropout", ignores="ratio seed", flops=per_output())
+def dropout(x: Tensor, ratio: Tensor | None = None, training_mode: Tensor | None = None, *, opset: int) -> list[Tensor]:
+    require(x.dtype.is_float, "dtype", "the input is {}, but must be a float", x.dtype.label)
+    require_single(ratio, "the ratio")
+    require_single(training_mode, "`training_mode`")
+    if training_mode is not None:
+        require_dtype(training_mode.dtype, [DType.BOOL], "`training_mode`")
+    return [Tensor(x.shape, x.dtype), Tensor(x.shape, DType.BOOL if opset >= 10 else x.dtype)]

@@ -1,0 +1,72 @@
+"""Checks of operands and attributes that the rules of many kernels share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from shapez3.graph.content import Formula, integers
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import refuse, require, unknown
+from shapez3.ops.promotion import FLOATS, require_dtype, same_dtype
+from shapez3.ops.shapes.axes import require_rank
+from shapez3.symbolic import Size, all_of
+
+BYTES = (DType.I8, DType.U8)
+INDICES = (DType.I32, DType.I64)
+
+
+def float_dtype(first: Tensor, *others: Tensor | None) -> DType:
+    """The one float dtype of all these operands."""
+    return require_dtype(same_dtype(first, *others), FLOATS)
+
+
+def require_shape(tensor: Tensor | None, shape: Sequence[Size], what: str, code: str = "shape") -> None:
+    """Require that an operand, if it is given, has this shape."""
+    if tensor is not None:
+        fits = tensor.rank == len(shape) and all_of(own == size for own, size in zip(tensor.shape, shape))
+        require(fits, code, "{} must be {}, but is {}", what, tuple(shape), tensor)
+
+
+def require_single(tensor: Tensor | None, what: str) -> None:
+    """Require a scalar. Exporters often give a vector of one element instead, which runtimes take."""
+    if tensor is not None and tensor.rank:
+        require_rank(tensor, 0, 1, what)
+        require(tensor.shape[0] == 1, "shape", "{} must have one element, but is {}", what, tensor)
+
+
+def single_integer(tensor: Tensor, what: str) -> Size:
+    require_dtype(tensor.dtype, INDICES, what)
+    require_single(tensor, what)
+    return integers(tensor)[0]
+
+
+def integer_list(tensor: Tensor, count: int, what: str) -> list[Size]:
+    """The elements of a vector that must have this many."""
+    require_dtype(tensor.dtype, INDICES, what)
+    require_shape(tensor, (count,), what, "rank")
+    return integers(tensor)
+
+
+def require_word(word: str, allowed: str, what: str) -> None:
+    """`allowed` has spaces between its words."""
+    if word not in allowed.split():
+        refuse("attribute", "`{}` is `{}`, but must be one of {}", what, word, allowed.replace(" ", ", "))
+
+
+def require_positive(value: Size, what: str) -> None:
+    require(value >= 1, "attribute", "`{}` must be positive, not {}", what, value)
+
+
+def per_spatial_axis(values: Sequence[int] | None, count: int, default: int, what: str) -> Sequence[int]:
+    """An attribute that has this many values, or none."""
+    if not values:
+        return (default,) * count
+    if len(values) != count:
+        refuse("rank", "`{}` has {} values, but needs {}", what, len(values), count)
+    return values
+
+
+def between(what: str, low: Size, high: Size) -> Formula:
+    """The content of an integer result of which only a range is known."""
+    return Formula(lambda probe, index: unknown(what, low, high))

@@ -1,0 +1,100 @@
+"""RNN, GRU and LSTM."""
+
+from __future__ import annotations
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import require, simpler
+from shapez3.onnx.registry import rule
+from shapez3.onnx.rules.operands import float_dtype, require_shape, require_word
+from shapez3.ops.promotion import require_dtype
+from shapez3.ops.shapes.axes import sizes
+from shapez3.ops.shapes.slicing import require_indices
+from shapez3.symbolic import Size
+
+_ACTIVATIONS = "activations activation_alpha activation_beta clip"
+
+
+def _flops(y: Tensor, x: Tensor, w: Tensor, r: Tensor, *rest: object, **attributes: object) -> Size:
+    return 2 * x.shape[0] * x.shape[1] * (w.numel + r.numel)
+
+
+def recurred(
+    gates: int,
+    x: Tensor,
+    w: Tensor,
+    r: Tensor,
+    b: Tensor | None,
+    lengths: Tensor | None,
+    states: list[Tensor | None],
+    hidden_size: int | None,
+    direction: str,
+    layout: int,
+) -> list[Tensor]:
+    """The outputs at every step, then each last state."""
+    require_word(direction, "forward reverse bidirectional", "direction")
+    ways = 2 if direction == "bidirectional" else 1
+    steps, batch, width = sizes(x, 3)
+    if layout:
+        steps, batch = batch, steps
+    hidden = sizes(r, 3, "the recurrence weight")[2] if hidden_size is None else hidden_size
+    require(hidden >= 1, "attribute", "the hidden size must be positive, not {}", hidden)
+    takes = sizes(w, 3, "the weight")[2]
+    require(width == takes, "inner", "the input has {} features, but the weight takes {}", width, takes)
+    require_shape(w, (ways, gates * hidden, takes), "the weight")
+    require_shape(r, (ways, gates * hidden, hidden), "the recurrence weight")
+    require_shape(b, (ways, 2 * gates * hidden), "the bias", "bias")
+    for state in states:
+        if state is not None:
+            require_shape(state, (batch, ways, hidden) if layout else (ways, batch, hidden), "the initial state")
+            batch = simpler(batch, state.shape[0 if layout else 1])
+    if lengths is not None:
+        require_dtype(lengths.dtype, [DType.I32], "`sequence_lens`")
+        require_shape(lengths, (batch,), "`sequence_lens`")
+        require_indices(lengths, steps + 1, negative=False)
+    last = Tensor((batch, ways, hidden) if layout else (ways, batch, hidden), x.dtype)
+    every = Tensor((batch, steps, ways, hidden) if layout else (steps, ways, batch, hidden), x.dtype)
+    return [every, *[last] * len(states)]
+
+
+def _register(op_type: str, gates: int, ignores: str) -> None:
+    @rule(op_type, ignores=ignores, flops=_flops)
+    def with_one_state(
+        x: Tensor,
+        w: Tensor,
+        r: Tensor,
+        b: Tensor | None = None,
+        lengths: Tensor | None = None,
+        h: Tensor | None = None,
+        *,
+        hidden_size: int | None = None,
+        direction: str = "forward",
+        layout: int = 0,
+    ) -> list[Tensor]:
+        float_dtype(x, w, r, b, h)
+        return recurred(gates, x, w, r, b, lengths, [h], hidden_size, direction, layout)
+
+
+_register("RNN", 1, _ACTIVATIONS)
+_register("GRU", 3, f"{_ACTIVATIONS} linear_before_reset")
+
+
+@rule("LSTM", ignores=f"{_ACTIVATIONS} input_forget", flops=_flops)
+def lstm(
+    x: Tensor,
+    w: Tensor,
+    r: Tensor,
+    b: Tensor | None = None,
+    lengths: Tensor | None = None,
+    h: Tensor | None = None,
+    c: Tensor | None = None,
+    peepholes: Tensor | None = None,
+    *,
+    hidden_size: int | None = None,
+    direction: str = "forward",
+    layout: int = 0,
+) -> list[Tensor]:
+    float_dtype(x, w, r, b, h, c, peepholes)
+    results = recurred(4, x, w, r, b, lengths, [h, c], hidden_size, direction, layout)
+    require_shape(peepholes, (r.shape[0], 3 * r.shape[2]), "the peephole weight")
+    return results

@@ -1,0 +1,130 @@
+"""Resize and Upsample."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from shapez3.graph.content import Elements, Item, Probe
+from shapez3.graph.dtypes import DType
+from shapez3.graph.sources import require_sizes
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import branch, doubt, refuse, require, unknown
+from shapez3.onnx.constants import Missing
+from shapez3.onnx.registry import per_output, rule
+from shapez3.onnx.rules.operands import integer_list, require_shape, require_word
+from shapez3.ops.promotion import require_dtype
+from shapez3.ops.shapes.axes import axes_of, require_rank
+from shapez3.ops.shapes.scaling import scaled_size, to_float32
+from shapez3.symbolic import Size, Truth, implies
+
+_SAMPLING = "antialias cubic_coeff_a exclude_outside extrapolation_value nearest_mode"
+
+
+def _is_given(operand: Tensor | None) -> bool:
+    """Before opset 13 an input could be left out only by giving an empty tensor."""
+    return operand is not None and branch(operand.numel != 0)
+
+
+def _require_interpolable(mode: str, kept: Sequence[Truth], x: Tensor, shape: Sequence[Size]) -> None:
+    """ONNX Runtime interpolates no image along its batch or its channels, which come second or last."""
+    require_word(mode, "nearest linear cubic", "mode")
+    if mode != "nearest" and x.rank in (4, 5):
+        holds = kept[0] & (kept[1] | (x.rank == 4 and kept[3]))
+        require(holds, "resize", "{} interpolation must keep the batch and channels: {} to {}", mode, x, tuple(shape))
+
+
+def _scales_in(scales: Tensor, count: int) -> list[Item]:
+    require_dtype(scales.dtype, [DType.F32], "`scales`")
+    require_shape(scales, (count,), "`scales`", "rank")
+    if scales.content is None:
+        items = [None] * count
+    else:
+        items = [Probe().element(scales, (n,)) for n in range(count)]
+    if not all(type(item) in (int, float) for item in items):
+        if isinstance(scales.content, Missing):
+            doubt("not-followed", f"the scales are {scales.content.what}", scales.content.hint)
+        else:
+            hint = "if it is an input, give it a `value`"
+            doubt("float-scale", f"the scales in `{scales.name}` are not constants", hint)
+    return items
+
+
+def _scaled(x: Tensor, scales: dict[int, Item], mode: str, least: float = 0) -> Tensor:
+    shape, kept = list(x.shape), [True] * x.rank
+    for axis, scale in scales.items():
+        if type(scale) not in (int, float):
+            shape[axis] = unknown(f"the size that `{x.name}` is scaled to on axis {axis}", 0, None)
+        elif not (0 < scale < math.inf and scale >= least):
+            refuse("resize", "a scale of {} must be {}", str(scale), "at least 1" if least else "positive")
+        elif scale != 1:
+            shape[axis], kept[axis] = scaled_size(shape[axis], float(scale), 32), False
+    _require_interpolable(mode, kept, x, shape)
+    return Tensor(shape, x.dtype)
+
+
+def _in_proportion(old: Sequence[Size], bound: Sequence[Size], policy: str) -> list[Size]:
+    """Sizes scaled alike until they just fit in the bound, or just cover it."""
+    if not all(isinstance(size, int) for size in (*old, *bound)):
+        return [unknown("a size that keeps an aspect ratio", 0, None) for _ in old]
+    have, want = [size for size in old if isinstance(size, int)], [size for size in bound if isinstance(size, int)]
+    ratios = [to_float32(to_float32(new) / to_float32(size)) if size else 1.0 for size, new in zip(have, want)]
+    scale = min(ratios) if policy == "not_larger" else max(ratios)
+    return [math.floor(to_float32(scale * to_float32(size)) + 0.5) for size in have]
+
+
+def _sized(x: Tensor, axes: Sequence[int], target: Sequence[Size], mode: str, policy: str) -> Tensor:
+    require_word(policy, "stretch not_larger not_smaller", "keep_aspect_ratio_policy")
+    require_sizes(target)
+    old = [x.shape[axis] for axis in axes]
+    for size, new in zip(old, target):
+        holds = implies(size == 0, new == 0) & implies(new == 0, size == 0)
+        require(holds, "empty", "an axis of {} cannot be resized to {}", size, new)
+    if policy != "stretch":
+        target = _in_proportion(old, target, policy)
+    shape = list(x.shape)
+    for axis, size in zip(axes, target):
+        shape[axis] = size
+    _require_interpolable(mode, [size == new for size, new in zip(x.shape, shape)], x, shape)
+    return Tensor(shape, x.dtype)
+
+
+@rule("Resize", since=11, ignores=_SAMPLING, flops=per_output())
+def resize(
+    x: Tensor,
+    roi: Tensor | None = None,
+    scales: Tensor | None = None,
+    sizes: Tensor | None = None,
+    *,
+    mode: str = "nearest",
+    axes: Sequence[int] | None = None,
+    coordinate_transformation_mode: str = "half_pixel",
+    keep_aspect_ratio_policy: str = "stretch",
+) -> Tensor:
+    require_rank(x, 1)
+    chosen = axes_of(axes, x.rank) if axes else range(x.rank)
+    if coordinate_transformation_mode == "tf_crop_and_resize":
+        if roi is None:
+            refuse("resize", "`tf_crop_and_resize` needs `roi`")
+        require_shape(roi, (2 * len(chosen),), "`roi`", "rank")
+    if _is_given(scales) == _is_given(sizes):
+        refuse("resize", "exactly one of `scales` and `sizes` must be given")
+    if scales is not None and _is_given(scales):
+        return _scaled(x, dict(zip(chosen, _scales_in(scales, len(chosen)))), mode)
+    assert sizes is not None
+    return _sized(x, chosen, integer_list(sizes, len(chosen), "`sizes`"), mode, keep_aspect_ratio_policy)
+
+
+@rule("Resize", since=10, flops=per_output())
+def resize_by_scales(x: Tensor, scales: Tensor, *, mode: str = "nearest") -> Tensor:
+    return _scaled(x, dict(enumerate(_scales_in(scales, x.rank))), mode)
+
+
+@rule("Upsample", since=9, flops=per_output())
+def upsample(x: Tensor, scales: Tensor, *, mode: str = "nearest") -> Tensor:
+    return _scaled(x, dict(enumerate(_scales_in(scales, x.rank))), mode, least=1)
+
+
+@rule("Upsample", since=7, flops=per_output())
+def upsample_by_attribute(x: Tensor, *, scales: Sequence[float], mode: str = "nearest") -> Tensor:
+    return upsample(x, Tensor([len(scales)], DType.F32, Elements(scales)), mode=mode)

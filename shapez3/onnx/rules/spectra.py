@@ -1,0 +1,104 @@
+"""Fourier transforms and their windows. A last axis of 1 holds real numbers, and one of 2 complex numbers."""
+
+from __future__ import annotations
+
+from shapez3.graph.content import Elements
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import concrete, require, warn
+from shapez3.onnx.proto import dtype_of
+from shapez3.onnx.registry import per_output, rule
+from shapez3.onnx.rules.operands import float_dtype, require_single, single_integer
+from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
+from shapez3.ops.shapes.windows import window_count
+from shapez3.symbolic import Size, ceil_log2, maximum, product
+
+
+def _require_parts(x: Tensor, allowed: tuple[int, ...]) -> None:
+    parts = x.shape[-1]
+    kinds = " or ".join(("1 (real)", "2 (complex)")[each - 1] for each in allowed)
+    holds = (parts >= allowed[0]) & (parts <= allowed[-1])
+    require(holds, "shape", "the last axis of the signal must be {}, but it is {}", kinds, x)
+
+
+def _transformed_axis(x: Tensor, axis: Tensor | int | None, opset: int) -> int:
+    if isinstance(axis, Tensor):
+        axis = concrete(single_integer(axis, "the axis"), "the axis")
+    return axis_of((-2 if opset >= 20 else 1) if axis is None else axis, x.rank)
+
+
+def _dft_flops(y: Tensor, x: Tensor, *inputs: Tensor | None, opset: int, **attributes: int) -> Size:
+    given = inputs[1] and inputs[1].content
+    fixed = given.items[0] if isinstance(given, Elements) and type(given.items[0]) is int else None
+    axis = attributes.get("axis_", fixed if fixed is not None else -2 if opset >= 20 else 1)
+    whole = x if attributes.get("onesided") and not attributes.get("inverse") else y
+    return 5 * product(whole.shape[:-1]) * ceil_log2(maximum(whole.shape[axis], 1))
+
+
+@rule("DFT", since=17, flops=_dft_flops)
+def dft(
+    x: Tensor,
+    dft_length: Tensor | None = None,
+    axis: Tensor | None = None,
+    *,
+    axis_: int | None = None,
+    inverse: int = 0,
+    onesided: int = 0,
+    opset: int,
+) -> Tensor:
+    require_rank(x, 2)
+    place = _transformed_axis(x, axis or axis_, opset)
+    require(place < x.rank - 1, "axis", "the last axis holds the parts of a number, and cannot be transformed")
+    to_real = onesided and inverse
+    _require_parts(x, (2,) if to_real else (1,) if onesided else (1, 2))
+    size = x.shape[place]
+    length = single_integer(dft_length, "`dft_length`") if dft_length else 2 * (size - 1) if to_real else size
+    require(length >= 1, "empty", "the length of a transform must be positive, not {}", length)
+    shape = replaced(x.shape[:-1], place, length // 2 + 1 if onesided and not inverse else length)
+    return Tensor((*shape, 1 if to_real else 2), float_dtype(x))
+
+
+def _stft_flops(y: Tensor, *inputs: object, onesided: int = 1) -> Size:
+    batch, frames, bins, _ = y.shape
+    length = maximum(2 * (bins - 1), 1) if onesided else bins
+    return 5 * batch * frames * length * ceil_log2(length)
+
+
+@rule("STFT", since=17, flops=_stft_flops)
+def stft(
+    signal: Tensor, step: Tensor, window: Tensor | None = None, frame_length: Tensor | None = None, *, onesided: int = 1
+) -> Tensor:
+    require_rank(signal, 2, 3, "the signal")
+    if signal.rank == 2:
+        message = "the signal has rank 2, which ONNX Runtime takes but the ONNX spec does not"
+        warn("runtime-only", message, "give it a last axis of size 1")
+    else:
+        _require_parts(signal, (1,) if onesided else (1, 2))
+    batch, samples = signal.shape[:2]
+    length = single_integer(frame_length, "`frame_length`") if frame_length else samples
+    if window is not None:
+        (own,) = sizes(window, 1, "the window")
+        template = "the window and `frame_length` differ: {} and {}"
+        length = agreed(own, length, "window", template) if frame_length else own
+    frames = window_count(samples, length, single_integer(step, "`frame_step`"))
+    return Tensor((batch, frames, length // 2 + 1 if onesided else length, 2), float_dtype(signal, window))
+
+
+def _count(tensor: Tensor, what: str) -> Size:
+    count = single_integer(tensor, what)
+    require(count >= 0, "negative-size", "{} is negative: {}", what, count)
+    return count
+
+
+@rule("HannWindow", "HammingWindow", "BlackmanWindow", since=17, ignores="periodic alpha beta", flops=per_output())
+def cosine_window(size: Tensor, *, output_datatype: int = 1) -> Tensor:
+    return Tensor([_count(size, "the size")], dtype_of(output_datatype))
+
+
+@rule("MelWeightMatrix", since=17, flops=per_output())
+def mel_weight_matrix(
+    bins: Tensor, dft_length: Tensor, sample_rate: Tensor, lower: Tensor, upper: Tensor, *, output_datatype: int = 1
+) -> Tensor:
+    for each, what in ((sample_rate, "`sample_rate`"), (lower, "the lower edge"), (upper, "the upper edge")):
+        require_single(each, what)
+    shape = _count(dft_length, "`dft_length`") // 2 + 1, _count(bins, "`num_mel_bins`")
+    return Tensor(shape, dtype_of(output_datatype))
