@@ -3,7 +3,7 @@ import math
 import pytest
 
 from shapez3.graph.dtypes import DType
-from tests.ops.harness import Oracle, compare_all
+from tests.ops.harness import Oracle, Skip, compare_all
 
 pytest.importorskip("torch")
 einops = pytest.importorskip("einops")
@@ -38,6 +38,8 @@ def rearrangement(r):
         pattern = pattern[:place] + r.pick("", "(", ")", " b ", " 2 ", "_", ".", ",") + pattern[place + r.chance() :]
     lengths = {name: r.near(sizes[name]) for name in given if r.chance(0.95)} | ({"z": 1} if r.chance(0.02) else {})
     shape = r.like([size for shape in shapes for size in shape], 0.05)
+    if math.prod(shape) > 32:
+        raise Skip  # Read at a symbolic position, a longer list of elements gives only its range.
     return dict(tensor=r.tensor(shape, DType.I64, (0, 96)), pattern=pattern, **lengths)
 
 

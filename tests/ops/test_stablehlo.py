@@ -44,6 +44,12 @@ def broadcast_in_dim(r):
     return dict(x=numbered(r, r.like(own)), shape=shape, dims=dims)
 
 
+def real_broadcast_in_dim(x, shape, dims):
+    if x.shape == tuple(shape) and dims != list(range(x.ndim)):
+        raise Skip  # JAX gives back an operand that has the shape already, without a look at the axes.
+    return lax.broadcast_in_dim(x, shape, dims)
+
+
 def static_slice(r):
     shape = r.shape(0, 2, 6)
     return dict(
@@ -169,7 +175,7 @@ ORACLES = [
     Oracle(
         "hlo.broadcast_in_dim",
         broadcast_in_dim,
-        by_jax(lambda x, shape, dims: lax.broadcast_in_dim(x, shape, dims)),
+        by_jax(real_broadcast_in_dim),
         40,
         exact=True,
     ),
