@@ -80,6 +80,23 @@ def inexact_dtype(dtype: DType) -> DType:
     return quotient_dtype(dtype)
 
 
+def accumulator_dtype(dtype: DType) -> DType:
+    """The dtype of a sum or a product."""
+    if not dtype.is_discrete or dtype.bits < 8:
+        return dtype
+    return DType.U64 if dtype.kind == "uint" and _is_numpy() else DType.I64
+
+
+def averaging_dtype(dtype: DType) -> DType:
+    """The dtype of a mean, which only NumPy takes of integers."""
+    return quotient_dtype(dtype) if _is_numpy() else dtype
+
+
+def truth_dtype(dtype: DType) -> DType:
+    """The dtype of `any` and `all`. PyTorch keeps u8, which was once its boolean."""
+    return dtype if dtype is DType.U8 and current().promotion == "torch" else DType.BOOL
+
+
 def real_dtype(dtype: DType) -> DType:
     return {DType.C64: DType.F32, DType.C128: DType.F64}.get(dtype, dtype)
 

@@ -1,16 +1,25 @@
 """Importing this registers every built-in op."""
 
 from shapez3.ops.families import (  # noqa: F401
+    activations,
+    along_axis,
+    arithmetic,
+    attention,
+    choosing,
     convolution,
     indexing,
     joining,
     movement,
+    norms,
     padding,
     pooling,
+    products,
     quantisation,
     rearranging,
+    reductions,
     resizing,
     sized_by_data,
     sources,
     stablehlo,
+    unary,
 )

@@ -1,0 +1,117 @@
+"""Matrix products. Their operands have one dtype, unless the promotion is NumPy's."""
+
+from __future__ import annotations
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.walk import current
+from shapez3.ops.promotion import BOOLS, NUMBERS, require_dtype, result_dtype, same_dtype
+from shapez3.ops.registry import ArgumentError, Scalar, op
+from shapez3.ops.shapes.axes import agreed, require_rank, sizes
+from shapez3.ops.shapes.broadcasting import broadcast_to
+from shapez3.ops.shapes.products import contraction, gemm_shape, matmul_shape, product_flops
+from shapez3.ops.weights import own_weight
+from shapez3.ops.words import check_word
+from shapez3.symbolic import Size
+
+
+def _dtype(first: Tensor, *others: Tensor | None) -> DType:
+    if current().promotion == "numpy":
+        return require_dtype(result_dtype(first, *(each for each in others if each is not None)), BOOLS | NUMBERS)
+    return require_dtype(same_dtype(first, *others), NUMBERS)
+
+
+def _matmul_flops(y: Tensor, a: Tensor, b: Tensor) -> Size:
+    return product_flops(y.shape, a.shape[-1])
+
+
+@op(flops=_matmul_flops)
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """`a @ b`: `[..., M, K]` by `[..., K, N]`. The leading axes broadcast. A vector is a row on the left and a column
+    on the right, and the result loses that axis."""
+    return Tensor(matmul_shape(a.shape, b.shape), _dtype(a, b))
+
+
+@op(flops=_matmul_flops)
+def bmm(a: Tensor, b: Tensor) -> Tensor:
+    """`[B, M, K]` by `[B, K, N]`, without broadcasting."""
+    agreed(sizes(a, 3)[0], sizes(b, 3)[0], "batch", "the stacks have {} and {} matrices")
+    return matmul(a, b)
+
+
+@op(flops=_matmul_flops)
+def sparse_matmul(a: Tensor, b: Tensor) -> Tensor:
+    """A sparse `[M, K]` by a dense `[K, N]`, as `torch.sparse.mm`. Its cost is the worst case, a dense product's."""
+    return Tensor(gemm_shape(a.shape, b.shape, None), _dtype(a, b))
+
+
+@op(flops=lambda y, a, b: y.numel)
+def outer(a: Tensor, b: Tensor) -> Tensor:
+    """`[M]` by `[N]`, giving `[M, N]`. The dtypes are promoted."""
+    return Tensor((*sizes(a, 1), *sizes(b, 1)), require_dtype(result_dtype(a, b), BOOLS | NUMBERS))
+
+
+def _linear_flops(y: Tensor, x: Tensor, w: Tensor | None, b: Tensor | None, bias: bool, **arguments: object) -> Size:
+    return product_flops(y.shape, x.shape[-1], b is not None or (w is None and bias))
+
+
+@op(flops=_linear_flops)
+def linear(
+    x: Tensor,
+    w: Tensor | None = None,
+    b: Tensor | None = None,
+    *,
+    out: Size | None = None,
+    bias: bool = True,
+    weight_layout: str = "out_in",
+) -> Tensor:
+    """`x @ w.T + b`, for x `[..., in]` and w `[out, in]`; with `weight_layout="in_out"`, w is `[in, out]`. Given `out`
+    in place of w, it makes its own weight, and a bias unless `bias=False`."""
+    check_word(weight_layout, ("out_in", "in_out"), "weight layout")
+    if (w is None) == (out is None):
+        raise ArgumentError("`linear` takes either a weight or `out`", "`linear(x, out=64)` makes its own weight")
+    require_rank(x, 1)
+    if w is None:
+        assert out is not None
+        w = own_weight("weight", (out, x.shape[-1])[:: 1 if weight_layout == "out_in" else -1], x.dtype)
+        if bias and b is None:
+            b = own_weight("bias", (out,), x.dtype)
+    require_rank(w, 1, 2, "the weight")
+    *gives, takes = w.shape if weight_layout == "out_in" else w.shape[::-1]
+    agreed(x.shape[-1], takes, "inner", "the input has {} features, but the weight takes {}")
+    shape = (*x.shape[:-1], *gives)
+    if b is not None:
+        broadcast_to(b.shape, shape, "the bias")
+    return Tensor(shape, _dtype(x, w, b))
+
+
+def _gemm_flops(y: Tensor, a: Tensor, c: Tensor | None, trans_a: bool, **arguments: object) -> Size:
+    return product_flops(y.shape, a.shape[0 if trans_a else 1], c is not None)
+
+
+@op(flops=_gemm_flops)
+def gemm(
+    a: Tensor,
+    b: Tensor,
+    c: Tensor | None = None,
+    *,
+    alpha: Scalar = 1,
+    beta: Scalar = 1,
+    trans_a: bool = False,
+    trans_b: bool = False,
+) -> Tensor:
+    """`alpha * a @ b + beta * c`, for two matrices, either of which may be transposed first. c stretches to `[M, N]`."""
+    return Tensor(gemm_shape(a.shape, b.shape, c and c.shape, trans_a, trans_b), _dtype(a, b, c))
+
+
+def _einsum_flops(y: Tensor, equation: str, operands: list[Tensor]) -> Size:
+    return contraction(equation, [each.shape for each in operands], check=False).flops
+
+
+@op(flops=_einsum_flops)
+def einsum(equation: str, *operands: Tensor) -> Tensor:
+    """An Einstein sum, such as `"...ij,...jk->...ik"`. A letter's sizes are equal or 1 between operands, and equal
+    within one. Without `->` the result has `...`, then the letters that occur once, in order. The cost is that of
+    contracting in pairs from the left."""
+    plan = contraction(equation, [each.shape for each in operands])
+    return Tensor(plan.shape, _dtype(*operands))

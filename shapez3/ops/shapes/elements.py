@@ -1,0 +1,70 @@
+"""Elementwise results, and checks of a tensor's integer elements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from shapez3.graph.content import Content, Index, Item, Probe, any_position, derived, reads_wild_data
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Shape, Tensor
+from shapez3.graph.tracer import require_between
+from shapez3.ops.shapes.filling import stored
+from shapez3.symbolic import Size, Truth, all_of, implies, negate
+
+
+def like(x: Tensor, dtype: DType | None = None, content: Content | None = None) -> Tensor:
+    """A tensor with the shape and the layout of x, and other elements."""
+    return Tensor(x.shape, dtype or x.dtype, content, layout=x.layout)
+
+
+def unchanged(x: Tensor) -> Tensor:
+    return Tensor(x.shape, x.dtype, x.content, layout=x.layout, free=x.free)
+
+
+def converted(x: Tensor, dtype: DType) -> Tensor:
+    """x in another dtype. Integers wrap round; of floats only those that are known exactly are followed."""
+    if dtype is x.dtype:
+        return x
+    result = like(x, dtype)
+    result.name, result.from_data = x.name, x.from_data
+    if dtype is DType.BOOL or (x.dtype is DType.BOOL and dtype.is_integer):
+        result.free = x.free
+
+    def at(probe: Probe, index: Index) -> Item:
+        item = probe.element(x, index)
+        if x.dtype.is_discrete:
+            return stored(item, dtype)
+        if type(item) is float and item in (0, 1):
+            return stored(item, dtype)
+        return probe.untracked(result) if dtype.is_discrete else None
+
+    if (x.dtype.is_discrete and dtype.is_discrete) or (x.dtype.is_float and x.content is not None):
+        result.content = derived(x.shape, dtype, [x], at)
+    return result
+
+
+def has_elements(shape: Shape) -> Truth:
+    return all_of(size >= 1 for size in shape)
+
+
+def require_each(
+    x: Tensor, test: Callable[[Size], Truth], code: str, template: str, *arguments: object, only_if: Truth = True
+) -> bool:
+    """Require every element to pass a test. The template takes the element, then the arguments.
+
+    False, with nothing required, if the elements come from input data that nothing bounds.
+    """
+    read = only_if & has_elements(x.shape)
+    if read is False:
+        return True
+    place = any_position(x.shape)
+    value = Probe().element(x, place)
+    if reads_wild_data(value):
+        return False
+    holds = implies(read, test(value))
+    if holds is not True:
+        probe = Probe(witness=True)
+        real = probe.element(x, place)
+        fails = all_of((read, *probe.conditions, negate(test(real))))
+        require_between(holds, fails, code, template, real, *arguments)
+    return True
