@@ -50,7 +50,9 @@ def _adopted(result: Tensor, name: str, from_data: bool) -> Tensor:
         raise InputError(f"`{name}` has more than {HIGHEST_RANK} axes", walk.node.location)
     shape = [size if type(size) is int else walk.settle(size) for size in result.shape]
     tensor = Tensor(shape, result.dtype, result.content, layout=result.layout, free=result.free)
-    tensor.name, tensor.from_data = name, from_data or result.from_data
+    # Listed elements, such as those of a shape, are integers and symbols that say for themselves what decides them.
+    is_listed = result.content is not None and result.content.is_listed
+    tensor.name, tensor.from_data = name, (from_data and not is_listed) or result.from_data
     return tensor
 
 
@@ -74,7 +76,7 @@ def publish_output(name: str, tensor: Tensor | None) -> None:
     current().case.outputs[name] = tensor
 
 
-def require(condition: Truth, code: str, template: str, *arguments: object) -> None:
+def require(condition: Truth, code: str, template: str, *arguments: object, hint: str | None = None) -> None:
     """The node fails unless the condition holds.
 
     Each `{}` in the template takes an argument: a size, a sequence of sizes, a tensor (its shape) or text.
@@ -85,7 +87,9 @@ def require(condition: Truth, code: str, template: str, *arguments: object) -> N
     walk = current()
     fact = implies(walk.scope, condition)
     if fact is not True and fact not in walk.facts:
-        walk.record(Obligation(walk.node, code, walk.guard, condition, negate(condition), template, arguments))
+        walk.record(
+            Obligation(walk.node, code, walk.guard, condition, negate(condition), template, arguments, hint=hint)
+        )
         walk.learn(fact)
     if condition is False:
         raise Halt
@@ -222,5 +226,6 @@ def unknown(
     if key is not None:
         walk.memory[key] = symbol
     if isinstance(symbol, Expr) and symbol.atom:
+        walk.births[symbol.atom] = walk.unknown_count
         walk.learn(walk.graph.unknowns[symbol.atom].constraint)
     return symbol

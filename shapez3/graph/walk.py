@@ -78,6 +78,7 @@ class Walk:
         self.promotion = "torch"
         self.facts: set[Truth] = set()
         self.unknown_count = 0
+        self.births: dict[Atom, int] = {}  # the `unknown_count` at which each unknown was made
         self.shared_unknowns: dict[Hashable, Size] = {}
         self.memory: dict[Hashable, Any] = {}  # unknowns and elements, so that each is made once
         self.forks: list[list[tuple[Cond, bool]]] = []
@@ -92,6 +93,25 @@ class Walk:
         self.case.obligations.append(obligation)
         if self._played >= len(self._tape):
             self.graph.obligations.append(obligation)
+
+    def mark(self) -> tuple[int, ...]:
+        """How far the record has got, for work that rests on a guess and may be dropped."""
+        return (*map(len, self._records), len(self.case.unchecked_indices))
+
+    @property
+    def _records(self) -> tuple[list[Any], ...]:
+        case = self.case
+        return self.graph.obligations, case.obligations, case.nodes, case.suspicions, case.notices
+
+    def drop_since(self, mark: tuple[int, ...]) -> None:
+        for entries, length in zip(self._records, mark):
+            del entries[length:]
+        self.case.unchecked_indices = dict.fromkeys(list(self.case.unchecked_indices)[: mark[-1]])
+
+    def keep_since(self, mark: tuple[int, ...]) -> None:
+        """The walk that this one forked from may have dropped what they had in common."""
+        if self._played >= len(self._tape):
+            self.graph.obligations[mark[0] :] = self.case.obligations[mark[1] :]
 
     def learn(self, fact: Truth) -> None:
         for part in (fact, *conjuncts(fact)):

@@ -3,38 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
-from shapez3.graph.dtypes import DType
 from shapez3.graph.source import InputError, Location
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import blaming, doubt, publish_output, warn_if
-from shapez3.onnx.proto import DTYPES, MalformedError, Proto
+from shapez3.graph.tracer import blaming, doubt, publish_output, unknown, warn_if
+from shapez3.onnx.proto import MalformedError, Proto, declared
 from shapez3.onnx.values import OPAQUE, Maybe, Value
 from shapez3.onnx.walker import Walker, opsets_of
-from shapez3.symbolic import Size, any_of
-
-DeclaredSize = int | str | None  # a number, a name, or neither
-
-
-@dataclass(frozen=True, slots=True)
-class Declared:
-    """What the file says of an input or a result."""
-
-    name: str
-    dtype: DType | None  # None if it is not a tensor
-    shape: tuple[DeclaredSize, ...] | None
-
-
-def declared(info: Proto) -> Declared:
-    kind = info.type.optional_type.elem_type if info.type.HasField("optional_type") else info.type
-    tensor = kind.tensor_type
-    sizes = (
-        size.dim_param or None if size.dim_value < 0 or not size.HasField("dim_value") else size.dim_value
-        for size in tensor.shape.dim
-    )
-    return Declared(info.name, DTYPES.get(tensor.elem_type), tuple(sizes) if tensor.HasField("shape") else None)
+from shapez3.symbolic import Size, Truth, any_of
 
 
 class Model:
@@ -52,7 +29,8 @@ class Model:
     def run(self, inputs: Mapping[str, Tensor], named_sizes: Mapping[str, Size]) -> Mapping[str, Value]:
         """Walk the graph, and give every value by name. `named_sizes` are the sizes of the file's own dim names."""
         scope: dict[str, Value] = {
-            name: Maybe(True, tensor) if name in self._optional else tensor for name, tensor in inputs.items()
+            name: Maybe(_is_given(name), tensor) if name in self._optional else tensor
+            for name, tensor in inputs.items()
         }
         for each in self.inputs:
             if each.name not in scope:
@@ -89,3 +67,7 @@ class Model:
                 template = "the file declares `{}` as {}, but it can be {}"
                 hint = "shapez3 does not rely on it, but a runtime or a compiler may"
                 warn_if(differs, "declared-shape", template, info.name, written, tensor, hint=hint)
+
+
+def _is_given(name: str) -> Truth:
+    return unknown(f"the presence of the optional input `{name}`", 0, 1, source=(name, "present")) == 1

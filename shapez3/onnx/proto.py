@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import dataclass
 from functools import cache
 from importlib import util
 from pathlib import Path
@@ -33,6 +34,28 @@ def dtype_of(code: int) -> DType:
     if code not in DTYPES:
         raise MalformedError(f"{code} is not an element type")
     return DTYPES[code]
+
+
+DeclaredSize = int | str | None  # a number, a name, or neither
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    """What the file says of an input or a result."""
+
+    name: str
+    dtype: DType | None  # None if it is not a tensor
+    shape: tuple[DeclaredSize, ...] | None
+
+
+def declared(info: Proto) -> Declared:
+    kind = info.type.optional_type.elem_type if info.type.HasField("optional_type") else info.type
+    tensor = kind.tensor_type
+    sizes = (
+        size.dim_param or None if size.dim_value < 0 or not size.HasField("dim_value") else size.dim_value
+        for size in tensor.shape.dim
+    )
+    return Declared(info.name, DTYPES.get(tensor.elem_type), tuple(sizes) if tensor.HasField("shape") else None)
 
 
 @cache

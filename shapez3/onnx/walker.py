@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Container, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,13 +39,18 @@ class Walker:
 
     def run_graph(self, graph: Proto, scope: Scope) -> list[Value]:
         """Run a graph whose inputs are in the scope already, and give its outputs."""
-        given = {each.name for each in graph.input if each.name in scope}
+        self.add_weights(graph, scope, {each.name for each in graph.input if each.name in scope})
+        return self.run_body(graph, scope)
+
+    def add_weights(self, graph: Proto, scope: Scope, given: Container[str] = ()) -> None:
         for proto in graph.initializer:
             if proto.name not in given:
                 scope[proto.name] = self._weight(proto.name, partial(constant_tensor, proto, self.folder, proto.name))
         for sparse in graph.sparse_initializer:
             values = sparse.values
             scope[values.name] = self._weight(values.name, partial(Tensor, sparse.dims, dtype_of(values.data_type)))
+
+    def run_body(self, graph: Proto, scope: Scope) -> list[Value]:
         self._run_nodes(graph.node, scope)
         return [self._read(scope, output.name) for output in graph.output]
 
@@ -213,9 +218,12 @@ class Subgraph:
     walker: Walker
     graph: Proto
     outer: Scope
+    weights: Scope = field(default_factory=dict)  # made at the first call, so that a loop counts them once
 
     def __call__(self, *inputs: Value) -> list[Value]:
         names = [each.name for each in self.graph.input]
         if len(names) != len(inputs):
             raise MalformedError(f"its subgraph takes {len(names)} inputs, and is given {len(inputs)}")
-        return self.walker.run_graph(self.graph, ChainMap(dict(zip(names, inputs)), self.outer))
+        if not self.weights:
+            self.walker.add_weights(self.graph, self.weights)
+        return self.walker.run_body(self.graph, ChainMap(dict(zip(names, inputs)), self.weights, self.outer))

@@ -10,8 +10,8 @@ from shapez3.graph.program import Assumption, Overrides
 from shapez3.graph.source import InputError, Notice, suggestion
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import blaming, doubt, require, warn_if
-from shapez3.onnx.model import Declared, Model
-from shapez3.onnx.proto import Proto, read_model
+from shapez3.onnx.model import Model
+from shapez3.onnx.proto import Declared, Proto, read_model
 from shapez3.onnx.values import Value
 from shapez3.spec.boundary import check_asserts, check_output, declared_dtype, make_input, resolve_tensor
 from shapez3.spec.declarations import TensorDeclaration

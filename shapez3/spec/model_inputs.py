@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 from shapez3.graph.source import InputError, Location
-from shapez3.onnx.model import Declared, DeclaredSize
+from shapez3.onnx.proto import Declared, DeclaredSize
 from shapez3.spec.declarations import TensorDeclaration
 from shapez3.spec.nodes import Source, Text
 from shapez3.spec.resolver import CONSTANTS

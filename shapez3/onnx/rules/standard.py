@@ -6,3 +6,5 @@ import shapez3.onnx.rules.quantization  # noqa: F401
 import shapez3.onnx.rules.recurrent  # noqa: F401
 import shapez3.onnx.rules.resizing  # noqa: F401
 import shapez3.onnx.rules.spectra  # noqa: F401
+import shapez3.onnx.rules.control  # noqa: F401
+import shapez3.onnx.rules.sequences  # noqa: F401
