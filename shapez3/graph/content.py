@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product as positions
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.record import POSITION
@@ -31,12 +31,14 @@ class Elements:
     """All the elements of a tensor whose shape is plain integers, in row-major order."""
 
     items: Sequence[Item]
+    is_listed: ClassVar[bool] = True
 
 
 @dataclass(slots=True, eq=False)
 class Formula:
     at: Callable[[Probe, Index], Item]
     depth: int = 0
+    is_listed: ClassVar[bool] = False
 
 
 Content: TypeAlias = Elements | Formula

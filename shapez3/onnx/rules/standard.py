@@ -1,10 +1,16 @@
 """Importing this registers every rule of the default domain."""
-import shapez3.onnx.rules.convolution  # noqa: F401
-import shapez3.onnx.rules.norms  # noqa: F401
-import shapez3.onnx.rules.pooling  # noqa: F401
-import shapez3.onnx.rules.quantization  # noqa: F401
-import shapez3.onnx.rules.recurrent  # noqa: F401
-import shapez3.onnx.rules.resizing  # noqa: F401
+
+import shapez3.onnx.rules.control
+import shapez3.onnx.rules.convolution
+import shapez3.onnx.rules.elementwise
+import shapez3.onnx.rules.joining
+import shapez3.onnx.rules.lookups
+import shapez3.onnx.rules.norms
+import shapez3.onnx.rules.pooling
+import shapez3.onnx.rules.quantization
+import shapez3.onnx.rules.recurrent
+import shapez3.onnx.rules.reshaping
+import shapez3.onnx.rules.resizing
+import shapez3.onnx.rules.sequences
+import shapez3.onnx.rules.sources
 import shapez3.onnx.rules.spectra  # noqa: F401
-import shapez3.onnx.rules.control  # noqa: F401
-import shapez3.onnx.rules.sequences  # noqa: F401

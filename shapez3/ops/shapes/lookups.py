@@ -8,7 +8,7 @@ from shapez3.graph.content import Index, Item, Probe, derived, reads_wild_data
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.ops.shapes.axes import replaced
 from shapez3.ops.shapes.slicing import position
-from shapez3.symbolic import maximum, minimum
+from shapez3.symbolic import Size, maximum, minimum
 
 
 def taken(x: Tensor, indices: Tensor, axis: int) -> Tensor:
@@ -33,11 +33,16 @@ def _looked_up(
 
     def at(probe: Probe, index: Index) -> Item:
         in_indices, in_x = places(index)
-        chosen = probe.element(indices, in_indices)
-        if reads_wild_data(chosen):
-            # Such an index is not checked, but a run that goes on had it in range.
-            probe.conditions.append((chosen >= 0) & (chosen < size))
-            chosen = minimum(maximum(chosen, 0), size - 1)
-        return probe.element(x, replaced(in_x, axis, position(chosen, size)))
+        return probe.element(x, replaced(in_x, axis, looked_up_position(probe, indices, in_indices, size)))
 
     return Tensor(shape, x.dtype, derived(shape, x.dtype, [x, indices], at))
+
+
+def looked_up_position(probe: Probe, indices: Tensor, index: Index, size: Size) -> Size:
+    """The position, counted from the front of an axis of this size, that an element of `indices` names."""
+    chosen = probe.element(indices, index)
+    if reads_wild_data(chosen):
+        # Such an index is not checked, but a run that goes on had it in range.
+        probe.conditions.append((chosen >= 0) & (chosen < size))
+        chosen = minimum(maximum(chosen, 0), size - 1)
+    return position(chosen, size)

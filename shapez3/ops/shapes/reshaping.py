@@ -12,7 +12,7 @@ from shapez3.ops.shapes.axes import agreed, replaced
 from shapez3.symbolic import Expr, Size, all_of, any_of, ite, product, same
 
 
-def resolved_shape(source: Shape, target: Sequence[Size]) -> Shape:
+def resolved_shape(source: Shape, target: Sequence[Size], hint: str | None = None) -> Shape:
     """The target of a reshape with its -1 worked out, checked against the number of elements."""
     inferred = [axis for axis, size in enumerate(target) if branch(size == -1)]
     if len(inferred) > 1:
@@ -23,12 +23,13 @@ def resolved_shape(source: Shape, target: Sequence[Size]) -> Shape:
     template = "cannot reshape {} to {}: {} elements "
     if not inferred:
         fits = any_of((*(size == 0 for size in common), have == want))
-        require(fits, "reshape", template + "are not {}", source, tuple(target), product(source), product(given))
+        template += "are not {}"
+        require(fits, "reshape", template, source, tuple(target), product(source), product(given), hint=hint)
         return tuple(target)
     nonempty = all_of(size != 0 for size in given)
     require(nonempty, "reshape", "-1 beside a size of 0 could be anything, in {}", tuple(target))
     template += "are no multiple of {}"
-    require(have % want == 0, "reshape", template, source, tuple(target), product(source), product(given))
+    require(have % want == 0, "reshape", template, source, tuple(target), product(source), product(given), hint=hint)
     return replaced(target, inferred[0], have // want)
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from shapez3.graph.content import Index, Probe, any_position, reads_wild_data, rearranged
+from shapez3.graph.content import Elements, Index, Probe, any_position, reads_wild_data, rearranged
 from shapez3.graph.tensor import Free, Tensor
 from shapez3.graph.tracer import branch, require, require_between, settle
 from shapez3.graph.walk import current
@@ -62,22 +62,41 @@ def require_indices(indices: Tensor, size: Size, *, negative: bool, only_if: Tru
 
     `only_if` is for a kernel that does not look at the indices, as when its result is empty.
     """
-    read = only_if & all_of(length >= 1 for length in indices.shape)
-    if read is False:
-        return
     least = -size if negative else 0
-    place = any_position(indices.shape)
-    value = Probe().element(indices, place)
     template = "index {} is out of range for an axis of size {}"
-    if reads_wild_data(value):
+    if not require_elements(indices, lambda i: (i >= least) & (i < size), "index", template, size, only_if=only_if):
         walk = current()
         walk.case.unchecked_indices[walk.node.name] = None
         # Whatever the data, no index fits an empty axis.
+        read = only_if & all_of(length >= 1 for length in indices.shape)
         require(implies(read, size >= 1), "index", "an axis of size {} has no position to index", size)
-        return
-    holds = implies(read, (value >= least) & (value < size))
+
+
+def require_elements(
+    x: Tensor, passes: Callable[[Size], Truth], code: str, template: str, *arguments: object, only_if: Truth = True
+) -> bool:
+    """Require each integer of x to be in a range, or not 0. The template takes the element, then the arguments.
+
+    False if nothing was required, because the elements are input data that nothing bounds.
+    """
+    read = only_if & all_of(length >= 1 for length in x.shape)
+    if read is False:
+        return True
+    if isinstance(x.content, Elements) and all(type(item) is int for item in x.content.items):
+        items = sorted(set(x.content.items))
+        # Of a long table, the ends show a range, and the element nearest to 0 a divisor.
+        for item in items if len(items) <= 2 else (items[-1], items[0], min(items, key=abs)):
+            require(implies(read, passes(item)), code, template, item, *arguments)
+        return True
+    place = any_position(x.shape)
+    value = Probe().element(x, place)
+    if reads_wild_data(value):
+        return False
+    holds = implies(read, passes(value))
     if holds is not True:
         probe = Probe(witness=True)
-        real = probe.element(indices, place)
-        fails = all_of((read, *probe.conditions, negate((real >= least) & (real < size))))
-        require_between(holds, fails, "index", template, real, size)
+        real = probe.element(x, place)
+        require_between(
+            holds, all_of((read, *probe.conditions, negate(passes(real)))), code, template, real, *arguments
+        )
+    return True
