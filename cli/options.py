@@ -18,6 +18,7 @@ def _positive(seconds: float | None) -> float | None:
     return seconds
 
 
+File = Annotated[str, typer.Argument(metavar="FILE", help="A spec, a contract or an .onnx file; - is standard input.")]
 Dims = Annotated[
     list[str] | None,
     typer.Option("--dim", metavar="NAME=SIZES", help="Replace a dim's declaration: seq=7, seq=1..512. Repeatable."),

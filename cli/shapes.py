@@ -1,11 +1,9 @@
 """`shapez3 shapes`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from .options import Asserts, Assumptions, Dims, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
-from .status import Status
+from .options import Asserts, Assumptions, Dims, File, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
+from .status import Status, of_answer
 
 if TYPE_CHECKING:
     from shapez3.analysis.results import ShapesResult
@@ -18,7 +16,7 @@ Examples:
 
 
 def shapes(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A spec; - is standard input.")],
+    file: File,
     dims: Dims = None,
     assume: Assumptions = None,
     asserts: Asserts = None,
@@ -38,6 +36,4 @@ def shapes(
 
 
 def _status(result: "ShapesResult") -> Status:
-    if not result.any_valid:
-        return Status.REFUTED
-    return Status.PROVED if result.exact else Status.UNKNOWN
+    return of_answer(result.any_valid, result.exact)

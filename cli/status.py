@@ -17,3 +17,10 @@ _MILDEST_FIRST = (Status.PROVED, Status.UNKNOWN, Status.REFUTED, Status.BAD_INPU
 
 def gravest(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=_MILDEST_FIRST.index)
+
+
+def of_answer(any_valid: bool, exact: bool) -> Status:
+    """For the commands that describe the valid sizes rather than give a verdict."""
+    if not any_valid:
+        return Status.REFUTED
+    return Status.PROVED if exact else Status.UNKNOWN

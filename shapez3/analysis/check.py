@@ -38,4 +38,8 @@ def check(program: Program, timeout: float | None = None) -> CheckResult:
             result = replace(result, warnings=warnings_of(study))
         for finding in further_failures(study, found) if found else ():
             result = replace(result, findings=(*result.findings, finding))
+        if result.counterexample:
+            from shapez3.analysis.advice import advice_for  # a proof does not pay for loading it
+
+            result = replace(result, advice=advice_for(study, result.counterexample))
     return replace(result, seconds=time.perf_counter() - start)

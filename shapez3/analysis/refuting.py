@@ -87,8 +87,8 @@ def further_failures(study: Study, first: Finding) -> Iterator[Finding]:
     """One finding for each other fault, at the smallest dims that pass every node before it."""
     if len(study.failures) > _MOST_OBLIGATIONS:
         return
-    told = {_fault(first.node, first.op, first.code, first.location)}
-    faults = [_fault(o.node.name, o.node.op, o.code, o.node.location) for o in (f.obligation for f in study.failures)]
+    told = {fault_of(first.node, first.op, first.code, first.location)}
+    faults = [fault_of(o.node.name, o.node.op, o.code, o.node.location) for o in (f.obligation for f in study.failures)]
     for _ in range(MOST_FINDINGS - 1):
         new: Truth = False
         for failure, fault in zip(reversed(study.failures), reversed(faults)):
@@ -98,13 +98,13 @@ def further_failures(study: Study, first: Finding) -> Iterator[Finding]:
         if point is None or found is None:
             return
         value = at_point(study.graph, point)
-        fault = _fault(found.node, found.op, found.code, found.location)
+        fault = fault_of(found.node, found.op, found.code, found.location)
         if fault not in told:
             yield found
         told |= {fault, next(f for each, f in zip(study.failures, faults) if value(each.certain) is True)}
 
 
-def _fault(node: str | None, op: str | None, code: str, location: Location | None) -> Hashable:
+def fault_of(node: str | None, op: str | None, code: str, location: Location | None) -> Hashable:
     """What the same fault in repeated layers has in common: its line, or else its name less the numbers."""
     return op, code, location if location and location.line else re.sub(r"[_.]?\d+", "", node or "")
 

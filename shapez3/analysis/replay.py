@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from shapez3.analysis.failures import Failure
+from shapez3.analysis.lineage import Ancestry, swapped_axes
 from shapez3.analysis.results import Finding, Operand
 from shapez3.analysis.study import Study
-from shapez3.graph.record import Graph, Node, Obligation
+from shapez3.graph.record import Case, Graph, Obligation
 from shapez3.graph.tensor import Tensor
 from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
 
@@ -50,14 +51,17 @@ def message_of(obligation: Obligation, value: Callable[[Size], Size]) -> str:
 
 def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, int], data: Mapping[str, int]) -> Finding:
     value, node = at_point(run, data), failed.node
-    symbolic = symbolic_node(study.graph, node, dims)
+    case, general = _symbolic_twin(study.graph, failed, dims) or (None, None)
+    symbolic = general and general.node
+    ancestry = case and Ancestry(case, at_point(study.graph, dims))
     operands = []
     for n, tensor in enumerate(node.inputs):
         sizes = [value(size) for size in tensor.shape]
         twin = symbolic.inputs[n] if symbolic and symbolic.inputs[n].rank == tensor.rank else None
         formula = tuple(map(show, twin.shape)) if twin else None
         shape = tuple(size if isinstance(size, int) else show(size) for size in sizes)
-        operands.append(Operand(tensor.name, shape, formula, str(tensor.dtype)))
+        lineages = ancestry.lineages(general, twin) if ancestry and general and twin else ()
+        operands.append(Operand(tensor.name, shape, formula, str(tensor.dtype), lineages))
     needs = tuple(
         f"{unknown.what} is {data[unknown.symbol.name]}"
         for unknown in run.unknowns.values()
@@ -73,22 +77,20 @@ def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, in
         dims,
         tuple(operands),
         needs,
-        failed.hint,
+        failed.hint or (general and general.hint) or swapped_axes(symbolic or node, failed.code),
         node.origin(),
     )
 
 
-def symbolic_node(graph: Graph, node: Node, dims: Mapping[str, int]) -> Node | None:
-    """The node of the symbolic graph that a node of a replay stands for."""
-    value = at_point(graph, dims)
-    for obligation in graph.obligations:
-        twin = obligation.node
-        alike = (twin.name, twin.op, twin.location, len(twin.inputs)) == (
-            node.name,
-            node.op,
-            node.location,
-            len(node.inputs),
-        )
-        if alike and value(obligation.guard) is not False:
-            return twin
-    return None
+def _symbolic_twin(graph: Graph, failed: Obligation, dims: Mapping[str, int]) -> tuple[Case, Obligation] | None:
+    """The obligation of the symbolic graph that one of a replay stands for, or else another of the same node."""
+    value, node = at_point(graph, dims), failed.node
+    place = node.name, node.op, node.location, len(node.inputs)
+    twins = [
+        (case, each)
+        for case in graph.cases
+        for each in case.obligations
+        if (each.node.name, each.node.op, each.node.location, len(each.node.inputs)) == place
+        and value(each.guard) is not False
+    ]
+    return min(twins, key=lambda twin: value(twin[1].fails) is False, default=None)

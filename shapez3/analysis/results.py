@@ -1,4 +1,4 @@
-"""What `check` and `shapes` return: plain, frozen data, with every size already printed."""
+"""What the analyses return: plain, frozen data, with every size already printed."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from shapez3.graph.source import Location, Notice
+from shapez3.symbolic.compiling import PortableTest
 
 Verdict = Literal["proved", "refuted", "unknown"]
 PrintedSize = int | str | None  # an integer, an expression over the free dims, or None where data decides it
@@ -20,6 +21,22 @@ class TensorShape:
 
 
 @dataclass(frozen=True, slots=True)
+class Step:
+    node: str
+    op: str
+    size: int  # after the node, at the counterexample
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """Where one size came from: the node that brought it in, then each that changed it."""
+
+    axis: int
+    formula: str
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Operand:
     """An input of the node that fails."""
 
@@ -27,6 +44,7 @@ class Operand:
     shape: tuple[PrintedSize, ...]  # at the counterexample
     formula: tuple[str, ...] | None  # at every size; None if it is not known
     dtype: str
+    lineages: tuple[Lineage, ...] = ()  # of its sizes that clash
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +64,26 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
+class Fix:
+    """Changes to the allowed sizes under which the graph is proved."""
+
+    dims: Mapping[str, str]  # new declarations, as a spec writes them
+    assume: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """What `check` can say cheaply about the sizes that do work."""
+
+    condition: str
+    exact: bool  # if not, the condition is only sufficient
+    fix: Fix | None = None
+    below: Mapping[str, int] | None = None  # the valid sizes nearest to pinned ones
+    above: Mapping[str, int] | None = None
+    multiples: Mapping[str, int] = field(default_factory=dict)  # padding these dims to these multiples would do
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     file: str
     verdict: Verdict
@@ -58,6 +96,7 @@ class CheckResult:
     domain: tuple[str, ...] = ()  # the sizes that the verdict is about: `batch in 1..64`, then the assumptions
     nodes: int = 0
     seconds: float = 0.0
+    advice: Advice | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,3 +108,44 @@ class ShapesResult:
     findings: tuple[Finding, ...] = ()  # why it is not exact, or why nothing is valid
     warnings: tuple[Notice, ...] = ()
     unknowns: Mapping[str, str] = field(default_factory=dict)  # `n?`: what it is, and its range
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """The valid values of one dim are among `min, min + step, ...` up to `max`, and no tighter such series has them."""
+
+    min: int
+    max: int | None  # None if there is no greatest
+    step: int
+    values: tuple[int, ...] | None = None  # all of them, when they are few
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """One part of a condition, and the node that fails without it."""
+
+    condition: str
+    node: str | None = None
+    op: str | None = None
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class BoundsResult:
+    file: str
+    condition: str  # among the allowed values, the graph is valid where this holds
+    exact: bool  # and only there
+    any_valid: bool = True  # False if it is proved that no allowed value is valid
+    dims: Mapping[str, Extent] = field(default_factory=dict)  # over the condition; empty if nothing satisfies it
+    tight: bool = True  # False if the solver could not narrow some dim, which then has its declared range
+    box: bool = False  # whether every allowed combination of the values in `dims` is valid
+    clauses: tuple[Clause, ...] = ()
+    fix: Fix | None = None
+    findings: tuple[Finding, ...] = ()  # why it is not exact, or why nothing is valid
+    warnings: tuple[Notice, ...] = ()
+    domain: tuple[str, ...] = ()
+    test: PortableTest | None = field(default=None, repr=False, compare=False)
+
+    def allows(self, **sizes: int) -> bool:
+        """Whether these values of the free dims are allowed, and proved valid."""
+        return self.test is not None and self.test(sizes)

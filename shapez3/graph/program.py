@@ -71,3 +71,24 @@ class Program(Protocol):
 
     def run(self, sizes: Mapping[str, Size]) -> None:
         """Walk the graph under the current tracer, with `sizes` for the free dims."""
+
+
+class Variant:
+    """A program over other ranges of its free dims."""
+
+    def __init__(self, program: Program, dims: Sequence[Dim]) -> None:
+        self.dims = dims
+        self.pinned: dict[str, Dim] = {}
+        self.file, self.names, self.notices, self.ignored = (
+            program.file,
+            program.names,
+            program.notices,
+            program.ignored,
+        )
+        self._program = program
+
+    def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
+        return self._program.assumptions(sizes)
+
+    def run(self, sizes: Mapping[str, Size]) -> None:
+        self._program.run(sizes)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from shapez3.graph.program import Assumption, Dim
 from shapez3.graph.source import Location, Notice
-from shapez3.graph.tensor import Tensor
+from shapez3.graph.tensor import Shape, Tensor
 from shapez3.symbolic import Atom, Pool, Size, Truth, all_of, maximum, one_of, symbols_in
 
 # Which bytes a node moves: all its operands and results, only what it returns, or none (a view of its first operand).
@@ -86,10 +86,15 @@ class Case:
     outputs: dict[str, Tensor | None] = field(default_factory=dict)  # None where nothing is known of one
     obligations: list[Obligation] = field(default_factory=list)
     suspicions: list[Obligation] = field(default_factory=list)  # warnings, given where `fails` at valid dims
+    stretches: list[tuple[Node, Shape, Shape]] = field(default_factory=list)  # broadcasts that grow both shapes
     notices: list[Notice] = field(default_factory=list)
     unchecked_indices: dict[str, None] = field(default_factory=dict)
     complete: bool = False  # False if the walk stopped at a node that never passes, or was given up
     given_up: bool = False
+
+    def makers(self) -> dict[Tensor, Node]:
+        """The node that returned each tensor, in the order that they ran."""
+        return {tensor: node for node in self.nodes for tensor in node.outputs}
 
 
 @dataclass(slots=True, eq=False)

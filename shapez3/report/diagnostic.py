@@ -38,9 +38,9 @@ class Diagnostic:
             yield [Span(f"{margin} |", Style.MARGIN)]
         for note in notes:
             yield [Span(f"{margin} = ", Style.MARGIN), *note]
-        if self.hint:
+        for hint in self.hint.split("\n\n") if self.hint else ():
             # A hint may hold lines to paste. Indented, none of them can pass for a line of the report.
-            first, *rest = self.hint.split("\n")
+            first, *rest = hint.split("\n")
             yield [Span("help", Style.HELP), Span(f": {first}")]
             yield from ([Span(f"    | {line}")] for line in rest)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from functools import singledispatch
 
-from shapez3.analysis.results import CheckResult, Finding, ShapesResult, TensorShape
+from shapez3.analysis.results import BoundsResult, CheckResult, Finding, ShapesResult, TensorShape
 from shapez3.graph.source import Location, Notice
 from shapez3.report.problem import Problem
 
@@ -38,6 +39,7 @@ def _check(result: CheckResult) -> Record:
         "domain": result.domain,
         "nodes": result.nodes,
         "seconds": round(result.seconds, 4),
+        "advice": result.advice and asdict(result.advice),
     }
 
 
@@ -49,6 +51,27 @@ def _shapes(result: ShapesResult) -> Record:
         "exact": result.exact,
         "any_valid": result.any_valid,
         "unknowns": dict(result.unknowns),
+        "findings": [_finding(each) for each in result.findings],
+        "warnings": [_warning(each) for each in result.warnings],
+    }
+
+
+@as_record.register
+def _bounds(result: BoundsResult) -> Record:
+    return {
+        "file": result.file,
+        "exact": result.exact,
+        "condition": result.condition,
+        "box": result.box,
+        "dims": {name: asdict(reach) for name, reach in result.dims.items()},
+        "tight": result.tight,
+        "any_valid": result.any_valid,
+        "clauses": [
+            {"condition": each.condition, "node": each.node, "op": each.op, **_place(each.location)}
+            for each in result.clauses
+        ],
+        "fix": result.fix and asdict(result.fix),
+        "domain": result.domain,
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],
     }
@@ -70,10 +93,7 @@ def _finding(finding: Finding) -> Record:
         "message": finding.message,
         **_place(finding.location),
         "counterexample": _sizes(finding.counterexample),
-        "operands": [
-            {"name": each.name, "shape": each.shape, "formula": each.formula, "dtype": each.dtype}
-            for each in finding.operands
-        ],
+        "operands": [asdict(each) for each in finding.operands],
         "data": finding.data,
         "hint": finding.hint,
         "origin": finding.origin,

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from operator import index
 from typing import Any
 
 from shapez3.symbolic.arithmetic import ceil_log2, isqrt
-from shapez3.symbolic.evaluation import Term, parts
+from shapez3.symbolic.evaluation import Term, parts, symbols_in
 from shapez3.symbolic.logic import conjuncts
 from shapez3.symbolic.terms import Atom, Expr, Size, Truth
 
@@ -26,6 +28,32 @@ _TEMPLATES = {
 
 def compile_test(condition: Truth, symbols: Sequence[Atom]) -> Callable[..., bool]:
     """A function of the symbols' values that tells whether the condition holds. It returns as soon as it can."""
+    return _function(_test_source(condition, symbols))
+
+
+class PortableTest:
+    """A condition that outlives its pool, and can be pickled. It is false outside the given ranges."""
+
+    def __init__(self, condition: Truth, ranges: Mapping[str, tuple[int, int | None]]) -> None:
+        symbols = symbols_in(condition)
+        self._source, self._names = _test_source(condition, symbols), [symbol.name for symbol in symbols]
+        self._ranges = dict(ranges)
+
+    def __call__(self, sizes: Mapping[str, int]) -> bool:
+        """A size may be left out if it has only one value, or if nothing depends on it."""
+        if strangers := sizes.keys() - self._ranges.keys():
+            raise TypeError(f"there is no free dim `{min(strangers)}`; there are {', '.join(self._ranges) or 'none'}")
+        if missing := [name for name in self._names if name not in sizes]:
+            raise TypeError(f"the answer depends on {', '.join(missing)}")
+        values = {name: index(value) for name, value in sizes.items()}
+        for name, value in values.items():
+            low, high = self._ranges[name]
+            if value < low or (high is not None and value > high):
+                return False
+        return bool(_remembered_function(self._source)(*(values[name] for name in self._names)))
+
+
+def _test_source(condition: Truth, symbols: Sequence[Atom]) -> str:
     is_disjunction = not isinstance(condition, bool) and condition.op == "or"
     steps = condition.args if is_disjunction and not isinstance(condition, bool) else conjuncts(condition)
     done: set[Term] = set(symbols)
@@ -33,20 +61,27 @@ def compile_test(condition: Truth, symbols: Sequence[Atom]) -> Callable[..., boo
     for step in steps:
         lines += _assignments([step], done)
         lines.append(f"if {'' if is_disjunction else 'not '}{_name(step)}: return {is_disjunction}")
-    return _function(symbols, [*lines, f"return {not is_disjunction}"])
+    return _source(symbols, [*lines, f"return {not is_disjunction}"])
 
 
 def compile_values(values: Sequence[Size | Truth], symbols: Sequence[Atom]) -> Callable[..., tuple[int, ...]]:
     """A function of the symbols' values that gives all the values."""
     results = "".join(f"{_name(value)}, " for value in values)
-    return _function(symbols, [*_assignments(values, set(symbols)), f"return ({results})"])
+    return _function(_source(symbols, [*_assignments(values, set(symbols)), f"return ({results})"]))
 
 
-def _function(symbols: Sequence[Atom], lines: list[str]) -> Callable[..., Any]:
+def _source(symbols: Sequence[Atom], lines: list[str]) -> str:
+    return f"def compiled({', '.join(map(_name, symbols))}):\n " + "\n ".join(lines)
+
+
+def _function(source: str) -> Callable[..., Any]:
     scope: dict[str, Any] = {"isqrt": isqrt, "ceil_log2": ceil_log2, "__builtins__": {"sum": sum}}
-    exec(f"def compiled({', '.join(map(_name, symbols))}):\n " + "\n ".join(lines), scope)
+    exec(source, scope)
     function: Callable[..., Any] = scope["compiled"]
     return function
+
+
+_remembered_function = lru_cache(_function)
 
 
 def _name(term: Term | int) -> str:

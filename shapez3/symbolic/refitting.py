@@ -11,24 +11,31 @@ from shapez3.symbolic.terms import Atom, Expr, Size, Truth
 _MOST_POINTS = 4096
 
 
+def cycle(value: Size | Truth) -> int:
+    """A multiple of what each chain of divisions by constants in the value divides by."""
+    periods: dict[object, int] = {}
+    for term in parts((value,)):
+        if isinstance(term, Expr):
+            periods[term] = lcm(*(periods[atom] for atom in term.atoms()))
+        elif term.op == "div" and isinstance(term.args[1], int):
+            periods[term] = periods[term.args[0]] * term.args[1]
+        else:
+            periods[term] = lcm(*(periods[arg] for arg in term.args if not isinstance(arg, int)))
+    return 1 if isinstance(value, int) else periods[value]
+
+
 def period(value: Size | Truth) -> int | None:
     """A p such that adding p to any symbol adds a constant to every sum in the value, choices aside.
 
     None if the value multiplies or divides by a symbol.
     """
-    periods: dict[object, int] = {}
     for term in parts((value,)):
         if isinstance(term, Expr):
             if any(len(monomial) > 1 for monomial, _ in term.terms):
                 return None
-            periods[term] = lcm(*(periods[atom] for atom in term.atoms()))
-        elif term.op == "div" and isinstance(term.args[1], int):
-            periods[term] = periods[term.args[0]] * term.args[1]
-        elif term.op in ("div", "mod", "isqrt", "log2"):
+        elif term.op in ("mod", "isqrt", "log2") or (term.op == "div" and not isinstance(term.args[1], int)):
             return None
-        else:
-            periods[term] = lcm(*(periods[arg] for arg in term.args if not isinstance(arg, int)))
-    return 1 if isinstance(value, int) else periods[value]
+    return cycle(value)
 
 
 def refit(size: Size) -> Size:
@@ -50,8 +57,8 @@ def _refit(size: Expr, x: Atom) -> Size:
     if isinstance(x.low, float) or size.weight > 2000:
         return size
     # Two periods show all of a size that has no choices in it; any other is followed over its whole range.
-    cycle = None if size.piecewise else period(size)
-    count = min(x.high - x.low + 1, 2 * cycle + 1 if cycle else _MOST_POINTS + 1)
+    repeat = None if size.piecewise else period(size)
+    count = min(x.high - x.low + 1, 2 * repeat + 1 if repeat else _MOST_POINTS + 1)
     if count > _MOST_POINTS:
         return size
     function = compile_values([size], [x])
@@ -69,6 +76,6 @@ def _refit(size: Expr, x: Atom) -> Size:
         jump, stride = jump or value - first, offset - changes[0]
     if not changes:
         return first
-    if len(changes) < 2 or changes[0] > stride or (cycle and cycle % stride):
+    if len(changes) < 2 or changes[0] > stride or (repeat and repeat % stride):
         return size
     return first + jump * ((x.expr - x.low - changes[0]) // stride + 1)

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapez3.graph.tensor import Shape
-from shapez3.graph.tracer import refuse, require, settle, simpler
-from shapez3.symbolic import Size, ite, same
+from shapez3.graph.tracer import refuse, require, settle, simpler, warn_if
+from shapez3.graph.walk import current
+from shapez3.symbolic import Size, any_of, ite, same
 
 
 def broadcast(*shapes: Sequence[Size]) -> Shape:
     result: Shape = tuple(shapes[0]) if shapes else ()
     for shape in shapes[1:]:
         rank = max(len(result), len(shape))
+        if len(result) != len(shape) and _stretches_both(result, shape):
+            current().case.stretches.append((current().node, result, tuple(shape)))
         pairs = zip(_padded(result, rank), _padded(shape, rank))
         result = tuple([a if a is b else _broadcast_size(a, b, axis - rank) for axis, (a, b) in enumerate(pairs)])
     return result
@@ -28,6 +31,13 @@ def broadcast_to(shape: Sequence[Size], target: Sequence[Size], what: str = "the
         require((size == wanted) | (size == 1), "broadcast", template, what, axis, size, wanted)
 
 
+def _stretches_both(a: Sequence[Size], b: Sequence[Size]) -> bool:
+    """Whether the shorter shape fills an axis of size 1 of the longer, and is itself repeated along another."""
+    short, long = sorted((a, b), key=len)
+    pairs = list(zip(_padded(short, len(long)), long))
+    return any(same(y, 1) and not same(x, 1) for x, y in pairs) and any(same(x, 1) and not same(y, 1) for x, y in pairs)
+
+
 def _padded(shape: Sequence[Size], rank: int) -> Shape:
     return (1,) * (rank - len(shape)) + tuple(shape)
 
@@ -38,6 +48,9 @@ def _broadcast_size(a: Size, b: Size, axis: int) -> Size:
     if same(b, 1):
         return a
     require((a == b) | (a == 1) | (b == 1), "broadcast", "sizes do not broadcast on axis {}: {} and {}", axis, a, b)
+    by_accident = (a != b) & any_of(size == 1 for size in (a, b) if not isinstance(size, int))
+    template = "{} and {} broadcast on axis {} only because a size that varies happens to be 1"
+    warn_if(by_accident, "broadcast-by-one", template, a, b, axis, hint="if they must be equal, say so under `assert`")
     short = simpler(a, b)
     other = b if short is a else a
     if (other != 1) is True and (short != 1) is not True:

@@ -1,0 +1,39 @@
+"""`shapez3 bounds`."""
+
+from typing import TYPE_CHECKING
+
+from .options import Asserts, Assumptions, Dims, File, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
+from .status import Status, of_answer
+
+if TYPE_CHECKING:
+    from shapez3.analysis.results import BoundsResult
+
+EXAMPLES = """\b
+Examples:
+  shapez3 bounds specs/broken/unet.yaml
+  shapez3 bounds specs/llama-3-8b.yaml --assert 'cost.peak_bytes <= 24 * GiB'
+"""
+
+
+def bounds(
+    file: File,
+    dims: Dims = None,
+    assume: Assumptions = None,
+    asserts: Asserts = None,
+    inputs: Inputs = None,
+    ignore: Ignored = None,
+    strict: Strict = False,
+    timeout: Timeout = None,
+    output_format: OutputFormat = Format.TEXT,
+) -> None:
+    """Say for exactly which sizes a graph is valid."""
+    from shapez3.analysis.bounds import bounds as analysis
+
+    from .running import Job, overrides_of
+
+    overrides = overrides_of(dims, assume, asserts, inputs, ignore)
+    Job(analysis, _status, overrides, timeout, strict).run([file], output_format)
+
+
+def _status(result: "BoundsResult") -> Status:
+    return of_answer(result.any_valid, result.exact and result.tight)

@@ -1,0 +1,68 @@
+"""What a refutation adds about the sizes that do work, where that comes cheaply."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from shapez3.analysis.results import Advice
+from shapez3.analysis.study import Study
+from shapez3.analysis.valid.condition import valid_set
+from shapez3.analysis.valid.extents import Undecided, example, lowest
+from shapez3.analysis.valid.fixes import padding_multiples, proved_fix
+from shapez3.graph.program import Dim, Variant
+from shapez3.graph.source import InputError
+from shapez3.solver.search import MODERATE
+from shapez3.symbolic import Size, Truth, all_of, evaluate, symbols_in
+from shapez3.symbolic.evaluation import parts
+
+_EFFORT = MODERATE // 4
+_MOST_STEPS = 3000
+_LONGEST_CONDITION = 240
+
+
+def advice_for(study: Study, counterexample: Mapping[str, int]) -> Advice | None:
+    program = study.program
+    if program.pinned:
+        dims = [_released(dim, program.pinned.get(dim.name, dim)) for dim in program.dims]
+        try:
+            study = Study(Variant(program, dims), study.clock)
+        except InputError:  # a size that must be a constant, such as an exponent
+            return None
+    if len(parts([study.fails])) > _MOST_STEPS:
+        return None
+    valid = valid_set(study, _EFFORT)
+    phrase, solver = valid.phrase, study.solver
+    if len(phrase.text) > _LONGEST_CONDITION or (phrase.truth is False and not valid.exact):
+        return None
+    multiples = padding_multiples(solver, phrase)
+    if not program.pinned:
+        return Advice(phrase.text, valid.exact, proved_fix(solver, phrase), multiples=multiples)
+    below, above = (_nearest(study, phrase.truth, counterexample, list(program.pinned), way) for way in (-1, 1))
+    return Advice(phrase.text, valid.exact, None, below, above, multiples)
+
+
+def _released(dim: Dim, declared: Dim) -> Dim:
+    """A pinned dim as the file declares it; or, if that leaves the pinned value out, over a range around it."""
+    value, low, high = dim.low, declared.low, declared.high
+    fits = value in declared.choices if declared.choices else (value - low) % declared.step == 0
+    if dim is declared or (fits and low <= value and (high is None or value <= high)):
+        return declared
+    return Dim(dim.name, min(low, value), None if high is None else max(high, 2 * value), location=dim.location)
+
+
+def _nearest(
+    study: Study, valid: Truth, point: Mapping[str, int], pinned: list[str], way: int
+) -> dict[str, int] | None:
+    """The valid sizes nearest to the pinned ones on one side, with the other dims as in the counterexample."""
+    sizes = study.graph.sizes
+    moves = [way * (sizes[name] - point[name]) for name in pinned]
+    still = all_of(size == point[name] for name, size in sizes.items() if name not in pinned)
+    condition = valid & still & all_of(move >= 0 for move in moves)
+    distance: Size = sum(moves)
+    with suppress(Undecided):
+        if (start := example(study.solver, condition)) is not None:
+            best = lowest(study.solver, condition, distance, start, 0)
+            shown = {*pinned, *(symbol.name for symbol in symbols_in(valid))}
+            return {name: best[name] for name in sizes if name in shown} if evaluate(distance, best) else None
+    return None

@@ -1,0 +1,97 @@
+"""Where a size came from: the nodes that made it, without those that left it alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+from shapez3.analysis.results import Lineage, Step
+from shapez3.graph.record import Case, Node, Obligation
+from shapez3.graph.tensor import Tensor
+from shapez3.symbolic import Expr, Size, same, show
+
+_LONGEST = 400
+
+
+class Ancestry:
+    """`value` gives sizes at a counterexample."""
+
+    def __init__(self, case: Case, value: Callable[[Size], Size]) -> None:
+        self._value = value
+        self._makers = case.makers()
+        self._first_holders: dict[Size, tuple[Tensor, int]] = {}
+        for tensor in self._makers:
+            for axis, size in enumerate(tensor.shape):
+                self._first_holders.setdefault(size, (tensor, axis))
+
+    def lineages(self, obligation: Obligation, operand: Tensor) -> tuple[Lineage, ...]:
+        """For the operand's sizes that the obligation's message speaks of."""
+        mask = getattr(obligation.holds, "mask", 0)
+        named = [each for each in obligation.arguments if isinstance(each, Expr)]
+        varying = [(axis, size) for axis, size in enumerate(operand.shape) if getattr(size, "mask", 0) & mask]
+        is_named = [
+            any(same(size, each) for each in named) for tensor in obligation.node.inputs for size in tensor.shape
+        ]
+        if any(is_named):
+            varying = [(axis, size) for axis, size in varying if any(same(size, each) for each in named)]
+            # Of equal sizes, such as H and W at a square counterexample, the message means one axis.
+            varying = varying[-1:] if len({id(size) for _, size in varying}) < len(varying) else varying
+        return tuple(Lineage(axis, show(size), tuple(self._steps(operand, axis))[::-1]) for axis, size in varying[:2])
+
+    def _steps(self, tensor: Tensor, axis: int) -> Iterator[Step]:
+        """Latest first."""
+        for _ in range(_LONGEST):
+            size = tensor.shape[axis]
+            tensor, axis = self._earliest_holder(tensor, axis)
+            node, value = self._makers.get(tensor), self._value(size)
+            if node is None or not isinstance(value, int):
+                return
+            earlier = _size_before(node, tensor, axis)
+            if earlier is None and self._first_holders.get(size, (tensor,))[0] is not tensor:
+                tensor, axis = self._first_holders[size]  # it came as a number, read from that tensor's shape
+                continue
+            if earlier is None or not same(self._value(earlier[0].shape[earlier[1]]), value):
+                yield Step(node.name, node.op, value)
+            if earlier is None:
+                return
+            tensor, axis = earlier
+
+    def _earliest_holder(self, tensor: Tensor, axis: int) -> tuple[Tensor, int]:
+        while node := self._makers.get(tensor):
+            size = tensor.shape[axis]
+            holders = ((each, n) for each in node.inputs for n in _axes_from(each, tensor, axis))
+            holder = next((pair for pair in holders if same(pair[0].shape[pair[1]], size)), None)
+            if holder is None:
+                break
+            tensor, axis = holder
+        return tensor, axis
+
+
+def _axes_from(operand: Tensor, result: Tensor, axis: int) -> list[int]:
+    """The operand's axes, the likeliest source of the result's axis first."""
+    return sorted(range(operand.rank), key=lambda n: abs(operand.rank - n - result.rank + axis))
+
+
+def _size_before(node: Node, result: Tensor, axis: int) -> tuple[Tensor, int] | None:
+    mask = getattr(result.shape[axis], "mask", 0)
+    sources = ((each, n) for each in node.inputs for n in _axes_from(each, result, axis))
+    return next((pair for pair in sources if getattr(pair[0].shape[pair[1]], "mask", 0) & mask), None)
+
+
+def swapped_axes(node: Node, code: str) -> str | None:
+    """The cure, if two operands would fit at every size with two axes of one exchanged."""
+    if len(node.inputs) < 2:
+        return None
+    a, b = node.inputs[:2]
+    if code == "inner" and min(a.rank, b.rank) >= 2:
+        if node.op == "linear":
+            fits = same(a.shape[-1], b.shape[0])
+            return f"`{b.name}` looks like [in, out]: say `weight_layout=in_out`, or transpose it" if fits else None
+        turned = b if same(a.shape[-1], b.shape[-1]) else a if same(a.shape[-2], b.shape[-2]) else None
+        return turned and f"the last two axes of `{turned.name}` look swapped: transpose them"
+    if code in ("broadcast", "concat") and a.rank == b.rank:
+        differing = [n for n in range(a.rank) if not same(a.shape[n], b.shape[n])]
+        for m, n in combinations(differing, 2):
+            if same(a.shape[m], b.shape[n]) and same(a.shape[n], b.shape[m]):
+                return f"axes {m} and {n} of `{b.name}` look swapped: transpose them"
+    return None

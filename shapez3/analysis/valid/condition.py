@@ -1,0 +1,154 @@
+"""From where a graph fails to a short condition for where it does not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from shapez3.analysis.study import Study
+from shapez3.analysis.valid.one_dim import fit
+from shapez3.analysis.valid.phrases import ALWAYS, NEVER, Phrase, conjoin, shortest, spoken
+from shapez3.analysis.valid.several_dims import Learner
+from shapez3.analysis.valid.vocabulary import may_divide_by_zero
+from shapez3.graph.record import Graph
+from shapez3.solver.search import GLANCE, Solver
+from shapez3.symbolic import Atom, Cond, Expr, Truth, all_of, any_of, maximum, negate, substitute, symbols_in
+from shapez3.symbolic.compiling import compile_test
+from shapez3.symbolic.evaluation import parts
+from shapez3.symbolic.logic import conjuncts
+from shapez3.symbolic.printing import printable
+
+_PROBES = 600
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ValidSet:
+    """Among the allowed values, the graph is valid where `phrase` holds; if `exact`, only there."""
+
+    phrase: Phrase
+    exact: bool
+
+
+def valid_set(study: Study, effort: int) -> ValidSet:
+    solver = study.solver
+    may_fail = any_of(_for_some_data(study.graph, doubt.possible) for doubt in study.doubts)
+    needed = conjuncts(negate(study.fails | may_fail))
+    described = [_described(solver, group, effort) for group in _independent(needed)]
+    phrase = conjoin(each.phrase for each in described)
+    if solver.example(phrase.truth, effort).impossible:
+        return ValidSet(NEVER, solver.example(negate(study.fails), effort).impossible)
+    return ValidSet(phrase, not study.doubts and all(each.exact for each in described))
+
+
+def _for_some_data(graph: Graph, condition: Truth) -> Truth:
+    """A condition on the dims alone that holds wherever some values of the unknowns satisfy this one."""
+    if isinstance(condition, bool) or not (unknowns := graph.unknowns_in(condition)):
+        return condition
+    if condition.op in ("and", "or"):
+        return (all_of if condition.op == "and" else any_of)(_for_some_data(graph, each) for each in condition.args)
+    newest, form = unknowns[-1], condition.args[0]
+    slope = dict(form.terms).get((newest.symbol.serial,), 0)
+    rest = form - slope * newest.symbol.expr
+    end = newest.high if slope > 0 else newest.low
+    if condition.op != "ge" or end is None or (isinstance(rest, Expr) and rest.mask & newest.symbol.mask):
+        return True
+    return _for_some_data(graph, rest + slope * (end if newest.low is None else maximum(end, newest.low)) >= 0)
+
+
+def _independent(conditions: Iterable[Truth]) -> list[Truth]:
+    """The conditions, joined into groups that share no dim, in the order of the dims."""
+    groups: dict[int, list[Truth]] = {}
+    for condition in conditions:
+        mask, members = getattr(condition, "mask", 0), [condition]
+        for other in [other for other in groups if other & mask]:
+            mask, members = mask | other, groups.pop(other) + members
+        groups[mask] = members
+    return [all_of(groups[mask]) for mask in sorted(groups, key=lambda mask: mask & -mask)]
+
+
+def _described(solver: Solver, condition: Truth, effort: int) -> ValidSet:
+    if isinstance(condition, bool):
+        return ValidSet(spoken(condition), True)
+    if solver.example(negate(condition), min(effort, 4 * GLANCE)).impossible:
+        return ValidSet(ALWAYS, True)
+    symbols = symbols_in(condition)
+    if len(symbols) == 1 and (words := fit(solver, condition, symbols[0], effort)):
+        return ValidSet(shortest([words, _verbatim(solver, condition)]) or words, True)
+    valid = _valid_point(solver, condition, symbols)
+    if valid is None:
+        answer = solver.example(condition, effort)
+        if answer.point is None:
+            return ValidSet(NEVER, True) if answer.settled else _as_it_stands(solver, condition, NEVER)
+        valid = answer.point
+    own_words = [fit(solver, _about(condition, symbol), symbol, effort) for symbol in symbols if len(symbols) > 1]
+    learner = Learner(solver, condition, [each for words in own_words if words for each in words.clauses], effort)
+    if words := learner.learn(valid):
+        return ValidSet(_guarded(solver, words), True)
+    if len(groups := _independent(_without_implied(solver, condition))) > 1:
+        described = [_described(solver, group, effort) for group in groups]
+        return ValidSet(conjoin(each.phrase for each in described), all(each.exact for each in described))
+    return _as_it_stands(solver, all_of(groups), learner.sufficient or _grown(solver, condition, valid))
+
+
+def _about(condition: Cond, symbol: Atom) -> Truth:
+    return all_of(part for part in conjuncts(condition) if getattr(part, "mask", 0) == symbol.mask)
+
+
+def _valid_point(solver: Solver, condition: Cond, symbols: list[Atom]) -> Mapping[str, int] | None:
+    """One on a diagonal: square images are the likeliest to work, and a solver may not find them."""
+    if len(symbols) < 2:
+        return None
+    whole = all_of((condition, *solver.domain))
+    every = symbols_in(whole)
+    holds = compile_test(whole, every)
+    for size in range(_PROBES):
+        values = [int(min(max(size, symbol.low), symbol.high)) for symbol in every]
+        if holds(*values):
+            return {symbol.name: value for symbol, value in zip(every, values)}
+    return None
+
+
+def _without_implied(solver: Solver, condition: Cond) -> list[Truth]:
+    kept: list[Truth] = []
+    for part in sorted(conjuncts(condition), key=lambda part: getattr(part, "weight", 0)):
+        if not solver.example(all_of(kept) & negate(part), GLANCE).impossible:
+            kept.append(part)
+    return kept
+
+
+def _verbatim(solver: Solver, condition: Truth) -> Phrase | None:
+    if not printable(condition):
+        return None
+    clauses = sorted(conjuncts(condition), key=may_divide_by_zero)
+    return _guarded(solver, conjoin(map(spoken, clauses)))
+
+
+def _guarded(solver: Solver, phrase: Phrase) -> Phrase:
+    """With a test of each divisor before the clause that has it, where no earlier clause keeps it from 0."""
+    clauses: list[Phrase] = []
+    for clause in phrase.clauses:
+        for term in parts([clause.truth]) if may_divide_by_zero(clause.truth) else ():
+            if isinstance(term, Atom) and term.op in ("div", "mod"):
+                zero = term.args[1] == 0
+                reached = not solver.example(conjoin(clauses).truth & zero, GLANCE).impossible
+                if reached and solver.example(phrase.truth & zero, GLANCE).impossible:
+                    clauses.append(spoken(negate(zero)))
+        clauses.append(clause)
+    return conjoin(clauses)
+
+
+def _as_it_stands(solver: Solver, condition: Truth, sufficient: Phrase) -> ValidSet:
+    words = _verbatim(solver, condition)
+    return ValidSet(words or sufficient, words is not None)
+
+
+def _grown(solver: Solver, condition: Cond, valid: Mapping[str, int]) -> Phrase:
+    """A sufficient condition: one valid point, widened along each dim as far as that can be proved."""
+    point = {symbol: valid.get(symbol.name, int(symbol.low)) for symbol in symbols_in(condition)}
+    sides = {symbol: Phrase(f"{symbol.name} == {value}", symbol.expr == value) for symbol, value in point.items()}
+    for symbol in point:
+        others = {other: value for other, value in point.items() if other is not symbol}
+        wider = sides | {symbol: fit(solver, substitute(condition, others), symbol, GLANCE) or sides[symbol]}
+        if solver.example(conjoin(wider.values()).truth & negate(condition)).impossible:
+            sides = wider
+    return conjoin(sides.values())

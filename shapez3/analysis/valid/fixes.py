@@ -1,0 +1,75 @@
+"""What to declare so that only valid sizes are allowed."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from shapez3.analysis.results import Extent, Fix
+from shapez3.analysis.valid.extents import Undecided, example, extent, within
+from shapez3.analysis.valid.phrases import Phrase
+from shapez3.graph.program import Dim
+from shapez3.solver.search import GLANCE, Solver
+from shapez3.symbolic import Expr, Truth, all_of, negate, one_of, symbols_in
+from shapez3.symbolic.refitting import cycle
+
+_LONGEST_ASSUMPTION = 200
+_LONGEST_CYCLE = 2**16
+
+
+def proved_fix(solver: Solver, valid: Phrase) -> Fix | None:
+    """A declaration for each dim whose own clauses one can express, and an assumption for each other clause."""
+    if isinstance(valid.truth, bool):
+        return None
+    dims: dict[str, str] = {}
+    left = list(valid.clauses)
+    declared: Truth = True
+    for dim in solver.graph.dims:
+        size = solver.graph.sizes[dim.name]
+        own = [clause for clause in left if isinstance(size, Expr) and getattr(clause.truth, "mask", 0) == size.mask]
+        if own and (found := _declaration(solver, all_of(clause.truth for clause in own), dim)):
+            dims[dim.name], declared = found[0], declared & found[1]
+            left = [clause for clause in left if clause not in own]
+    # A new declaration replaces the old one, so it is not enough to prove this within the old domain.
+    narrowed = declared & all_of(clause.truth for clause in left)
+    if any(len(clause.text) > _LONGEST_ASSUMPTION for clause in left):
+        return None
+    if solver.example(narrowed).point is None or not solver.example(narrowed & negate(valid.truth)).impossible:
+        return None
+    return Fix(dims, tuple(clause.text for clause in left))
+
+
+def _declaration(solver: Solver, condition: Truth, dim: Dim) -> tuple[str, Truth] | None:
+    """One that allows exactly the values of the old one that satisfy the condition."""
+    size = solver.graph.sizes[dim.name]
+    with suppress(Undecided):
+        if (start := example(solver, condition)) is None:
+            return None
+        reach = extent(solver, condition, dim, start)
+        is_series = not dim.choices and solver.example(within(size, reach) & negate(condition)).impossible
+        if is_series and reach.min % reach.step == 0 and reach.min != reach.max:
+            return _series(reach), within(size, reach)
+        if reach.values:
+            return f"{{in: {list(reach.values)}}}", one_of(size, reach.values)
+    return None
+
+
+def _series(reach: Extent) -> str:
+    if reach.step == 1:
+        return f"{reach.min}..{'' if reach.max is None else reach.max}"
+    return f"{{min: {reach.min}, {'' if reach.max is None else f'max: {reach.max}, '}multiple_of: {reach.step}}}"
+
+
+def padding_multiples(solver: Solver, valid: Phrase) -> dict[str, int]:
+    """For each dim with a periodic clause of its own, the least number whose multiples all satisfy such clauses."""
+    multiples = {}
+    for symbol in symbols_in(valid.truth):
+        own = all_of(
+            c.truth for c in valid.clauses if getattr(c.truth, "mask", 0) == symbol.mask and cycle(c.truth) > 1
+        )
+        period = cycle(own)
+        for step in (each for each in range(2, min(period, _LONGEST_CYCLE) + 1) if period % each == 0):
+            padded = (symbol.expr % step == 0) & (symbol.expr > 0)
+            if solver.example(padded, GLANCE).point and solver.example(padded & negate(own), GLANCE).impossible:
+                multiples[symbol.name] = step
+                break
+    return multiples

@@ -1,0 +1,95 @@
+"""Findings and warnings as diagnostics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from shapez3.analysis.results import Advice, Finding, Lineage, Operand, Step
+from shapez3.graph.source import Location, Notice
+from shapez3.report.advice import advice_hint, advice_notes
+from shapez3.report.diagnostic import Diagnostic
+from shapez3.report.lines import Line, Span, Style, aligned
+from shapez3.report.words import MOST_LISTED, bracketed, more, sizes_text
+
+_MOST_STEPS = 5
+
+
+def diagnostics(
+    file: str,
+    findings: Sequence[Finding],
+    warnings: Sequence[Notice],
+    minimal: bool = False,
+    advice: Advice | None = None,
+) -> Iterator[Line]:
+    """The advice covers all the findings, so it stands with the last, next to the verdict."""
+    shown = [_finding(each, file, smallest=minimal and n == 0) for n, each in enumerate(findings)]
+    if advice and shown:
+        last = shown.pop()
+        hints = filter(None, (last.hint, advice_hint(advice, file)))
+        shown.append(replace(last, notes=[*last.notes, *advice_notes(advice)], hint="\n\n".join(hints)))
+    for diagnostic in (*(_warning(each, file) for each in warnings), *shown):
+        yield from diagnostic.lines()
+        yield []
+
+
+def _finding(finding: Finding, file: str, smallest: bool) -> Diagnostic:
+    operands = finding.operands[:MOST_LISTED]
+    stories = (f"axis {each.axis} of {o.name}: {_story(each)}" for o in operands for each in o.lineages if _tells(each))
+    notes = [
+        *_node_note(finding.node, finding.op, finding.location),
+        *([[Span(f"exported from {finding.origin}")]] if finding.origin else []),
+        *aligned([_operand(each) for each in operands]),
+        *more(len(finding.operands)),
+        *([Span(story)] for story in dict.fromkeys(stories)),
+        *([Span(f"with data where {need}")] for need in finding.data),
+    ]
+    place = finding.location or Location(file)
+    if finding.counterexample is None:
+        return Diagnostic(f"unknown[{finding.code}]", Style.DOUBT, finding.message, place, "", notes, finding.hint)
+    sizes = sizes_text(finding.counterexample)
+    label = f"fails {'first ' if smallest else ''}at {sizes}" if sizes else "fails here"
+    return Diagnostic(f"error[{finding.code}]", Style.BAD, finding.message, place, label, notes, finding.hint)
+
+
+def _warning(notice: Notice, file: str) -> Diagnostic:
+    notes, place = _node_note(notice.node, None, notice.location), notice.location or Location(file)
+    return Diagnostic(f"warning[{notice.code}]", Style.DOUBT, notice.message, place, "", notes, notice.hint)
+
+
+def _node_note(node: str | None, op: str | None, location: Location | None) -> list[Line]:
+    """Names the node where its source line does not: inside a block, or in a file that has no lines."""
+    if node is None or (location and location.text and "/" not in node):
+        return []
+    return [[Span("in "), Span(node, Style.STRONG), Span(f" ({op})" if op else "")]]
+
+
+def _operand(operand: Operand) -> Line:
+    numbers = bracketed(operand.shape)
+    formula = numbers if operand.formula is None else bracketed(operand.formula)
+    shape = Span(f"{operand.dtype}{numbers}")
+    return [Span(operand.name, Style.STRONG), shape, Span("" if formula == numbers else f"from {formula}")]
+
+
+def _tells(lineage: Lineage) -> bool:
+    """An input's own size needs no story."""
+    return len(lineage.steps) > 1 or any(step.op != "input" for step in lineage.steps)
+
+
+def _story(lineage: Lineage) -> str:
+    first = lineage.steps[0]
+    changes = [_change(before.size, step) for before, step in zip(lineage.steps, lineage.steps[1:])]
+    if len(changes) > _MOST_STEPS:
+        changes[2:-2] = [f"{len(changes) - 4} more changes"]
+    return ", ".join([f"{first.size} {'in' if first.op == 'input' else 'at'} `{first.node}`", *changes])
+
+
+def _change(before: int, step: Step) -> str:
+    after = step.size
+    if after == 2 * before:
+        verb = "doubled"
+    elif before > 1 and after in (before // 2, (before + 1) // 2):
+        verb = "halved"
+    else:
+        verb = "grown" if after > before else "cut"
+    return f"{verb} to {after} at `{step.node}`"
