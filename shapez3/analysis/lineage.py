@@ -8,7 +8,7 @@ from itertools import combinations
 from shapez3.analysis.results import Lineage, Step
 from shapez3.graph.record import Case, Node, Obligation
 from shapez3.graph.tensor import Tensor
-from shapez3.symbolic import Expr, Size, same, show
+from shapez3.symbolic import Expr, Size, mask_of, same, show
 
 _LONGEST = 400
 
@@ -26,9 +26,9 @@ class Ancestry:
 
     def lineages(self, obligation: Obligation, operand: Tensor) -> tuple[Lineage, ...]:
         """For the operand's sizes that the obligation's message speaks of."""
-        mask = getattr(obligation.holds, "mask", 0)
+        mask = mask_of(obligation.holds)
         named = [each for each in obligation.arguments if isinstance(each, Expr)]
-        varying = [(axis, size) for axis, size in enumerate(operand.shape) if getattr(size, "mask", 0) & mask]
+        varying = [(axis, size) for axis, size in enumerate(operand.shape) if mask_of(size) & mask]
         is_named = [
             any(same(size, each) for each in named) for tensor in obligation.node.inputs for size in tensor.shape
         ]
@@ -73,9 +73,9 @@ def _axes_from(operand: Tensor, result: Tensor, axis: int) -> list[int]:
 
 
 def _size_before(node: Node, result: Tensor, axis: int) -> tuple[Tensor, int] | None:
-    mask = getattr(result.shape[axis], "mask", 0)
+    mask = mask_of(result.shape[axis])
     sources = ((each, n) for each in node.inputs for n in _axes_from(each, result, axis))
-    return next((pair for pair in sources if getattr(pair[0].shape[pair[1]], "mask", 0) & mask), None)
+    return next((pair for pair in sources if mask_of(pair[0].shape[pair[1]]) & mask), None)
 
 
 def swapped_axes(node: Node, code: str) -> str | None:

@@ -12,7 +12,7 @@ from shapez3.graph.record import Case, Node
 from shapez3.graph.source import Notice
 from shapez3.graph.tensor import Shape, Tensor, show_shape
 from shapez3.solver.search import GLANCE
-from shapez3.symbolic import INFINITY, Truth, any_of, negate, same
+from shapez3.symbolic import INFINITY, Truth, any_of, mask_of, negate, same
 
 _MOST_QUESTIONS = 40
 _LARGEST_COUNT = 2**63 - 1
@@ -49,8 +49,8 @@ def _suspicions(study: Study) -> Iterator[Notice]:
 
 
 def _at(study: Study, point: Mapping[str, int], condition: Truth) -> str:
-    mask = getattr(condition, "mask", 0)
-    sizes = [f"{name}={point[name]}" for name, size in study.graph.sizes.items() if getattr(size, "mask", 0) & mask]
+    mask = mask_of(condition)
+    sizes = [f"{name}={point[name]}" for name, size in study.graph.sizes.items() if mask_of(size) & mask]
     return f", at {', '.join(sizes)}" if sizes else ""
 
 

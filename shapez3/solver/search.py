@@ -13,7 +13,7 @@ from shapez3.graph.walk import Clock
 from shapez3.solver import smtlib
 from shapez3.solver.backend import Z3
 from shapez3.solver.enumeration import Values, branch_and_bound, distinct_values, in_order, size_order
-from shapez3.symbolic import Atom, Cond, Size, Truth, all_of, symbols_in
+from shapez3.symbolic import Atom, Cond, Size, Truth, all_of, mask_of, symbols_in
 from shapez3.symbolic.compiling import compile_test
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.logic import conjuncts
@@ -102,10 +102,10 @@ class Solver:
         if isinstance(condition, bool):
             return condition
         whole = all_of((condition, *(unknown.constraint for unknown in self.graph.unknowns_in(condition))))
-        mask, pending, chosen = getattr(whole, "mask", 0), list(self.domain), [whole]
+        mask, pending, chosen = mask_of(whole), list(self.domain), [whole]
         while linked := [part for part in pending if isinstance(part, bool) or part.mask & mask]:
             for part in linked:
-                mask |= getattr(part, "mask", 0)
+                mask |= mask_of(part)
                 pending.remove(part)
             chosen += linked
         return all_of(chosen)

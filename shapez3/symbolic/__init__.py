@@ -38,6 +38,7 @@ __all__ = [
     "implies",
     "isqrt",
     "ite",
+    "mask_of",
     "maximum",
     "minimum",
     "negate",
@@ -57,6 +58,11 @@ def same(a: object, b: object) -> bool:
     if type(a) is tuple and type(b) is tuple:
         return len(a) == len(b) and all(map(same, a, b))
     return a is b or (type(a) is int and type(b) is int and a == b)
+
+
+def mask_of(value: Size | Truth) -> int:
+    """One bit for each symbol that occurs in it."""
+    return 0 if isinstance(value, int) else value.mask
 
 
 def weight(value: Size | Truth) -> int:

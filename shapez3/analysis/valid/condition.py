@@ -12,7 +12,20 @@ from shapez3.analysis.valid.several_dims import Learner
 from shapez3.analysis.valid.vocabulary import may_divide_by_zero
 from shapez3.graph.record import Graph
 from shapez3.solver.search import GLANCE, Solver
-from shapez3.symbolic import Atom, Cond, Expr, Truth, all_of, any_of, maximum, negate, substitute, symbols_in
+from shapez3.symbolic import (
+    Atom,
+    Cond,
+    Expr,
+    Truth,
+    all_of,
+    any_of,
+    mask_of,
+    maximum,
+    negate,
+    substitute,
+    symbols_in,
+    weight,
+)
 from shapez3.symbolic.compiling import compile_test
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.logic import conjuncts
@@ -59,7 +72,7 @@ def _independent(conditions: Iterable[Truth]) -> list[Truth]:
     """The conditions, joined into groups that share no dim, in the order of the dims."""
     groups: dict[int, list[Truth]] = {}
     for condition in conditions:
-        mask, members = getattr(condition, "mask", 0), [condition]
+        mask, members = mask_of(condition), [condition]
         for other in [other for other in groups if other & mask]:
             mask, members = mask | other, groups.pop(other) + members
         groups[mask] = members
@@ -91,7 +104,7 @@ def _described(solver: Solver, condition: Truth, effort: int) -> ValidSet:
 
 
 def _about(condition: Cond, symbol: Atom) -> Truth:
-    return all_of(part for part in conjuncts(condition) if getattr(part, "mask", 0) == symbol.mask)
+    return all_of(part for part in conjuncts(condition) if mask_of(part) == symbol.mask)
 
 
 def _valid_point(solver: Solver, condition: Cond, symbols: list[Atom]) -> Mapping[str, int] | None:
@@ -110,7 +123,7 @@ def _valid_point(solver: Solver, condition: Cond, symbols: list[Atom]) -> Mappin
 
 def _without_implied(solver: Solver, condition: Cond) -> list[Truth]:
     kept: list[Truth] = []
-    for part in sorted(conjuncts(condition), key=lambda part: getattr(part, "weight", 0)):
+    for part in sorted(conjuncts(condition), key=lambda part: weight(part)):
         if not solver.example(all_of(kept) & negate(part), GLANCE).impossible:
             kept.append(part)
     return kept

@@ -9,7 +9,7 @@ from shapez3.analysis.valid.extents import Undecided, example, extent, within
 from shapez3.analysis.valid.phrases import Phrase
 from shapez3.graph.program import Dim
 from shapez3.solver.search import GLANCE, Solver
-from shapez3.symbolic import Expr, Truth, all_of, negate, one_of, symbols_in
+from shapez3.symbolic import Expr, Truth, all_of, mask_of, negate, one_of, symbols_in
 from shapez3.symbolic.refitting import cycle
 
 _LONGEST_ASSUMPTION = 200
@@ -25,7 +25,7 @@ def proved_fix(solver: Solver, valid: Phrase) -> Fix | None:
     declared: Truth = True
     for dim in solver.graph.dims:
         size = solver.graph.sizes[dim.name]
-        own = [clause for clause in left if isinstance(size, Expr) and getattr(clause.truth, "mask", 0) == size.mask]
+        own = [clause for clause in left if isinstance(size, Expr) and mask_of(clause.truth) == size.mask]
         if own and (found := _declaration(solver, all_of(clause.truth for clause in own), dim)):
             dims[dim.name], declared = found[0], declared & found[1]
             left = [clause for clause in left if clause not in own]
@@ -63,9 +63,7 @@ def padding_multiples(solver: Solver, valid: Phrase) -> dict[str, int]:
     """For each dim with a periodic clause of its own, the least number whose multiples all satisfy such clauses."""
     multiples = {}
     for symbol in symbols_in(valid.truth):
-        own = all_of(
-            c.truth for c in valid.clauses if getattr(c.truth, "mask", 0) == symbol.mask and cycle(c.truth) > 1
-        )
+        own = all_of(c.truth for c in valid.clauses if mask_of(c.truth) == symbol.mask and cycle(c.truth) > 1)
         period = cycle(own)
         for step in (each for each in range(2, min(period, _LONGEST_CYCLE) + 1) if period % each == 0):
             padded = (symbol.expr % step == 0) & (symbol.expr > 0)

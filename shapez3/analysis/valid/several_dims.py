@@ -16,7 +16,7 @@ from shapez3.analysis.valid.phrases import Phrase, conjoin, disjoin, spoken
 from shapez3.analysis.valid.vocabulary import comparisons, may_divide_by_zero
 from shapez3.solver.enumeration import Values, in_order
 from shapez3.solver.search import GLANCE, Answer, Solver
-from shapez3.symbolic import Atom, Cond, Truth, all_of, negate, substitute, symbols_in
+from shapez3.symbolic import Atom, Cond, Truth, all_of, mask_of, negate, substitute, symbols_in
 from shapez3.symbolic.compiling import compile_test, compile_values
 from shapez3.symbolic.logic import conjuncts
 from shapez3.symbolic.printing import printable
@@ -181,5 +181,5 @@ def _is_readable(conjunct: Truth) -> bool:
 
 
 def _reading_order(clause: Phrase) -> tuple[bool, int, int]:
-    mask = getattr(clause.truth, "mask", 0)
+    mask = mask_of(clause.truth)
     return may_divide_by_zero(clause.truth), mask.bit_count(), mask & -mask
