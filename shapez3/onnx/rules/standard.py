@@ -14,3 +14,5 @@ import shapez3.onnx.rules.resizing
 import shapez3.onnx.rules.sequences
 import shapez3.onnx.rules.sources
 import shapez3.onnx.rules.spectra  # noqa: F401
+import shapez3.onnx.rules.reductions  # noqa: F401
+import shapez3.onnx.rules.selecting  # noqa: F401

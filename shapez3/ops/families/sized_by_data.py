@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapez3.graph.content import Elements, Formula, Index, Item, Probe, any_position, derived, rearranged
+from shapez3.graph.content import Formula, Index, Item, Probe, derived
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import unknown
@@ -11,10 +11,10 @@ from shapez3.ops.promotion import BOOLS, FLOATS, NUMBERS, require_dtype
 from shapez3.ops.registry import no_flops, op
 from shapez3.ops.shapes.axes import axis_of
 from shapez3.ops.shapes.broadcasting import broadcast
-from shapez3.ops.shapes.counting import nonzero_count, nonzero_position
+from shapez3.ops.shapes.counting import distinct, nonzero_count, nonzero_position
 from shapez3.ops.shapes.reshaping import expanded
 from shapez3.ops.shapes.slicing import Span, sliced
-from shapez3.symbolic import Expr, Size, ceil_log2, ite, maximum, minimum, product, same
+from shapez3.symbolic import Size, ceil_log2, ite, product, same
 
 
 @op(flops=no_flops)
@@ -54,7 +54,7 @@ def unique(x: Tensor, *, return_inverse: bool = False, return_counts: bool = Fal
     It costs a sort, `n * ceil(log2 n)`."""
     if not x.dtype.is_discrete:
         require_dtype(x.dtype, FLOATS, "a float input")
-    values = _distinct(x)
+    values = distinct(x)
     (count,) = values.shape
     results = [values]
     if return_inverse:
@@ -66,37 +66,6 @@ def unique(x: Tensor, *, return_inverse: bool = False, return_counts: bool = Fal
 
 def _between(what: str, low: Size, high: Size) -> Formula:
     return Formula(lambda probe, index: unknown(what, low, high))
-
-
-def _distinct(x: Tensor) -> Tensor:
-    if isinstance(x.content, Elements) and all(type(item) in (int, float) for item in x.content.items):
-        items = sorted(set(x.content.items))
-        return Tensor([len(items)], x.dtype, Elements(items))
-    variety, free = _variety(x)
-    what, most = (
-        f"the number of distinct elements in `{x.name}`",
-        x.numel if variety is None else minimum(x.numel, variety),
-    )
-    count = unknown(what, minimum(x.numel, 1), most, key=("distinct", x), source=(x.name,) if free else None)
-    return Tensor([count], x.dtype, rearranged((count,), x, lambda index: any_position(x.shape, real=False)))
-
-
-def _variety(x: Tensor) -> tuple[Size | None, bool]:
-    """How many values an element can have, and whether data can give each element any of them."""
-    is_input = any(node.op == "input" and node.outputs[0] is x for node in current().case.nodes)
-    if not x.dtype.is_discrete:
-        return None, is_input and x.content is None
-    least, most = x.dtype.limits
-    variety: Size | None = most - least + 1 if x.dtype.bits < 64 else None
-    if not is_input:
-        return variety, False
-    value = Probe(witness=True).element(x, (0,) * x.rank)
-    record = current().graph.unknowns.get(value.atom) if isinstance(value, Expr) and value.atom else None
-    if record is None:
-        return (variety, False) if isinstance(x.content, Elements) else (1, False)
-    if record.low is None or record.high is None:
-        return variety, variety is None or (record.low is None and record.high is None)
-    return minimum(record.high, most) - maximum(record.low, least) + 1, True
 
 
 @op(flops=no_flops, moves="result")

@@ -1,12 +1,13 @@
-"""How many elements of a tensor are not zero, and where they are."""
+"""How many elements of a tensor are not zero, and where they are; and how many are distinct."""
 
 from __future__ import annotations
 
-from shapez3.graph.content import Elements, Index, Item, Probe, any_position
+from shapez3.graph.content import Elements, Index, Item, Probe, any_position, rearranged
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import known, unknown
+from shapez3.graph.walk import current
 from shapez3.ops.shapes.reshaping import unflat_index
-from shapez3.symbolic import Expr, Size, ite
+from shapez3.symbolic import Expr, Size, ite, maximum, minimum
 
 
 def nonzero_count(mask: Tensor) -> Size:
@@ -51,3 +52,35 @@ def _chosen(sizes: Index, axis: Size) -> Size:
     for n, size in enumerate(sizes[:-1]):
         result = ite(axis == n, size, result)
     return result
+
+
+def distinct(x: Tensor) -> Tensor:
+    """The distinct elements of a tensor, in ascending order."""
+    if isinstance(x.content, Elements) and all(type(item) in (int, float) for item in x.content.items):
+        items = sorted(set(x.content.items))
+        return Tensor([len(items)], x.dtype, Elements(items))
+    variety, free = _variety(x)
+    what, most = (
+        f"the number of distinct elements in `{x.name}`",
+        x.numel if variety is None else minimum(x.numel, variety),
+    )
+    count = unknown(what, minimum(x.numel, 1), most, key=("distinct", x), source=(x.name,) if free else None)
+    return Tensor([count], x.dtype, rearranged((count,), x, lambda index: any_position(x.shape, real=False)))
+
+
+def _variety(x: Tensor) -> tuple[Size | None, bool]:
+    """How many values an element can have, and whether data can give each element any of them."""
+    is_input = any(node.op == "input" and node.outputs[0] is x for node in current().case.nodes)
+    if not x.dtype.is_discrete:
+        return None, is_input and x.content is None
+    least, most = x.dtype.limits
+    variety: Size | None = most - least + 1 if x.dtype.bits < 64 else None
+    if not is_input:
+        return variety, False
+    value = Probe(witness=True).element(x, (0,) * x.rank)
+    record = current().graph.unknowns.get(value.atom) if isinstance(value, Expr) and value.atom else None
+    if record is None:
+        return (variety, False) if isinstance(x.content, Elements) else (1, False)
+    if record.low is None or record.high is None:
+        return variety, variety is None or (record.low is None and record.high is None)
+    return minimum(record.high, most) - maximum(record.low, least) + 1, True

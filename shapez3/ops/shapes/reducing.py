@@ -48,7 +48,7 @@ class Row:
         """Stands for the least (0) or the greatest (1) element, or a bound on it."""
         value = self.some()
         record = current().graph.unknowns.get(value.atom) if isinstance(value, Expr) and value.atom else None
-        if record and record.low is not None and record.high is not None:
+        if record and value is record.symbol.expr and record.low is not None and record.high is not None:
             return (record.low, maximum(record.low, record.high))[side]
         low, high = bounds(value)
         return int((low, high)[side]) if high - low <= 1 else value
