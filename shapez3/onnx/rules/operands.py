@@ -70,3 +70,8 @@ def per_spatial_axis(values: Sequence[int] | None, count: int, default: int, wha
 def between(what: str, low: Size, high: Size) -> Formula:
     """The content of an integer result of which only a range is known."""
     return Formula(lambda probe, index: unknown(what, low, high))
+
+
+def is_input(tensor: Tensor) -> bool:
+    """Whether the tensor is an input of the model, whose elements can be anything."""
+    return tensor.free is not None and tensor.free.source == tensor.name and tensor.content is None

@@ -1,14 +1,14 @@
-"""RNN, GRU and LSTM."""
+"""RNN, GRU and LSTM, and the reversal that runs one backwards."""
 
 from __future__ import annotations
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require, simpler
-from shapez3.onnx.registry import rule
+from shapez3.onnx.registry import free, rule
 from shapez3.onnx.rules.operands import float_dtype, require_shape, require_word
 from shapez3.ops.promotion import require_dtype
-from shapez3.ops.shapes.axes import sizes
+from shapez3.ops.shapes.axes import require_rank, sizes
 from shapez3.ops.shapes.slicing import require_indices
 from shapez3.symbolic import Size
 
@@ -98,3 +98,14 @@ def lstm(
     results = recurred(4, x, w, r, b, lengths, [h, c], hidden_size, direction, layout)
     require_shape(peepholes, (r.shape[0], 3 * r.shape[2]), "the peephole weight")
     return results
+
+
+@rule("ReverseSequence", since=10, flops=free)
+def reverse_sequence(x: Tensor, lengths: Tensor, *, batch_axis: int = 1, time_axis: int = 0) -> Tensor:
+    template = "the batch axis and the time axis must be 0 and 1, in either order, not {} and {}"
+    require({batch_axis, time_axis} == {0, 1}, "axis", template, batch_axis, time_axis)
+    require_rank(x, 2)
+    require_dtype(lengths.dtype, [DType.I64], "`sequence_lens`")
+    require_shape(lengths, (x.shape[batch_axis],), "`sequence_lens`")
+    require_indices(lengths, x.shape[time_axis] + 1, negative=False)
+    return Tensor(x.shape, x.dtype)

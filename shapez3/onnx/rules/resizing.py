@@ -37,10 +37,7 @@ def _require_interpolable(mode: str, kept: Sequence[Truth], x: Tensor, shape: Se
 def _scales_in(scales: Tensor, count: int) -> list[Item]:
     require_dtype(scales.dtype, [DType.F32], "`scales`")
     require_shape(scales, (count,), "`scales`", "rank")
-    if scales.content is None:
-        items = [None] * count
-    else:
-        items = [Probe().element(scales, (n,)) for n in range(count)]
+    items = [scales.content and Probe().element(scales, (n,)) for n in range(count)]
     if not all(type(item) in (int, float) for item in items):
         if isinstance(scales.content, Missing):
             doubt("not-followed", f"the scales are {scales.content.what}", scales.content.hint)

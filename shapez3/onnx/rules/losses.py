@@ -1,0 +1,35 @@
+"""Losses over classes."""
+
+from __future__ import annotations
+
+from shapez3.graph.content import mapped
+from shapez3.graph.tensor import Tensor
+from shapez3.onnx.registry import per_input, rule
+from shapez3.onnx.rules.operands import INDICES, float_dtype, require_shape, require_word
+from shapez3.ops.promotion import require_dtype
+from shapez3.ops.shapes.axes import replaced, require_rank
+from shapez3.ops.shapes.slicing import require_indices
+from shapez3.symbolic import ite
+
+
+@rule("NegativeLogLikelihoodLoss", since=12, flops=lambda y, x, target, *_, **__: target.numel)
+@rule("SoftmaxCrossEntropyLoss", since=12, flops=per_input(5))
+def class_loss(
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    *,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+) -> list[Tensor]:
+    require_word(reduction, "none sum mean", "reduction")
+    require_rank(x, 2)
+    dtype, classes = float_dtype(x, weight), x.shape[1]
+    require_dtype(target.dtype, INDICES, "the target")
+    require_shape(target, replaced(x.shape, 1), "the target")
+    require_shape(weight, (classes,), "the weight")
+    if ignore_index is not None:
+        counted = mapped(target.shape, target.dtype, lambda label: ite(label == ignore_index, 0, label), target)
+        target = Tensor(target.shape, target.dtype, counted)
+    require_indices(target, classes, negative=False)
+    return [Tensor(target.shape if reduction == "none" else (), dtype), Tensor(x.shape, dtype)]
