@@ -19,31 +19,21 @@ params:
   segment_table: [2, hidden]
 
 blocks:
-  dense:
-    args: [x, width]
-    graph:
-      y: linear(x, param([width, x.shape[-1]]), param([width]))
-    returns: y
-
-  norm:
-    args: [x]
-    graph:
-      y: layer_norm(x, param([hidden]), param([hidden]))
-    returns: y
-
   layer:
     args: [x, mask]
     graph:
-      mixed: multi_head_attention(dense(x, hidden), dense(x, hidden), dense(x, hidden), heads, mask)
-      h: norm(x + dense(mixed, hidden))
-      y: norm(h + dense(gelu(dense(h, 4 * hidden)), hidden))
+      q, k, v: chunk(linear(x, out=3 * hidden), 3, axis=-1)
+      mixed: multi_head_attention(q, k, v, heads, mask)
+      h: layer_norm(x + linear(mixed, out=hidden), affine=True)
+      y: layer_norm(h + linear(gelu(linear(h, out=4 * hidden)), out=hidden), affine=True)
     returns: y
 
 graph:
   positions: embedding(position_table, arange(seq))
-  embedded: norm(embedding(word_table, ids) + embedding(segment_table, segments) + positions)
+  tokens: embedding(word_table, ids) + embedding(segment_table, segments)
+  embedded: layer_norm(tokens + positions, affine=True)
   encoded: repeat(layer, 12, embedded, attended[:, None, None, :])
-  pooled: tanh(dense(encoded[:, 0], hidden))
+  pooled: tanh(linear(encoded[:, 0], out=hidden))
 
 outputs:
   encoded: [batch, seq, hidden]

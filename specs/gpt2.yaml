@@ -24,27 +24,15 @@ params:
   position_table: [1024, hidden]
 
 blocks:
-  dense:
-    args: [x, width]
-    graph:
-      y: linear(x, param([x.shape[-1], width]), param([width]), weight_layout="in_out")
-    returns: y
-
-  norm:
-    args: [x]
-    graph:
-      y: layer_norm(x, param([hidden]), param([hidden]))
-    returns: y
-
   layer:
     args: [x, new_cache, old_cache, mask]
     index: i
     graph:
-      qkv: dense(norm(x), 3 * hidden).reshape([batch, seq, 3, heads, head]).permute([2, 0, 3, 1, 4])
+      qkv: linear(layer_norm(x, affine=True), out=3 * hidden).rearrange("b s (n h d) -> n b h s d", n=3, h=heads)
       kv: concat([old_cache[i], qkv[1:]], axis=3)
-      mixed: attention(qkv[0], kv[0], kv[1], mask).transpose(1, 2).flatten(2)
-      h: x + dense(mixed, hidden)
-      y: h + dense(gelu(dense(norm(h), 4 * hidden)), hidden)
+      mixed: attention(qkv[0], kv[0], kv[1], mask).rearrange("b h s d -> b s (h d)")
+      h: x + linear(mixed, out=hidden)
+      y: h + linear(gelu(linear(layer_norm(h, affine=True), out=4 * hidden)), out=hidden)
       grown: concat([new_cache, kv[None]], axis=0)
     returns: [y, grown]
 
@@ -54,7 +42,7 @@ graph:
   embedded: embedding(token_table, ids) + embedding(position_table, positions)
   empty: zeros([0, 2, batch, heads, past + seq, head])
   decoded, present: repeat(layer, layers, embedded, empty, cache, causal)
-  logits: linear(norm(decoded), token_table)
+  logits: linear(layer_norm(decoded, affine=True), token_table)
 
 outputs:
   logits: [batch, seq, vocab]

@@ -21,13 +21,7 @@ blocks:
   dense:
     args: [x, width]
     graph:
-      y: linear(x, param([width, x.shape[-1]], bf16))
-    returns: y
-
-  norm:
-    args: [x]
-    graph:
-      y: rms_norm(x, param([hidden], bf16))
+      y: linear(x, out=width, bias=False)
     returns: y
 
   project:
@@ -46,12 +40,12 @@ blocks:
   layer:
     args: [x, cosines, sines, mask]
     graph:
-      normed: norm(x)
+      normed: rms_norm(x, affine=True)
       q: rotate(project(normed, heads), cosines, sines)
-      k: rotate(project(normed, kv_heads), cosines, sines).repeat_interleave(heads / kv_heads, 1)
-      v: project(normed, kv_heads).repeat_interleave(heads / kv_heads, 1)
-      h: x + dense(attention(q, k, v, mask).transpose(1, 2).flatten(2), hidden)
-      g: norm(h)
+      k: rotate(project(normed, kv_heads), cosines, sines)
+      mixed: grouped_query_attention(q, k, project(normed, kv_heads), mask)
+      h: x + dense(mixed.transpose(1, 2).flatten(2), hidden)
+      g: rms_norm(h, affine=True)
       y: h + dense(silu(dense(g, inner)) * dense(g, inner), hidden)
     returns: y
 
@@ -61,7 +55,7 @@ graph:
   causal: tril(ones([seq, seq], bool))
   embedded: embedding(token_table, ids)
   decoded: repeat(layer, 32, embedded, cos(angles).cast(bf16), sin(angles).cast(bf16), causal)
-  logits: dense(norm(decoded), vocab)
+  logits: dense(rms_norm(decoded, affine=True), vocab)
 
 outputs:
   logits: {shape: [batch, seq, vocab], dtype: bf16}

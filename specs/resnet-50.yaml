@@ -13,9 +13,8 @@ blocks:
   conv_norm:
     args: [x, width, kernel, stride]
     graph:
-      h: conv2d(x, param([width, x.shape[1], kernel, kernel]), stride=stride, padding=kernel // 2)
-      # The running mean and variance are buffers, not parameters.
-      y: batch_norm(h, zeros([width]), ones([width]), weight=param([width]), bias=param([width]))
+      h: conv2d(x, out=width, kernel=kernel, stride=stride, padding=kernel // 2, bias=False)
+      y: batch_norm(h, affine=True)
     returns: y
 
   bottleneck:
@@ -46,7 +45,7 @@ graph:
   c4: stage(c3, 256, 2, 6)
   c5: stage(c4, 512, 2, 3)
   pooled: flatten(adaptive_avg_pool2d(c5, 1), 1)
-  logits: linear(pooled, param([1000, 2048]), param([1000]))
+  logits: linear(pooled, out=1000)
 
 outputs:
   c5: [batch, 2048, ceildiv(H, 32), ceildiv(W, 32)]

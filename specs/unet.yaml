@@ -15,8 +15,7 @@ blocks:
   conv:
     args: [x, width]
     graph:
-      h: conv2d(x, param([width, x.shape[1], 3, 3]), padding=1)
-      y: relu(batch_norm(h, zeros([width]), ones([width]), weight=param([width]), bias=param([width])))
+      y: relu(batch_norm(conv2d(x, out=width, kernel=3, padding=1, bias=False), affine=True))
     returns: y
 
   down:
@@ -28,7 +27,7 @@ blocks:
   up:
     args: [x, skip, width]
     graph:
-      doubled: conv_transpose2d(x, param([2 * width, width, 2, 2]), param([width]), stride=2)
+      doubled: conv_transpose2d(x, out=width, kernel=2, stride=2)
       # Pooling drops the last row or column of an odd size: put it back.
       padded: pad(doubled, [0, skip.shape[3] - doubled.shape[3], 0, skip.shape[2] - doubled.shape[2]])
       joined: concat([padded, skip], axis=1)
@@ -45,7 +44,7 @@ graph:
   d3: up(d4, e3, 256)
   d2: up(d3, e2, 128)
   d1: up(d2, e1, 64)
-  logits: conv2d(d1, param([classes, 64, 1, 1]), param([classes]))
+  logits: conv2d(d1, out=classes, kernel=1)
 
 outputs:
   logits: [batch, classes, H, W]

@@ -21,53 +21,43 @@ params:
   token_table: [vocab, hidden]
 
 blocks:
-  dense:
-    args: [x, width]
-    graph:
-      y: linear(x, param([width, x.shape[-1]]), param([width]))
-    returns: y
-
-  norm:
-    args: [x]
-    graph:
-      y: layer_norm(x, param([hidden]), param([hidden]))
-    returns: y
-
   attend:
     args: [x, source, mask]
     graph:
-      k: linear(source, param([hidden, hidden]))  # the keys have no bias
-      y: dense(multi_head_attention(dense(x, hidden), k, dense(source, hidden), heads, mask), hidden)
+      q: linear(x, out=hidden)
+      k: linear(source, out=hidden, bias=False)
+      v: linear(source, out=hidden)
+      y: linear(multi_head_attention(q, k, v, heads, mask), out=hidden)
     returns: y
 
   feed_forward:
     args: [x]
     graph:
-      y: x + dense(gelu(dense(norm(x), 4 * hidden)), hidden)
+      y: x + linear(gelu(linear(layer_norm(x, affine=True), out=4 * hidden)), out=hidden)
     returns: y
 
   encoder_layer:
     args: [x]
     graph:
-      normed: norm(x)
+      normed: layer_norm(x, affine=True)
       y: feed_forward(x + attend(normed, normed, None))
     returns: y
 
   decoder_layer:
     args: [x, memory, mask]
     graph:
-      normed: norm(x)
+      normed: layer_norm(x, affine=True)
       h: x + attend(normed, normed, mask)
-      y: feed_forward(h + attend(norm(h), memory, None))
+      y: feed_forward(h + attend(layer_norm(h, affine=True), memory, None))
     returns: y
 
 graph:
-  widened: gelu(conv1d(spectrogram, param([hidden, mels, 3]), param([hidden]), padding=1))
-  halved: gelu(conv1d(widened, param([hidden, hidden, 3]), param([hidden]), stride=2, padding=1))
+  widened: gelu(conv1d(spectrogram, out=hidden, kernel=3, padding=1))
+  halved: gelu(conv1d(widened, out=hidden, kernel=3, stride=2, padding=1))
   audio: halved.transpose(1, 2) + audio_positions[:halved.shape[2]]
-  encoded: norm(repeat(encoder_layer, 6, audio))
+  encoded: layer_norm(repeat(encoder_layer, 6, audio), affine=True)
   text: embedding(token_table, ids) + text_positions[:seq]
-  decoded: norm(repeat(decoder_layer, 6, text, encoded, tril(ones([seq, seq], bool))))
+  decoded: layer_norm(repeat(decoder_layer, 6, text, encoded, tril(ones([seq, seq], bool))), affine=True)
   logits: linear(decoded, token_table)
 
 outputs:
