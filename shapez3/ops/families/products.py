@@ -100,7 +100,7 @@ def gemm(
     trans_a: bool = False,
     trans_b: bool = False,
 ) -> Tensor:
-    """`alpha * a @ b + beta * c`, for two matrices, either of which may be transposed first. c stretches to `[M, N]`."""
+    """`alpha * a @ b + beta * c`, for two matrices, each perhaps transposed first. c stretches to `[M, N]`."""
     return Tensor(gemm_shape(a.shape, b.shape, c and c.shape, trans_a, trans_b), _dtype(a, b, c))
 
 

@@ -59,9 +59,8 @@ Fold: TypeAlias = Callable[[Row], Size]
 
 def total(row: Row) -> Size:
     count = row.count
-    if type(count) is not int or count > _FEW:
-        if line := row.line():
-            return count * line[0] + count * (count - 1) // 2 * line[1]
+    if (type(count) is not int or count > _FEW) and (line := row.line()):
+        return count * line[0] + count * (count - 1) // 2 * line[1]
     if (items := row.listed(0)) is not None:
         return sum(items)
     return unknown(f"a sum over `{row.x.name}`", count * row.end(0), count * row.end(1))
