@@ -74,6 +74,8 @@ class Data:
 class Draw(random.Random):
     """Seeded choices that favour the edges."""
 
+    number = 0  # among the draws of its Oracle
+
     def int(self, low, high):
         return self.randint(low, high)
 
@@ -117,6 +119,10 @@ class Draw(random.Random):
 
     def dtype(self, usual=DType.F32, other=0.3):
         return self.choice(ALL_DTYPES) if self.chance(other) else usual
+
+    def each_dtype(self):
+        """Successive draws go through all the dtypes."""
+        return ALL_DTYPES[self.number % len(ALL_DTYPES)]
 
     def tensor(self, shape=None, dtype=DType.F32, values=None, layout=None):
         """`values` is the range `(low, high)` that its elements come from."""
@@ -216,6 +222,21 @@ def to_torch(value):
     return value
 
 
+def in_numpy(function):
+    """A kernel that hands the arguments, in the order drawn, to a function of NumPy's arrays."""
+
+    def kernel(**arguments):
+        import numpy
+
+        try:
+            arrays = [each.numpy() if hasattr(each, "numpy") else each for each in arguments.values()]
+        except TypeError:
+            raise Skip from None  # NumPy has no bf16 or f8
+        return numpy.asarray(function(*arrays))
+
+    return kernel
+
+
 def dtype_of(array):
     return DTYPE_NAMES.get(str(array.dtype).removeprefix("torch."))
 
@@ -297,7 +318,10 @@ def _check(oracle, arguments, real, draw, share):
     """Run the rule once and compare. Gives the verdict, its code and the FLOPs."""
     symbols, invalid, seen = _Symbols(draw, share), isinstance(real, Exception), {}
     kinds = {each.name: each.kind for each in all_ops()[oracle.op].parameters}
-    named = {key: _mapped(arguments[key], lambda v, key=key: symbols.argument(v, kinds.get(key, "Size"))) for key in arguments}
+    named = {
+        key: _mapped(arguments[key], lambda v, key=key: symbols.argument(v, kinds.get(key, "Size")))
+        for key in arguments
+    }
 
     def body(**sizes):
         current().promotion = oracle.promotion
@@ -345,6 +369,7 @@ def compare(oracle):
     verdicts, codes, faults = set(), set(), []
     for seed in range(oracle.draws * EFFORT):
         draw = Draw(f"{oracle.op} {seed}")
+        draw.number = seed
         try:
             arguments = oracle.draw(draw)
             real = _real_results(oracle, arguments)
@@ -365,7 +390,9 @@ def compare(oracle):
         verdicts.add(verdict)
         codes.add(code)
     if faults:
-        pytest.fail(f"{len(faults)} draws disagree:\n" + "\n".join(sorted(faults, key=len)[:5]), pytrace=False)
+        pytest.fail(
+            f"{len(faults)} draws disagree:\n" + "\n".join(sorted(faults, key=len)[: 5 * EFFORT]), pytrace=False
+        )
     assert "valid" in verdicts, "no draw was valid"
     assert oracle.total or "invalid" in verdicts, "no draw was invalid"
     return codes - {None}
