@@ -12,3 +12,4 @@ BLOCK_DEPTH = 32
 # How far `repeat` follows an `n` that is a dim: rounds that change the shapes, and rounds in all.
 CHANGING_ROUNDS = 32
 UNCERTAIN_ROUNDS = 256
+SAMPLED_ROUNDS = 16  # of a longer loop that reads its index, before one round stands for the rest

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
+from shapez3.graph.content import any_position
 from shapez3.graph.source import InputError
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import assuming, blaming, branch, known, publish, repeated, require
@@ -15,7 +17,7 @@ from shapez3.spec.document import Assignment, Block
 from shapez3.spec.evaluator import Evaluator, alike
 from shapez3.spec.linking import DISCARDED, limit_nodes
 from shapez3.spec.values import Arithmetic, Quotient, Value, describe
-from shapez3.symbolic import Expr, Size, same
+from shapez3.symbolic import Expr, Size, bounds, same
 
 # A block that halves a size, or whose tracked elements fade out, has settled by then if it ever does.
 _ROUNDS_TO_SETTLE = 64
@@ -114,21 +116,20 @@ class _Loop:
                 break
             if changes > limits.CHANGING_ROUNDS and branch(self.rounds > number):
                 raise GiveUp(f"`{self.block.name}` changes its shapes in each of `{self.rounds}` rounds", _NARROW)
-            if uncertain >= limits.UNCERTAIN_ROUNDS and branch(self.rounds > number):
-                reason = (
-                    f"`{self.block.name}` reads its index, and only {number} of `{self.rounds}` rounds are followed"
-                )
-                raise GiveUp(reason, _NARROW)
+            if kept and uncertain >= limits.SAMPLED_ROUNDS and bounds(self.rounds)[1] > limits.UNCERTAIN_ROUNDS:
+                state = self.indexed_rounds(number, state)
+                break
             if isinstance(self.rounds, int) and number >= (2 if self.block.reads_index else _ROUNDS_TO_SETTLE):
                 projected = (self.runner.steps - steps) * (self.rounds - number)
                 limit_nodes(self.runner.steps + projected, self.block.key)
         return state[0] if self.carried is None and state else state[: self.carried]
 
-    def round(self, number: int, state: State) -> tuple[State, bool]:
+    def round(self, number: Size, state: State) -> tuple[State, bool]:
         """The arguments of the next round, and whether they are like this one's."""
         block = self.block
         arguments = dict(zip(block.args, state)) | ({block.index: number} if block.index else {})
-        result = self.runner.call(block, arguments, f"{self.path}[{number}]")
+        label = number if isinstance(number, int) else block.index
+        result = self.runner.call(block, arguments, f"{self.path}[{label}]")
         results = result if isinstance(result, tuple) and not self.carries_one_list(state) else (result,)
         if results is result:
             self.carried = len(results)
@@ -149,6 +150,28 @@ class _Loop:
         reached = self.rounds > number
         after = None if reached is False else assuming(reached, rest)
         return state if after is None else _carried_on(state, after)
+
+    def indexed_rounds(self, number: int, state: State) -> State:
+        """The rest as one round whose index is any of theirs. By induction that is right if it keeps its shapes."""
+
+        def rest() -> tuple[State, bool]:
+            (offset,) = any_position((self.rounds - number,))
+            with repeated(self.rounds - number):
+                return self.round(number + offset, state)
+
+        walk = current()
+        mark, guard, forks = walk.mark(), walk.case.guard, len(walk.forks)
+        # What needs a constant, such as an exponent, refuses a symbolic index.
+        with suppress(GiveUp, InputError):
+            outcome = assuming(self.rounds > number, rest)
+            # A case is a set of dims, so one that only some rounds fall in stands for no run.
+            if walk.case.guard is guard and (outcome is None or outcome[1]):
+                return state if outcome is None else _carried_on(state, outcome[0])
+        walk.drop_since(mark)
+        del walk.forks[forks:]
+        walk.case.guard = guard
+        reason = f"what `{self.block.name}` does depends on its index, and only {number} of `{self.rounds}` rounds"
+        raise GiveUp(f"{reason} are followed", _NARROW)
 
 
 def _keeps(before: Value, after: Value) -> bool:

@@ -57,6 +57,32 @@ def test_index_is_followed():
     assert checked(text, assume=("depth <= n",)).verdict == "proved"
 
 
+@pytest.mark.parametrize("depth", ["0..5000", "0.."])
+def test_index_is_followed_over_a_long_range(depth):
+    text = spec("y: repeat(pick, depth, zeros([rows, 4]))", depth=depth)
+    assert checked(text.replace("rows", "depth")).verdict == "proved"
+    assert first_failure(text.replace("rows", "700"))[::2] == ("y/pick[700]/row", {"n": 1, "depth": 701})
+
+
+def one_block(body):
+    return (
+        f"dims: {{n: 0..}}\nblocks: {{step: {{args: [t], index: i, {body}}}}}\ngraph:\n  y: repeat(step, n, zeros([3]))"
+    )
+
+
+def test_a_failure_in_one_late_round_is_found():
+    assert first_failure(one_block('assert: ["i != 400"], returns: t')) == (
+        "y/step[400]/assert[0]",
+        "assert",
+        {"n": 401},
+    )
+
+
+@pytest.mark.parametrize("result", ["zeros([3 + i // 400])", "t[None] if i == 400 else t", "t * min(2**i, 1) if i < 200 else t"])
+def test_a_change_in_one_late_round_is_not_missed(result):
+    assert checked(one_block(f'returns: "{result}"'), asserts=("y.shape[0] == 3",)).verdict == "unknown"
+
+
 def test_tracked_elements_are_not_folded():
     text = """
         blocks: {step: {args: [ids], returns: ids + 1}}
