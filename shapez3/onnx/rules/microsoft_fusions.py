@@ -1,0 +1,144 @@
+"""ONNX Runtime's fusions of norms, activations and products."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Shape, Tensor
+from shapez3.graph.tracer import refuse, require
+from shapez3.onnx.registry import per_output, rule
+from shapez3.onnx.rules.convolution import convolved_shape
+from shapez3.onnx.rules.operands import between, float_dtype, require_shape
+from shapez3.onnx.rules.sliding import Integers
+from shapez3.ops.promotion import require_dtype
+from shapez3.ops.shapes.axes import require_rank, sizes
+from shapez3.ops.shapes.broadcasting import broadcast_to
+from shapez3.ops.shapes.products import gemm_shape, matmul_shape, product_flops
+from shapez3.ops.shapes.slicing import require_indices
+from shapez3.symbolic import Size, product
+
+microsoft = partial(rule, domain="com.microsoft")
+
+
+@microsoft("Gelu", "QuickGelu", "FastGelu", "BiasGelu", ignores="alpha", flops=per_output(8))
+def gelu(x: Tensor, bias: Tensor | None = None) -> Tensor:
+    if bias is not None:
+        require_rank(x, 1)
+        require_shape(bias, x.shape[-1:], "the bias", "bias")
+    return Tensor(x.shape, float_dtype(x, bias))
+
+
+@microsoft("SkipLayerNormalization", ignores="epsilon", flops=per_output(8))
+def skip_layer_normalization(
+    x: Tensor, skip: Tensor, scale: Tensor, shift: Tensor | None = None, bias: Tensor | None = None
+) -> list[Tensor]:
+    require_rank(x, 2, 3)
+    require_rank(skip, 2, x.rank, "the skip connection")
+    broadcast_to(skip.shape[:-2], x.shape[:-2], "the skip connection")
+    require_shape(skip, (*skip.shape[:-2], *x.shape[-2:]), "the skip connection")
+    for each, what in ((scale, "the scale"), (shift, "the shift"), (bias, "the bias")):
+        require_shape(each, x.shape[-1:], what, "channels")
+    y, statistics = Tensor(x.shape, float_dtype(x, skip, scale, shift, bias)), Tensor((*x.shape[:-1], 1))
+    return [y, statistics, statistics, y]
+
+
+@microsoft("SkipSimplifiedLayerNormalization", ignores="epsilon", flops=per_output(8))
+def skip_rms_normalization(x: Tensor, skip: Tensor, scale: Tensor, bias: Tensor | None = None) -> list[Tensor]:
+    return skip_layer_normalization(x, skip, scale, None, bias)
+
+
+@microsoft("EmbedLayerNormalization", ignores="epsilon mask_index_type", flops=per_output(9))
+def embed_layer_normalization(
+    ids: Tensor,
+    segments: Tensor | None = None,
+    word_table: Tensor | None = None,
+    position_table: Tensor | None = None,
+    segment_table: Tensor | None = None,
+    scale: Tensor | None = None,
+    shift: Tensor | None = None,
+    mask: Tensor | None = None,
+    positions: Tensor | None = None,
+) -> list[Tensor]:
+    if word_table is None or position_table is None or scale is None or (segments and not segment_table):
+        refuse("shape", "an embedding table or the scale is missing")
+    (batch, length), hidden = sizes(ids, 2, "the ids"), sizes(word_table, 2, "the word table")[1]
+    require_shape(segments, ids.shape, "the segment ids")
+    require_shape(mask, ids.shape, "the mask")
+    for table in filter(None, (position_table, segment_table)):
+        require_shape(table, (sizes(table, 2, "an embedding table")[0], hidden), "an embedding table")
+    for each, what in ((scale, "the scale"), (shift, "the shift")):
+        require_shape(each, (hidden,), what, "channels")
+    if positions is None:
+        rows, template = position_table.shape[0], "{} positions are more than the {} rows of the position table"
+        require((length <= rows) | (batch == 0), "index", template, length, rows)
+    else:
+        require_shape(positions, (sizes(positions, 2, "the position ids")[0], length), "the position ids")
+        broadcast_to(positions.shape, ids.shape, "the position ids")
+    for indices, source in ((ids, word_table), (positions, position_table), (segments, segment_table)):
+        if indices is not None and source is not None:
+            require_dtype(indices.dtype, [DType.I32], "the ids")
+            require_indices(indices, source.shape[0], negative=False, only_if=batch >= 1)
+    y = Tensor((batch, length, hidden), word_table.dtype)
+    return [y, Tensor((batch,), DType.I32, between("the length of a masked row", 0, length)), y]
+
+
+@microsoft("QEmbedLayerNormalization", ignores="epsilon", flops=per_output(9))
+def quantized_embed_layer_normalization(ids: Tensor, *others: Tensor | None) -> list[Tensor]:
+    y, lengths, _ = embed_layer_normalization(ids, *others[:7])
+    return [Tensor(y.shape), lengths]
+
+
+def _turned(x: Tensor, transposed: int, batch_transposed: int) -> Shape:
+    shape = x.shape
+    if batch_transposed:
+        require_rank(x, 3, what="an operand with its batch axes transposed")
+        shape = (*shape[1:-1], shape[0], shape[-1])
+    return (*shape[:-2], *shape[:-3:-1]) if transposed else shape
+
+
+def _fused_flops(y: Tensor, a: Tensor, *rest: Tensor | None, **attributes: int) -> Size:
+    first, last = (0 if attributes.get("transBatchA") else -2), a.shape[-1]
+    return product_flops(y.shape, a.shape[first] if attributes.get("transA") and a.rank > 1 else last)
+
+
+@microsoft("FusedMatMul", "TransposeMatMul", ignores="alpha", flops=_fused_flops)
+def fused_matmul(
+    a: Tensor, b: Tensor, *, transA: int = 0, transB: int = 0, transBatchA: int = 0, transBatchB: int = 0
+) -> Tensor:
+    if transBatchA or transBatchB:
+        require_rank(b, a.rank, a.rank, "the second operand")
+    return Tensor(matmul_shape(_turned(a, transA, transBatchA), _turned(b, transB, transBatchB)), float_dtype(a, b))
+
+
+@microsoft(
+    "FusedGemm",
+    ignores="alpha beta activation activation_alpha activation_beta activation_gamma",
+    flops=_fused_flops,
+)
+def fused_gemm(a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int = 0, transB: int = 0) -> Tensor:
+    shape = gemm_shape(a.shape, b.shape, None if c is None else c.shape, bool(transA), bool(transB))
+    return Tensor(shape, float_dtype(a, b, c))
+
+
+@microsoft(
+    "FusedConv",
+    ignores="activation activation_params",
+    flops=lambda y, x, w, b, *_, **__: product_flops(y.shape, product(w.shape[1:]), b is not None),
+)
+def fused_conv(
+    x: Tensor,
+    w: Tensor,
+    b: Tensor | None = None,
+    addend: Tensor | None = None,
+    *,
+    group: int = 1,
+    kernel_shape: Integers = None,
+    strides: Integers = None,
+    pads: Integers = None,
+    dilations: Integers = None,
+    auto_pad: str = "NOTSET",
+) -> Tensor:
+    shape = convolved_shape(x, w, b, group, kernel_shape, strides, pads, dilations, auto_pad)
+    require_shape(addend, shape, "the addend")
+    return Tensor(shape, float_dtype(x, w, b, addend))
