@@ -155,6 +155,8 @@ def _stop_of(goes_on: Truth, number: Size, age: int) -> tuple[Size | None, bool]
 
 
 def _rounds_while(condition: Truth, number: Size, age: int) -> Size | None:
+    if condition is False:
+        return 2
     symbol = number.atom if isinstance(number, Expr) else None
     if symbol is None or not isinstance(condition, Cond) or condition.op not in ("ge", "ne"):
         return None

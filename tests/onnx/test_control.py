@@ -181,13 +181,14 @@ def test_a_condition_that_onnx_ignores_and_onnx_runtime_obeys():
 
 @pytest.mark.parametrize(
     "attributes",
-    [{}, {"scan_input_axes": [0, -1], "scan_output_axes": [1]}, {"scan_input_directions": [1, 0]}],
+    [{}, {"scan_input_axes": [-2, 0], "scan_output_axes": [1]}, {"scan_input_directions": [1, 0]}],
 )
 def test_scan(attributes):
     body = graph("s:f a:f b:f", "t:f out:f", node("Add", "s a", "t"), node("Concat", "t b", "out", axis=0))
     nodes = [node("Scan", "s0 x z", "last y", body=body, num_scan_inputs=2, **attributes)]
     dims = {"n": (0, 4), "m": (1, 3), "k": (1, 2)}
-    mixed(agree(nodes, {"s0": ["k"], "x": ["n", 2], "z": ["m", 3]}, dims=dims))
+    grows = Departure("a state that changes its shape", lambda n, m, k: k == 1)
+    mixed(agree(nodes, {"s0": ["k"], "x": ["n", 2], "z": ["m", 3]}, dims=dims, departs=[grows]))
 
 
 def test_scan_with_a_batch():

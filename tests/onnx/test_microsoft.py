@@ -122,7 +122,9 @@ def test_embed_layer_normalization():
 @pytest.mark.parametrize("op", ["SkipLayerNormalization", "SkipSimplifiedLayerNormalization"])
 @pytest.mark.parametrize("skip", [["c", "t", 2], ["t", "c"]])
 def test_skip_normalization(op, skip):
-    mixed(agree_ms(op, ["b", "s", 2], skip, ones(2), ones(2), outputs="y _ _ sum", dims=filled("bsct")))
+    other = Departure("a skip connection of another batch size", lambda b, s, c, t: len(skip) == 3 and c not in (1, b))
+    inputs = ["b", "s", 2], skip, ones(2), ones(2)
+    mixed(agree_ms(op, *inputs, outputs="y _ _ sum", dims=filled("bsct"), departs=[other]))
     mixed(agree_ms(op, [2, "h"], [2, "h"], ["g"], dims=filled("hg")))
 
 

@@ -239,7 +239,8 @@ def group_query_attention(
     require(total >= length, "shape", "a total length of {} is less than the {} new positions", total, length)
     template = "{} new positions after a past need a batch of 1, not {}"
     require(implies((length > 1) & (total != length), batch == 1), "batch", template, length, batch)
-    require(total - length <= past, "shape", "{} earlier positions are more than the past's {}", total - length, past)
+    template = "a total length of {} is not a past of {} and {} new positions, nor does it fit in that past"
+    require((total == past + length) | (total <= past), "shape", template, total, past, length)
     room = settle(maximum(total, past))
     require(last_positions.numel == batch, "shape", "`seqlens_k` is {} for a batch of {}", last_positions, batch)
     require_indices(last_positions, room, negative=False)
