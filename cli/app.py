@@ -8,7 +8,7 @@ import typer
 
 from shapez3 import __version__
 
-from . import bounds, check, shapes
+from . import bounds, check, cost, shapes
 from .status import Status
 
 EPILOG = """\b
@@ -29,6 +29,7 @@ app = typer.Typer(
 app.command(epilog=check.EXAMPLES)(check.check)
 app.command(epilog=shapes.EXAMPLES)(shapes.shapes)
 app.command(epilog=bounds.EXAMPLES)(bounds.bounds)
+app.command(epilog=cost.EXAMPLES)(cost.cost)
 
 
 def _print_version(asked: bool) -> None:

@@ -63,7 +63,7 @@ def _stretches(case: Case) -> Iterator[Notice]:
             message = (
                 f"{show_shape(short)} with {show_shape(long)} stretches both, to {show_shape(_grown(short, long))}"
             )
-            hint = f"to pair the elements, squeeze `{column.name}`; for every pair, add an axis to `{row.name}` with `None`"
+            hint = f"to pair the elements, squeeze `{column.name}`; for every pair, write `{row.name}[None]`"
             yield Notice("broadcast-both", message, node.name, node.location, hint)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from shapez3.graph.costs import MEASURES
 from shapez3.graph.source import Location, Notice
 from shapez3.symbolic.compiling import PortableTest
 
@@ -149,3 +150,55 @@ class BoundsResult:
     def allows(self, **sizes: int) -> bool:
         """Whether these values of the free dims are allowed, and proved valid."""
         return self.test is not None and self.test(sizes)
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """One cost, and its worst over the valid sizes."""
+
+    formula: str | None  # over the free dims; None where data decides it
+    text: str  # for people: with `n?` for what data decides
+    max: int | None  # None if there is no limit; or, with the kind "at most", if none is known
+    at: Mapping[str, int] | None
+    kind: Literal["exact", "at most", "at least"]  # the last leaves out ops whose cost is not known
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    name: str  # of a node, an op or a block
+    flops: int | None  # None if it is not known
+    bytes_moved: int
+
+
+@dataclass(frozen=True, slots=True)
+class Peak:
+    node: str
+    parameter_bytes: int
+    alive: tuple[tuple[str, int], ...]  # each other tensor with its bytes, largest first
+
+
+@dataclass(frozen=True, slots=True)
+class CostResult:
+    """The four figures are None if no size is valid, or if time ran out."""
+
+    file: str
+    flops: Figure | None = None
+    bytes_moved: Figure | None = None
+    parameters: Figure | None = None
+    peak_bytes: Figure | None = None
+    any_valid: bool = True
+    peak: Peak | None = None
+    shares: tuple[Share, ...] = ()  # heaviest first
+    shares_at: Mapping[str, int] | None = None
+    unknowns: Mapping[str, str] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+    domain: tuple[str, ...] = ()
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        return {measure: figure for measure in MEASURES if (figure := getattr(self, measure))}
+
+    @property
+    def exact(self) -> bool:
+        return bool(self.figures) and all(figure.kind == "exact" for figure in self.figures.values())

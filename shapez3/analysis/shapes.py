@@ -43,11 +43,11 @@ def _shapes(study: Study) -> ShapesResult:
     if not any_valid:
         found, _ = first_failure(study)
         findings = [found] if found else []
-    unknowns = {each.symbol.name: _described(each) for each in study.graph.unknowns_in(*merger.sizes)}
+    unknowns = {each.symbol.name: described(each) for each in study.graph.unknowns_in(*merger.sizes)}
     return ShapesResult(study.program.file, tensors, exact, any_valid, tuple(findings), warnings_of(study), unknowns)
 
 
-def _described(unknown: Unknown) -> str:
+def described(unknown: Unknown) -> str:
     low, high = ("" if end is None else show(end) for end in (unknown.low, unknown.high))
     return unknown.what + (f", in {low}..{high}" if low or high else "")
 

@@ -87,6 +87,7 @@ class Case:
     obligations: list[Obligation] = field(default_factory=list)
     suspicions: list[Obligation] = field(default_factory=list)  # warnings, given where `fails` at valid dims
     stretches: list[tuple[Node, Shape, Shape]] = field(default_factory=list)  # broadcasts that grow both shapes
+    holds: list[tuple[int, Sequence[Tensor], bool]] = field(default_factory=list)  # see `tracer.hold`
     notices: list[Notice] = field(default_factory=list)
     unchecked_indices: dict[str, None] = field(default_factory=dict)
     complete: bool = False  # False if the walk stopped at a node that never passes, or was given up

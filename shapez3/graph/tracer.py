@@ -196,6 +196,13 @@ def repeated(times: Size) -> Iterator[None]:
         walk.times = outer
 
 
+def hold(tensors: Sequence[Tensor], where: Truth = True) -> None:
+    """The tensors stay in memory up to here, as a later round of a folded loop reads them. Only costs read that."""
+    case = current().case
+    if tensors and where is not False:
+        case.holds.append((len(case.nodes) - 1, tensors, where is True))
+
+
 def unknown(
     what: str,
     low: Size | None,

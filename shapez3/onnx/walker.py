@@ -11,7 +11,7 @@ from typing import Any
 
 from shapez3.graph.source import InputError, Location
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import blaming, doubt, publish, run_node
+from shapez3.graph.tracer import blaming, doubt, hold, publish, run_node
 from shapez3.graph.walk import GiveUp, current
 from shapez3.onnx.constants import constant_tensor
 from shapez3.onnx.functions import standard_body
@@ -56,7 +56,7 @@ class Walker:
 
     def _weight(self, name: str, make: Callable[[], Tensor]) -> Tensor:
         node = run_node(name, "param", self.location, (), lambda: (make(),))
-        node.flops = int
+        node.flops, node.times = int, 1  # a loop's body makes its weights once
         return node.outputs[0]
 
     def _read(self, scope: Scope, name: str) -> Value:
@@ -143,7 +143,8 @@ class Walker:
             return [each for each in results if isinstance(each, Tensor)]
 
         record = run_node(name, node.op_type, self.location, tensors, apply, found.moves)
-        if results and (flops := found.flops):
+        # What a sequence or an optional holds is not followed, so neither is what it costs.
+        if results and len(record.outputs) == len(results) and (flops := found.flops):
             record.flops = lambda: flops(record.outputs[0] if record.outputs else None, *inputs, **keywords)
         adopted = iter(record.outputs)
         return [next(adopted) if isinstance(each, Tensor) else each for each in results]
@@ -226,4 +227,10 @@ class Subgraph:
             raise MalformedError(f"its subgraph takes {len(names)} inputs, and is given {len(inputs)}")
         if not self.weights:
             self.walker.add_weights(self.graph, self.weights)
-        return self.walker.run_body(self.graph, ChainMap(dict(zip(names, inputs)), self.weights, self.outer))
+        nodes = current().case.nodes
+        start = len(nodes)
+        results = self.walker.run_body(self.graph, ChainMap(dict(zip(names, inputs)), self.weights, self.outer))
+        # What it reads from outside stays in memory for as long as it runs.
+        own = {*inputs, *(tensor for node in nodes[start:] for tensor in node.outputs)}
+        hold([tensor for node in nodes[start:] for tensor in node.inputs if tensor not in own])
+        return results

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from functools import singledispatch
 
-from shapez3.analysis.results import BoundsResult, CheckResult, Finding, ShapesResult, TensorShape
+from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, Finding, ShapesResult, TensorShape
+from shapez3.graph.costs import MEASURES
 from shapez3.graph.source import Location, Notice
 from shapez3.report.problem import Problem
 
@@ -71,6 +72,24 @@ def _bounds(result: BoundsResult) -> Record:
             for each in result.clauses
         ],
         "fix": result.fix and asdict(result.fix),
+        "domain": result.domain,
+        "findings": [_finding(each) for each in result.findings],
+        "warnings": [_warning(each) for each in result.warnings],
+    }
+
+
+@as_record.register
+def _cost(result: CostResult) -> Record:
+    return {
+        "file": result.file,
+        **dict.fromkeys(MEASURES),
+        **{measure: asdict(figure) for measure, figure in result.figures.items()},
+        "exact": result.exact,
+        "any_valid": result.any_valid,
+        "peak": result.peak and asdict(result.peak),
+        "shares": [asdict(each) for each in result.shares],
+        "shares_at": _sizes(result.shares_at),
+        "unknowns": dict(result.unknowns),
         "domain": result.domain,
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],

@@ -9,12 +9,14 @@ from shapez3.analysis.results import (
     BoundsResult,
     CheckResult,
     Clause,
+    CostResult,
     Extent,
     ShapesResult,
     TensorShape,
 )
 from shapez3.graph.source import Location
 from shapez3.report.advice import fix_lines
+from shapez3.report.costs import cost_lines
 from shapez3.report.diagnostic import Diagnostic
 from shapez3.report.findings import diagnostics
 from shapez3.report.lines import Line, Span, Style, aligned
@@ -89,6 +91,12 @@ def _bounds(result: BoundsResult) -> Iterator[Line]:
                 "declare": [[Span(line)] for line in fix_lines(result.fix, result.file)] if result.fix else [],
             }
         )
+
+
+@as_lines.register
+def _cost(result: CostResult) -> Iterator[Line]:
+    yield from diagnostics(result.file, result.findings, result.warnings)
+    yield from cost_lines(result) if result.any_valid else [_never_valid(result.file)]
 
 
 def _never_valid(file: str) -> Line:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 
 from shapez3.report.lines import Line, Span, Style
 
@@ -34,3 +35,16 @@ def sections(titled: Mapping[str, Sequence[Line]]) -> Iterator[Line]:
     for title, lines in titled.items():
         for n, line in enumerate(lines):
             yield [Span(f"  {'' if n else title:{width}}  ", Style.MARGIN), *line]
+
+
+def in_units(count: int, base: int = 1000, units: Sequence[str] = ("", "k", "M", "G", "T", "P", "E")) -> str:
+    power = max((n for n in range(len(units)) if count >= base**n), default=0)
+    return f"{Decimal(count) / base**power:.4g} {units[power]}".rstrip()
+
+
+def in_bytes(count: int) -> str:
+    return in_units(count, 1024, ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"))
+
+
+def in_flops(count: int) -> str:
+    return in_units(count, 1000, [f"{prefix}FLOP" for prefix in ("", *"kMGTPE")])

@@ -116,7 +116,7 @@ class Contract:
                 raise InputError(f"the model has no tensor `{output.name}`", output.key.location, hint)
             resolve_tensor(output, resolver)
         for term in self._declared.asserts:
-            resolver.resolve(term)
+            resolver.resolve_assert(term)
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         return self._dims.assumptions(sizes)

@@ -12,6 +12,7 @@ from shapez3.graph.tracer import assuming, branch, concrete, run_node
 from shapez3.graph.walk import Halt
 from shapez3.ops.registry import ArgumentError, Op, Parameter, all_ops
 from shapez3.spec.binding import converted
+from shapez3.spec.budgets import cost_so_far
 from shapez3.spec.document import Block
 from shapez3.spec.functions import SCALAR_FORMS, as_list, as_tensor, item_at
 from shapez3.spec.terms import Term
@@ -269,6 +270,7 @@ def _where(condition: Truth, work: Callable[..., Value], *arguments: object) -> 
 
 
 _HANDLERS: Mapping[str, Callable[[Evaluator, Term], Value]] = {
+    "cost": lambda evaluator, term: cost_so_far(term.value),
     "list": Evaluator._list,
     "function": Evaluator._function,
     "binary": Evaluator._binary,

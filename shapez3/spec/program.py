@@ -62,7 +62,7 @@ class Spec:
                 )
             resolve_tensor(output, resolver)
         for term in declared.asserts:
-            resolver.resolve(term)
+            resolver.resolve_assert(term)
         if resolver.called:
             count = len(graph) + sum(sizes[block] for block in resolver.called)
             limit_nodes(count, max(resolver.called, key=sizes.__getitem__).key)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 
+from shapez3.graph.costs import MEASURES
 from shapez3.graph.dtypes import DTYPE_NAMES
 from shapez3.graph.source import InputError, suggestion
 from shapez3.ops.registry import REQUIRED, ArgumentError, Parameter, all_ops
@@ -37,6 +38,7 @@ class Resolver:
         self.names, self.blocks, self.args, self.hidden = names, blocks, args, hidden
         self.used: list[str] = []
         self.called: list[Block] = []
+        self.knows_cost = False
 
     def uses(self, term: Term) -> list[str]:
         """Resolve a whole expression, and give the names that it reads."""
@@ -53,6 +55,12 @@ class Resolver:
         if kind == "unparsed":
             _parse_in_place(term)
             return self.resolve(term)
+        if (
+            kind == "attribute"
+            and term.parts[0].text == "cost"
+            and (term.value in MEASURES or "cost" not in self.names)
+        ):
+            return self.cost(term)
         if kind == "star":
             raise InputError("`*` unpacks only inside a list", term.location, f"write `[{term.text}]`")
         for part in term.parts:
@@ -62,6 +70,22 @@ class Resolver:
             if term.value in FUNCTIONS or term.value in all_ops():
                 hint = f"call it: `{term.text}()`"
             raise InputError(f"unknown attribute `{term.value}`", term.location, hint)
+
+    def resolve_assert(self, term: Term) -> None:
+        """One of the whole graph, which may speak of its cost."""
+        self.knows_cost = True
+        self.resolve(term)
+        self.knows_cost = False
+
+    def cost(self, term: Term) -> None:
+        if not self.knows_cost:
+            raise InputError(
+                f"`{term.text}` cannot be used here", term.location, "a budget goes under the top `assert`"
+            )
+        if term.value not in MEASURES:
+            hint = suggestion(term.value, MEASURES) or f"the costs are {', '.join(MEASURES)}"
+            raise InputError(f"unknown cost `{term.value}`", term.location, hint)
+        term.kind, term.parts = "cost", ()
 
     def name(self, term: Term) -> None:
         name = term.value

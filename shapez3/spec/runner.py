@@ -8,7 +8,7 @@ from functools import partial
 from shapez3.graph.content import any_position
 from shapez3.graph.source import InputError
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import assuming, blaming, branch, known, publish, repeated, require
+from shapez3.graph.tracer import assuming, blaming, branch, hold, known, publish, repeated, require
 from shapez3.graph.walk import GiveUp, current
 from shapez3.ops.registry import ArgumentError
 from shapez3.spec import limits
@@ -145,7 +145,10 @@ class _Loop:
     def remaining_rounds(self, number: int, state: State) -> State:
         def rest() -> State:
             with repeated(self.rounds - number):
-                return self.round(number, state)[0]
+                after = self.round(number, state)[0]
+            unchanged = [each for old, new in zip(state, after) if old is new for _, each in named_tensors("", old)]
+            hold(unchanged, self.rounds > number + 1)
+            return after
 
         reached = self.rounds > number
         after = None if reached is False else assuming(reached, rest)

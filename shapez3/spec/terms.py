@@ -20,6 +20,7 @@ Kind = Literal[
     "unary", "binary", "compare", "and", "or", "if",
     "unparsed",  # a value of the long form, which is a word or an expression, as its op decides
     "op", "block", "function", "repeat",  # what a call becomes once its name is looked up
+    "cost",  # `cost.flops` and its like
 ]  # fmt: skip
 
 

@@ -25,10 +25,15 @@ def show(value: Size | Truth) -> str:
     return (_condition(value) if isinstance(value, Cond) else _size(value))[0]
 
 
-def printable(value: Size | Truth) -> bool:
+def show_in_full(size: Size) -> str | None:
+    """For a formula that programs read, which may be far longer than a person would."""
+    return _size(size)[0] if printable(size, 50 * HEAVIEST) else None
+
+
+def printable(value: Size | Truth, heaviest: int = HEAVIEST) -> bool:
     if isinstance(value, int) or value.weight <= _DEEPEST:
         return True
-    if value.weight > HEAVIEST:
+    if value.weight > heaviest:
         return False
     depths: dict[object, int] = {}
     for term in evaluation.parts((value,)):

@@ -53,6 +53,13 @@ def valid_set(study: Study, effort: int) -> ValidSet:
     return ValidSet(phrase, not study.doubts and all(each.exact for each in described))
 
 
+def short_form(study: Study, effort: int) -> Truth:
+    """Where the graph is not certain to fail, in as few terms as can be proved."""
+    groups = _independent(conjuncts(negate(study.fails)))
+    described = [_described(study.solver, group, effort) for group in groups]
+    return all_of(each.phrase.truth if each.exact else group for group, each in zip(groups, described))
+
+
 def _for_some_data(graph: Graph, condition: Truth) -> Truth:
     """A condition on the dims alone that holds wherever some values of the unknowns satisfy this one."""
     if isinstance(condition, bool) or not (unknowns := graph.unknowns_in(condition)):

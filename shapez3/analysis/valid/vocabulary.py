@@ -32,7 +32,7 @@ def _compared_with_zero(condition: Cond, symbols: Sequence[Atom]) -> Iterator[Si
         elif isinstance(term, Atom) and term.op in ("min", "max"):
             yield term.args[0] - term.args[1]
     for symbol in symbols:
-        yield symbol.expr - int(symbol.low)
+        yield from (symbol.expr - value for value in {int(symbol.low), 1, 2})
     for a, b in combinations(symbols, 2):
         yield a.expr - b.expr
 

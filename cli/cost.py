@@ -1,0 +1,52 @@
+"""`shapez3 cost`."""
+
+from enum import StrEnum
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .options import Asserts, Assumptions, Dims, File, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
+from .status import Status, of_answer
+
+if TYPE_CHECKING:
+    from shapez3.analysis.results import CostResult
+
+EXAMPLES = """\b
+Examples:
+  shapez3 cost specs/llama-3-8b.yaml
+  shapez3 cost specs/resnet-50.yaml --dim batch=1 --by op
+"""
+
+
+class Grouping(StrEnum):
+    NODE = "node"
+    OP = "op"
+    BLOCK = "block"
+
+
+def cost(
+    file: File,
+    by: Annotated[
+        Grouping | None, typer.Option("--by", help="List the heaviest, and what is alive at the peak.")
+    ] = None,
+    dims: Dims = None,
+    assume: Assumptions = None,
+    asserts: Asserts = None,
+    inputs: Inputs = None,
+    ignore: Ignored = None,
+    strict: Strict = False,
+    timeout: Timeout = None,
+    output_format: OutputFormat = Format.TEXT,
+) -> None:
+    """Give FLOPs, bytes moved, parameters and peak memory, as formulas and at their worst."""
+    from shapez3.analysis.cost import cost as analysis
+
+    from .running import Job, overrides_of
+
+    overrides = overrides_of(dims, assume, asserts, inputs, ignore)
+    Job(partial(analysis, by=by and by.value), _status, overrides, timeout, strict).run([file], output_format)
+
+
+def _status(result: "CostResult") -> Status:
+    return of_answer(result.any_valid, result.exact)

@@ -1,0 +1,199 @@
+"""FLOPs, bytes moved, parameters and peak memory: as formulas, and at their worst over the valid sizes."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from shapez3.analysis.notices import warnings_of
+from shapez3.analysis.refuting import doubt_finding, first_failure
+from shapez3.analysis.replay import at_point
+from shapez3.analysis.results import CostResult, Figure, Finding, Peak, Share
+from shapez3.analysis.shapes import described, out_of_time
+from shapez3.analysis.study import Study
+from shapez3.analysis.valid.condition import short_form
+from shapez3.analysis.worst_case import Worst, WorstCases
+from shapez3.graph.costs import Account, bytes_moved_by, bytes_of, flops_of
+from shapez3.graph.program import Program
+from shapez3.graph.record import Case, Node
+from shapez3.graph.walk import Clock, OutOfTime
+from shapez3.solver.search import GLANCE, MODERATE
+from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, maximum, same, show
+from shapez3.symbolic.printing import show_in_full
+
+Grouping = Literal["node", "op", "block"]
+
+_MOST_NAMED = 5
+_MOST_PRUNING_QUESTIONS = 12
+
+
+def cost(program: Program, timeout: float | None = None, by: Grouping | None = None) -> CostResult:
+    clock = Clock(timeout)
+    try:
+        return _cost(Study(program, clock), by)
+    except OutOfTime:
+        return CostResult(program.file, findings=(out_of_time(clock),))
+
+
+def _cost(study: Study, by: Grouping | None) -> CostResult:
+    solver, file = study.solver, study.program.file
+    valid = short_form(study, MODERATE)
+    if solver.example(valid).impossible:
+        found = first_failure(study)[0]
+        return CostResult(file, any_valid=False, findings=(found,) if found else ())
+    cases = [
+        c for c in study.graph.cases if (c.complete or c.given_up) and not solver.example(c.guard & valid).impossible
+    ]
+    ledger = _Ledger(study, {case: Account(case) for case in cases}, valid)
+    flops, point = ledger.figure(lambda account: [account.flops], ledger.is_whole and not ledger.uncosted)
+    peak_bytes, peak_point = ledger.peak_figure()
+    point = point or solver.smallest(valid).point
+    return CostResult(
+        file,
+        flops,
+        ledger.figure(lambda account: [account.bytes_moved], ledger.is_whole)[0],
+        ledger.figure(lambda account: [account.parameters], all(case.complete for case in cases))[0],
+        peak_bytes,
+        peak=ledger.peak_at(peak_point) if peak_point else None,
+        shares=ledger.shares(by, point) if by and point else (),
+        shares_at=ledger.dims_of(point) if by and point else None,
+        unknowns={each.symbol.name: described(each) for each in study.graph.unknowns_in(*ledger.shown)},
+        findings=ledger.findings(),
+        warnings=warnings_of(study),
+        domain=study.domain_text,
+    )
+
+
+class _Ledger:
+    """The accounts of all the cases that can be valid."""
+
+    def __init__(self, study: Study, accounts: Mapping[Case, Account], valid: Truth) -> None:
+        self._study, self._accounts, self._valid = study, accounts, valid
+        self._worst_cases = WorstCases(study.solver, valid)
+        self.uncosted = [node for account in accounts.values() for node in account.uncosted]
+        self.is_whole = not any(doubt.obligation.reason for doubt in study.doubts) and all(
+            node.outputs for node in self.uncosted
+        )
+        self.shown: list[Size] = []
+
+    def figure(
+        self, sizes_of: Callable[[Account], Sequence[Size]], is_whole: bool, is_tight: bool = True
+    ) -> tuple[Figure, Mapping[str, int] | None]:
+        """For a cost that is the greatest of some sizes. Also gives the worst point, with what data decides there."""
+        sizes = {case: sizes_of(account) for case, account in self._accounts.items()}
+        worst = self._worst_cases.of([(size, case.guard) for case, each in sizes.items() for size in each])
+        every = [size for each in sizes.values() for size in each]
+        self.shown += every
+        text = _formula(sizes)
+        at = None if worst.point is None else self.dims_of(worst.point)
+        # A doubt may hide sizes that fail, and the worst may be among them.
+        surely_valid = not self._study.doubts or bool(at and self._passes(at))
+        exact = worst.exact and surely_valid and (is_tight or self._is_reached(sizes_of, worst))
+        kind: Literal["exact", "at most", "at least"] = "at least" if not is_whole else "exact" if exact else "at most"
+        by_data = bool(self._study.graph.unknowns_in(*every))
+        most = None if worst.most == INFINITY else int(worst.most)
+        return Figure(None if by_data else text, text or "too long to print", most, at, kind), worst.point
+
+    def _passes(self, at: Mapping[str, int]) -> bool:
+        value = at_point(self._study.graph, at)
+        return all(value(doubt.possible) is False for doubt in self._study.doubts)
+
+    def _is_reached(self, sizes_of: Callable[[Account], Sequence[Size]], worst: Worst) -> bool:
+        """Whether a run at the worst point, where every branch is decided, costs as much as the bound."""
+        if worst.point is None:
+            return False
+        cases = Study(self._study.program, self._study.clock, self.dims_of(worst.point)).graph.cases
+        account = Account(cases[0])
+        return len(cases) == 1 and account.peak_is_exact and same(maximum(*sizes_of(account)), worst.most)
+
+    def peak_figure(self) -> tuple[Figure, Mapping[str, int] | None]:
+        def totals(account: Account) -> list[Size]:
+            return [account.parameter_bytes + size for size in self._contenders(list(account.peaks))]
+
+        return self.figure(totals, self.is_whole, all(account.peak_is_exact for account in self._accounts.values()))
+
+    def _contenders(self, sizes: list[Size]) -> list[Size]:
+        """Without those that are proved never to pass the others."""
+        sizes = sorted(sizes, key=lambda size: bounds(size)[1], reverse=True)
+        for size in sizes[:0:-1] if len(sizes) <= _MOST_PRUNING_QUESTIONS else ():
+            leads = all_of(size > other for other in sizes if other is not size)
+            if leads is False or (
+                leads is not True and self._study.solver.example(leads & self._valid, GLANCE // 4).impossible
+            ):
+                sizes = [other for other in sizes if other is not size]
+        return sizes
+
+    def dims_of(self, point: Mapping[str, int]) -> dict[str, int]:
+        return {dim.name: point[dim.name] for dim in self._study.graph.dims}
+
+    def _case_at(self, point: Mapping[str, int]) -> tuple[Case, Callable[[Size], int]]:
+        value = at_point(self._study.graph, point)
+        case = next(case for case in self._accounts if value(case.guard) is not False)
+        return case, lambda size: int(max(bounds(value(size))[0], 0))
+
+    def peak_at(self, point: Mapping[str, int]) -> Peak | None:
+        case, value = self._case_at(point)
+        if not case.nodes:
+            return None
+        account = self._accounts[case]
+        place = account.peaks[max(account.peaks, key=value)]
+        makers = case.makers()
+        held = ((f"{each.name} ({makers[each].op})", value(bytes_of(each))) for each in account.alive_at(place))
+        alive = sorted(held, key=lambda pair: -pair[1])
+        return Peak(case.nodes[place].name, value(account.parameter_bytes), tuple(alive))
+
+    def shares(self, by: Grouping, point: Mapping[str, int]) -> tuple[Share, ...]:
+        case, value = self._case_at(point)
+        groups: dict[str, Share] = {}
+        for node in case.nodes:
+            name = _group_of(node, by)
+            old = groups.get(name) or Share(name, 0, 0)
+            flops = None if old.flops is None or node.flops is None else old.flops + value(flops_of(node))
+            groups[name] = replace(old, flops=flops, bytes_moved=old.bytes_moved + value(bytes_moved_by(node)))
+        busy = (share for share in groups.values() if share.flops != 0 or share.bytes_moved)
+        return tuple(sorted(busy, key=lambda share: (-(share.flops or 0), -share.bytes_moved)))
+
+    def findings(self) -> tuple[Finding, ...]:
+        counts, firsts = Counter(node.op for node in self.uncosted), {node.op: node for node in self.uncosted[::-1]}
+        hint = "the totals leave it out; a declared op takes a `flops:` formula"
+        uncosted = (
+            Finding(
+                "unknown-cost",
+                firsts[op].name,
+                op,
+                f"the cost of `{op}` is not known ({count} in all)",
+                firsts[op].location,
+                hint=hint,
+            )
+            for op, count in counts.items()
+        )
+        return (*uncosted, *(doubt_finding(self._study, doubt) for doubt in self._study.doubts[:_MOST_NAMED]))
+
+
+def _formula(sizes: Mapping[Case, Sequence[Size]]) -> str | None:
+    *others, (_, last) = sizes.items()
+    if others:
+        total = maximum(*last)
+        for case, each in others[::-1]:
+            total = ite(case.guard, maximum(*each), total)
+        return show_in_full(total)
+    texts = [text for text in map(show_in_full, last) if text]
+    if len(texts) < len(last):
+        return None
+    shared = min(size if isinstance(size, int) else size.constant for size in last)
+    if len(last) == 1:
+        return texts[0]
+    return (
+        f"{f'{show(shared)} + ' if shared else ''}max({', '.join(show_in_full(size - shared) or '' for size in last)})"
+    )
+
+
+def _group_of(node: Node, by: Grouping) -> str:
+    """The rounds of a `repeat` count together. A block is the first two steps of a node's path."""
+    if by == "op":
+        return node.op
+    path = re.sub(r"\[\d+\](?=/)", "", node.name)
+    return path if by == "node" else "/".join(path.strip("/").split("/")[:-1][:2]) or path

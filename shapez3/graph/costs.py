@@ -1,0 +1,117 @@
+"""What one way through a graph costs, as sizes over the dims."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from shapez3.graph.record import Case, Node
+from shapez3.graph.tensor import Tensor
+from shapez3.symbolic import Size, ceildiv, same
+from shapez3.symbolic.dominance import undominated
+
+MEASURES = ("flops", "bytes_moved", "parameters", "peak_bytes")
+_SOURCES = ("input", "param")
+
+
+def bytes_of(tensor: Tensor) -> Size:
+    return ceildiv(tensor.numel * tensor.dtype.bits, 8)
+
+
+def flops_of(node: Node) -> Size:
+    return node.flops() * node.times if node.flops else 0
+
+
+def bytes_moved_by(node: Node) -> Size:
+    if node.moves == "view" or node.op in _SOURCES:
+        return 0
+    read = node.inputs if node.moves == "all" else node.outputs
+    return sum(map(bytes_of, (*read, *node.outputs))) * node.times
+
+
+def _total(sizes: Iterable[Size]) -> Size:
+    """Layers repeat their sizes, and adding each kind once keeps the partial sums few."""
+    counts: dict[Size, int] = defaultdict(int)
+    for size in sizes:
+        counts[size] += 1
+    return sum(size * count for size, count in counts.items())
+
+
+class Account:
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._weights = [(tensor, node.times) for node in case.nodes if node.op == "param" for tensor in node.outputs]
+
+    @property
+    def uncosted(self) -> list[Node]:
+        """The nodes whose FLOPs are not known."""
+        return [node for node in self._case.nodes if node.flops is None]
+
+    @cached_property
+    def flops(self) -> Size:
+        return _total(map(flops_of, self._case.nodes))
+
+    @cached_property
+    def bytes_moved(self) -> Size:
+        return _total(map(bytes_moved_by, self._case.nodes))
+
+    @cached_property
+    def parameters(self) -> Size:
+        return _total(tensor.numel * times for tensor, times in self._weights)
+
+    @cached_property
+    def parameter_bytes(self) -> Size:
+        return _total(bytes_of(tensor) * times for tensor, times in self._weights)
+
+    @property
+    def peak_is_exact(self) -> bool:
+        """Nodes that may not run are counted as if they did, which gives only an upper bound."""
+        return all((times >= 1) is True for times in {node.times for node in self._case.nodes}) and all(
+            certain for _, _, certain in self._case.holds
+        )
+
+    @cached_property
+    def peaks(self) -> dict[Size, int]:
+        """The bytes held besides the weights, at each place among the nodes where they may be the most."""
+        nodes, freed = self._case.nodes, defaultdict(list)
+        for tensor, (_, last) in self._lifetimes.items():
+            freed[last].append(tensor)
+        held: Size = 0
+        moments: dict[Size, int] = {}
+        for place, node in enumerate(nodes):
+            held += sum(bytes_of(tensor) for tensor in node.outputs if tensor in self._lifetimes)
+            # Until something is freed, what is held only grows.
+            if place in freed and (node.op not in _SOURCES or place == len(nodes) - 1):
+                moments.setdefault(held, place)
+            held -= sum(map(bytes_of, freed.get(place, ())))
+        return {size: moments[size] for size in undominated(moments)} or {0: 0}
+
+    def alive_at(self, place: int) -> list[Tensor]:
+        return [tensor for tensor, (first, last) in self._lifetimes.items() if first <= place <= last]
+
+    @cached_property
+    def _lifetimes(self) -> dict[Tensor, tuple[int, int]]:
+        """The first and last place of each tensor that owns its bytes and is no weight."""
+        case = self._case
+        owners: dict[Tensor, Tensor] = {}
+        spans: dict[Tensor, tuple[int, int]] = {}
+
+        def use(tensor: Tensor | None, place: int) -> None:
+            if tensor is not None and (owner := owners.get(tensor, tensor)) in spans:
+                spans[owner] = spans[owner][0], max(spans[owner][1], place)
+
+        for place, node in enumerate(case.nodes):
+            for tensor in node.inputs:
+                use(tensor, place)
+            for tensor in node.outputs:
+                if node.moves == "view" and node.inputs:
+                    owners[tensor] = owners.get(node.inputs[0], node.inputs[0])
+                elif node.op != "param" and not same(tensor.numel, 0):
+                    spans[tensor] = place, place
+        for place, tensors, _ in case.holds:
+            for tensor in tensors:
+                use(tensor, place)
+        for output in case.outputs.values():
+            use(output, len(case.nodes) - 1)
+        return spans
