@@ -1,0 +1,22 @@
+import pytest
+
+from tests.onnx.oracle import Departure, Input, agree_op, mixed, np
+
+
+@pytest.mark.parametrize("op", ["RandomNormal", "RandomUniform"])
+def test_random_tensors(op):
+    agree_op(op, shape=[2, 0, 3], dtype=11)
+    agree_op(op, shape=[-1], valid=False)
+    agree_op(f"{op}Like", ["a", 2])
+    agree_op(f"{op}Like", Input(["a"], "int64"), dtype=1)
+    agree_op(f"{op}Like", Input(["a"], "int64"), valid=False)
+
+
+def test_draws():
+    agree_op("Bernoulli", ["a", 2], dtype=9)
+    mixed(agree_op("Multinomial", ["n", "c"], sample_size=2))
+
+
+def test_eye_like():
+    agree_op("EyeLike", ["a", "b"], k=1, dtype=7)
+    agree_op("EyeLike", ["a"], valid=False)
