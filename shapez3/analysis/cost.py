@@ -21,7 +21,7 @@ from shapez3.graph.program import Program
 from shapez3.graph.record import Case, Node
 from shapez3.graph.walk import Clock, OutOfTime
 from shapez3.solver.search import GLANCE, MODERATE
-from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, maximum, same, show
+from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, maximum, same, weight
 from shapez3.symbolic.printing import show_in_full
 
 Grouping = Literal["node", "op", "block"]
@@ -104,7 +104,11 @@ class _Ledger:
     def _is_reached(self, sizes_of: Callable[[Account], Sequence[Size]], worst: Worst) -> bool:
         """Whether a run at the worst point, where every branch is decided, costs as much as the bound."""
         if worst.point is None:
-            return False
+            certain = {
+                (bytes_of(t), c.guard) for c in self._accounts for t, n in c.makers().items() if same(n.times, 1)
+            }
+            largest = self._worst_cases.of(sorted(certain, key=lambda pair: weight(pair[0])))
+            return largest.exact and largest.most == INFINITY
         cases = Study(self._study.program, self._study.clock, self.dims_of(worst.point)).graph.cases
         account = Account(cases[0])
         return len(cases) == 1 and account.peak_is_exact and same(maximum(*sizes_of(account)), worst.most)
@@ -180,15 +184,9 @@ def _formula(sizes: Mapping[Case, Sequence[Size]]) -> str | None:
         for case, each in others[::-1]:
             total = ite(case.guard, maximum(*each), total)
         return show_in_full(total)
-    texts = [text for text in map(show_in_full, last) if text]
-    if len(texts) < len(last):
-        return None
-    shared = min(size if isinstance(size, int) else size.constant for size in last)
-    if len(last) == 1:
-        return texts[0]
-    return (
-        f"{f'{show(shared)} + ' if shared else ''}max({', '.join(show_in_full(size - shared) or '' for size in last)})"
-    )
+    shared = 0 if len(last) == 1 else min(size if isinstance(size, int) else size.constant for size in last)
+    text = show_in_full(maximum(*(size - shared for size in last)))
+    return f"{shared} + {text}" if text and shared else text
 
 
 def _group_of(node: Node, by: Grouping) -> str:

@@ -10,6 +10,7 @@ from shapez3.graph.record import Case, Node
 from shapez3.graph.tensor import Tensor
 from shapez3.symbolic import Size, ceildiv, same
 from shapez3.symbolic.dominance import undominated
+from shapez3.symbolic.refitting import straighten
 
 MEASURES = ("flops", "bytes_moved", "parameters", "peak_bytes")
 _SOURCES = ("input", "param")
@@ -35,7 +36,7 @@ def _total(sizes: Iterable[Size]) -> Size:
     counts: dict[Size, int] = defaultdict(int)
     for size in sizes:
         counts[size] += 1
-    return sum(size * count for size, count in counts.items())
+    return straighten(sum(size * count for size, count in counts.items()))
 
 
 class Account:

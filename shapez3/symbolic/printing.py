@@ -49,6 +49,11 @@ def _inside(text: Text, tightness: int) -> str:
 def _size(size: Size) -> Text:
     if isinstance(size, int):
         return str(size), _NAME if size >= 0 else _SUM
+    atom = size.atom
+    if atom and atom.op == "div" and type(atom.args[1]) is int and size.terms[0][1] == 1 and size.constant == -1:
+        x, c = atom.args
+        if x.constant:  # (x + 1) // 32 - 1 is (x - 31) // 32
+            return _division(x - c, "//", c)
     factor = common_monomial(size) if len(size.terms) > 1 else ()
     if factor:
         g = content(size)
@@ -65,8 +70,24 @@ def _summands(size: Size) -> tuple[list[tuple[int, list[Text]]], int]:
         remainders.append((k, [_division(atom.args[0], "%", atom.args[1])]))
     if isinstance(size, int):
         return remainders, size
+    if found_product := _as_product(size):
+        return [found_product[:2], *remainders], found_product[2]
     terms = sorted(size.terms, key=lambda term: (-len(term[0]), _first_symbol(size, term[0])))
     return [(k, _factors(size, monomial)) for monomial, k in terms] + remainders, size.constant
+
+
+def _as_product(size: Expr) -> tuple[int, list[Text], int] | None:
+    """`k*a*b + p*a + q*b + c` as `k * (a + q/k) * (b + p/k)` and a constant, as an image's area after a window."""
+    coefficients = dict(size.terms)
+    pair = max(coefficients, key=len)
+    if len(pair) != 2 or len(coefficients) != 3 or coefficients.keys() != {pair, pair[:1], pair[1:]}:
+        return None
+    a, b = sorted(pair, key=lambda serial: _first_symbol(size, (serial,)))
+    k, p, q = coefficients[pair], coefficients[a,], coefficients[b,]
+    if p % k or q % k:
+        return None
+    factors = [_size(size.pool.atoms[serial].expr + shift // k) for serial, shift in ((a, q), (b, p))]
+    return k, factors, size.constant - p * q // k
 
 
 def _first_symbol(size: Expr, monomial: Sequence[int]) -> int:
@@ -130,7 +151,11 @@ def _atom(atom: Atom) -> Text:
         least = int(atom.op == "log2")
         operand = args[0] if bounds(atom.args[0])[0] >= least else f"max({args[0]}, {least})"
         return f"{'isqrt' if atom.op == 'isqrt' else 'ceil_log2'}({operand})", _NAME
-    return f"{atom.op}({', '.join(args)})", _NAME
+    # max(max(a, b), c) reads better flat.
+    inner = [
+        isinstance(arg, Expr) and arg.atom and arg.atom.expr is arg and arg.atom.op == atom.op for arg in atom.args
+    ]
+    return f"{atom.op}({', '.join(text[4:-1] if flat else text for text, flat in zip(args, inner))})", _NAME
 
 
 def _condition(condition: Cond) -> Text:

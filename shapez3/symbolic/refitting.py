@@ -5,10 +5,11 @@ from __future__ import annotations
 from math import lcm
 
 from shapez3.symbolic.compiling import compile_values
-from shapez3.symbolic.evaluation import parts, symbols_in
+from shapez3.symbolic.evaluation import parts, substitute, symbols_in
 from shapez3.symbolic.terms import Atom, Expr, Size, Truth
 
 _MOST_POINTS = 4096
+_MOST_SMALL_VALUES = 64
 
 
 def cycle(value: Size | Truth) -> int:
@@ -46,6 +47,24 @@ def refit(size: Size) -> Size:
     if result is None:
         result = size.pool.rewrites["refit", size] = _refit(size, symbols_in(size)[0])
     return result
+
+
+def straighten(size: Size) -> Size:
+    """The size without its choices between small values of one symbol, if the side for large values fits them all.
+
+    A loop whose first rounds were followed one by one costs `(1 if n >= 2 else 0) + ...`, which adds up to `n - 1`.
+    """
+    choices = [atom for atom in size.atoms() if atom.op == "ite"] if isinstance(size, Expr) else []
+    forms = [choice.args[0].args[0] if choice.args[0].op == "ge" else None for choice in choices]
+    x = forms[0].atom if forms and forms[0] is not None else None
+    if x is None or x.op != "symbol" or any(form is None or not isinstance(form - x.expr, int) for form in forms):
+        return size
+    last = max(-form.constant for form in forms if form is not None)
+    if last - x.low > _MOST_SMALL_VALUES:
+        return size
+    straight = substitute(size, {choice: choice.args[1] for choice in choices})
+    fits = all((substitute(size - straight, {x: value}) == 0) is True for value in range(int(x.low), last))
+    return straight if fits else size
 
 
 def _is_one_step(size: Expr) -> bool:
