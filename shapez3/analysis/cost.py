@@ -21,7 +21,7 @@ from shapez3.graph.program import Program
 from shapez3.graph.record import Case, Node
 from shapez3.graph.walk import Clock, OutOfTime
 from shapez3.solver.search import GLANCE, MODERATE
-from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, maximum, same, weight
+from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, mask_of, maximum, same, weight
 from shapez3.symbolic.printing import show_in_full
 
 Grouping = Literal["node", "op", "block"]
@@ -48,13 +48,13 @@ def _cost(study: Study, by: Grouping | None) -> CostResult:
         c for c in study.graph.cases if (c.complete or c.given_up) and not solver.example(c.guard & valid).impossible
     ]
     ledger = _Ledger(study, {case: Account(case) for case in cases}, valid)
-    flops, point = ledger.figure(lambda account: [account.flops], ledger.is_whole and not ledger.uncosted)
+    flops, point = ledger.figure(lambda account: [account.flops], ledger.is_whole("flops"))
     peak_bytes, peak_point = ledger.peak_figure()
     point = point or solver.smallest(valid).point
     return CostResult(
         file,
         flops,
-        ledger.figure(lambda account: [account.bytes_moved], ledger.is_whole)[0],
+        ledger.figure(lambda account: [account.bytes_moved], ledger.is_whole("bytes_moved"))[0],
         ledger.figure(lambda account: [account.parameters], all(case.complete for case in cases))[0],
         peak_bytes,
         peak=ledger.peak_at(peak_point) if peak_point else None,
@@ -74,10 +74,12 @@ class _Ledger:
         self._study, self._accounts, self._valid = study, accounts, valid
         self._worst_cases = WorstCases(study.solver, valid)
         self.uncosted = [node for account in accounts.values() for node in account.uncosted]
-        self.is_whole = not any(doubt.obligation.reason for doubt in study.doubts) and all(
-            node.outputs for node in self.uncosted
-        )
         self.shown: list[Size] = []
+
+    def is_whole(self, measure: str) -> bool:
+        """Whether every node was followed, and can be counted."""
+        followed = not any(doubt.obligation.reason for doubt in self._study.doubts)
+        return followed and not any(account.leaves_out(measure) for account in self._accounts.values())
 
     def figure(
         self, sizes_of: Callable[[Account], Sequence[Size]], is_whole: bool, is_tight: bool = True
@@ -85,17 +87,29 @@ class _Ledger:
         """For a cost that is the greatest of some sizes. Also gives the worst point, with what data decides there."""
         sizes = {case: sizes_of(account) for case, account in self._accounts.items()}
         worst = self._worst_cases.of([(size, case.guard) for case, each in sizes.items() for size in each])
+        if worst.most == INFINITY and not worst.exact:
+            # With no limit from above, the nodes whose sizes the dims decide give one from below.
+            parts = [(size, case.guard) for case in sizes for size in sizes_of(Account(self._without_data(case)))]
+            lower = self._worst_cases.of(parts)
+            worst, is_whole = (lower, False) if lower.exact and lower.most > 0 else (worst, is_whole)
         every = [size for each in sizes.values() for size in each]
         self.shown += every
         text = _formula(sizes)
         at = None if worst.point is None else self.dims_of(worst.point)
         # A doubt may hide sizes that fail, and the worst may be among them.
-        surely_valid = not self._study.doubts or bool(at and self._passes(at))
+        surely_valid = not self._study.doubts or not any(map(mask_of, every)) or bool(at and self._passes(at))
         exact = worst.exact and surely_valid and (is_tight or self._is_reached(sizes_of, worst))
         kind: Literal["exact", "at most", "at least"] = "at least" if not is_whole else "exact" if exact else "at most"
         by_data = bool(self._study.graph.unknowns_in(*every))
         most = None if worst.most == INFINITY else int(worst.most)
         return Figure(None if by_data else text, text or "too long to print", most, at, kind), worst.point
+
+    def _without_data(self, case: Case) -> Case:
+        def is_fixed(node: Node) -> bool:
+            sizes = (size for tensor in (*node.inputs, *node.outputs) for size in tensor.shape)
+            return same(node.times, 1) and not self._study.graph.unknowns_in(*sizes)
+
+        return Case(nodes=list(filter(is_fixed, case.nodes)))
 
     def _passes(self, at: Mapping[str, int]) -> bool:
         value = at_point(self._study.graph, at)
@@ -117,7 +131,9 @@ class _Ledger:
         def totals(account: Account) -> list[Size]:
             return [account.parameter_bytes + size for size in self._contenders(list(account.peaks))]
 
-        return self.figure(totals, self.is_whole, all(account.peak_is_exact for account in self._accounts.values()))
+        return self.figure(
+            totals, self.is_whole("peak_bytes"), all(account.peak_is_exact for account in self._accounts.values())
+        )
 
     def _contenders(self, sizes: list[Size]) -> list[Size]:
         """Without those that are proved never to pass the others."""

@@ -25,7 +25,7 @@ def flops_of(node: Node) -> Size:
 
 
 def bytes_moved_by(node: Node) -> Size:
-    if node.moves == "view" or node.op in _SOURCES:
+    if node.moves not in ("all", "result") or node.op in _SOURCES:
         return 0
     read = node.inputs if node.moves == "all" else node.outputs
     return sum(map(bytes_of, (*read, *node.outputs))) * node.times
@@ -46,8 +46,14 @@ class Account:
 
     @property
     def uncosted(self) -> list[Node]:
-        """The nodes whose FLOPs are not known."""
-        return [node for node in self._case.nodes if node.flops is None]
+        """The nodes whose FLOPs or bytes are not known."""
+        return [node for node in self._case.nodes if node.flops is None or node.moves == "unknown"]
+
+    def leaves_out(self, measure: str) -> list[Node]:
+        """The nodes that a measure cannot count."""
+        if measure == "flops":
+            return [node for node in self.uncosted if node.flops is None]
+        return [] if measure == "parameters" else [n for n in self.uncosted if n.moves == "unknown" or not n.outputs]
 
     @cached_property
     def flops(self) -> Size:

@@ -11,8 +11,9 @@ from shapez3.graph.source import Location, Notice
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.symbolic import Atom, Pool, Size, Truth, all_of, maximum, one_of, symbols_in
 
-# Which bytes a node moves: all its operands and results, only what it returns, or none (a view of its first operand).
-Moves = Literal["all", "result", "view"]
+# Which bytes a node moves: all its operands and results; only what it returns; none, as a view of its first operand;
+# none, as the nodes inside it do the moving; or an amount that is not known.
+Moves = Literal["all", "result", "view", "none", "unknown"]
 POSITION = object()
 
 

@@ -19,6 +19,7 @@ from shapez3.onnx.ordering import in_running_order
 from shapez3.onnx.origins import origin_of
 from shapez3.onnx.proto import MalformedError, Proto, dtype_of
 from shapez3.onnx.registry import NEWEST_OPSET, OLDEST_OPSET, Rule, find_rule
+from shapez3.onnx.storage import note_containers
 from shapez3.onnx.values import OPAQUE, Value
 
 DEEPEST = 40  # subgraphs and functions inside each other
@@ -143,9 +144,12 @@ class Walker:
             return [each for each in results if isinstance(each, Tensor)]
 
         record = run_node(name, node.op_type, self.location, tensors, apply, found.moves)
-        # What a sequence or an optional holds is not followed, so neither is what it costs.
-        if results and len(record.outputs) == len(results) and (flops := found.flops):
-            record.flops = lambda: flops(record.outputs[0] if record.outputs else None, *inputs, **keywords)
+        if results and (flops := found.flops):
+            record.flops = lambda: flops(
+                record.outputs[0] if record.outputs else None, *_filled(inputs, found), **keywords
+            )
+        if found.any_values:
+            note_containers(record, inputs, results, any(isinstance(each, Subgraph) for each in keywords.values()))
         adopted = iter(record.outputs)
         return [next(adopted) if isinstance(each, Tensor) else each for each in results]
 
@@ -206,6 +210,10 @@ def _fitted(inputs: list[Any], found: Rule) -> list[Any]:
         *(default if each is None else each for each, default in optional),
         *inputs[least + len(defaults) :],
     ]
+
+
+def _filled(inputs: list[Any], found: Rule) -> list[Any]:
+    return [*inputs, *found.signature.defaults[len(inputs) - found.signature.least :]]
 
 
 def opsets_of(proto: Proto) -> dict[str, int]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from shapez3.analysis.results import CostResult, Figure, Peak, Share
 from shapez3.report.lines import Line, Span, Style, aligned
-from shapez3.report.words import in_bytes, in_flops, in_units, shortened, sizes_text
+from shapez3.report.words import glossary, in_bytes, in_flops, in_units, shortened, sizes_text
 
 _LONGEST_FORMULA = 400
 TITLES: dict[str, tuple[str, Callable[[int], str]]] = {
@@ -19,6 +19,7 @@ TITLES: dict[str, tuple[str, Callable[[int], str]]] = {
 
 def cost_lines(result: CostResult) -> Iterator[Line]:
     rows: list[Line] = []
+    formulas = " ".join(each.text for each in result.figures.values() if len(each.text) <= _LONGEST_FORMULA)
     for measure, figure in result.figures.items():
         title, unit = TITLES[measure]
         where = f" at {sizes_text(figure.at)}" if figure.at and not figure.text.isdigit() else ""
@@ -26,8 +27,7 @@ def cost_lines(result: CostResult) -> Iterator[Line]:
         is_short = len(figure.text) <= _LONGEST_FORMULA
         rows.append([Span(""), Span(f"= {figure.text}" if is_short else "(a long formula: see --format json)")])
     yield from aligned(rows)
-    for name, meaning in result.unknowns.items():
-        yield [Span("where ", Style.FAINT), Span(name, Style.STRONG), Span(f" is {meaning}")]
+    yield from glossary({name: meaning for name, meaning in result.unknowns.items() if name in formulas})
     if result.shares:
         yield []
         yield [Span(f"the heaviest{f', at {sizes_text(result.shares_at)}' if result.shares_at else ''}", Style.MARGIN)]

@@ -21,7 +21,7 @@ from shapez3.report.diagnostic import Diagnostic
 from shapez3.report.findings import diagnostics
 from shapez3.report.lines import Line, Span, Style, aligned
 from shapez3.report.problem import Problem
-from shapez3.report.words import counted, sections, shortened
+from shapez3.report.words import counted, glossary, sections, shortened
 
 _VERDICT_STYLES = {"proved": Style.GOOD, "refuted": Style.BAD, "unknown": Style.DOUBT}
 
@@ -55,8 +55,7 @@ def _check(result: CheckResult) -> Iterator[Line]:
 @as_lines.register
 def _shapes(result: ShapesResult) -> Iterator[Line]:
     yield from _tensor_table(result.tensors)
-    for name, meaning in result.unknowns.items():
-        yield [Span("where ", Style.FAINT), Span(name, Style.STRONG), Span(f" is {meaning}")]
+    yield from glossary(result.unknowns)
     if result.tensors and (result.findings or result.warnings):
         yield []
     yield from diagnostics(result.file, result.findings, result.warnings)

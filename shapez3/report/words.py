@@ -30,6 +30,11 @@ def more(count: int) -> list[Line]:
     return [[Span(f"and {count - MOST_LISTED:,} more", Style.FAINT)]] if count > MOST_LISTED else []
 
 
+def glossary(unknowns: Mapping[str, str]) -> Iterator[Line]:
+    for name, meaning in unknowns.items():
+        yield [Span("where ", Style.FAINT), Span(name, Style.STRONG), Span(f" is {meaning}")]
+
+
 def sections(titled: Mapping[str, Sequence[Line]]) -> Iterator[Line]:
     width = max((len(title) for title, lines in titled.items() if lines), default=0)
     for title, lines in titled.items():

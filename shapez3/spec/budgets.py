@@ -15,7 +15,7 @@ def cost_so_far(measure: str) -> Size:
     size: Size = (
         account.parameter_bytes + maximum(*account.peaks) if measure == "peak_bytes" else getattr(account, measure)
     )
-    missing = [node for node in account.uncosted if measure == "flops" or not node.outputs]
+    missing = account.leaves_out(measure)
     skipped = [each.node for each in case.obligations if each.reason and each.holds is False]
     is_tight = measure != "peak_bytes" or account.peak_is_exact
     what, key = f"`cost.{measure}`", ("cost", measure)
