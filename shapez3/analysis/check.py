@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,11 +17,17 @@ from shapez3.graph.walk import Clock, OutOfTime
 
 
 def check(program: Program, timeout: float | None = None) -> CheckResult:
-    start, clock = time.perf_counter(), Clock(timeout)
-    result = CheckResult(program.file, "unknown", findings=(out_of_time(clock),) if timeout is not None else ())
+    clock = Clock(timeout)
+    return check_of(program, clock, lambda: Study(program, clock))
+
+
+def check_of(program: Program, clock: Clock, traced: Callable[[], Study]) -> CheckResult:
+    """For a caller that has further uses for the study."""
+    start = time.perf_counter()
+    result = CheckResult(program.file, "unknown", findings=(out_of_time(clock),) if clock.seconds is not None else ())
     # Each step adds to the result, so one that runs out of time takes nothing away from those before it.
     with suppress(OutOfTime):
-        study = Study(program, clock)
+        study = traced()
         found, undecided = first_failure(study)
         result = CheckResult(
             program.file,
