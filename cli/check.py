@@ -1,5 +1,6 @@
 """`shapez3 check`."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,28 +15,34 @@ EXAMPLES = """\b
 Examples:
   shapez3 check specs/bert-base.yaml
   shapez3 check specs/bert-base.yaml --dim seq=1..1024 --format json
+  shapez3 check specs --jobs 4
 """
 
 
 def check(
-    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Specs; - is standard input.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE", help="Specs, contracts, .onnx files or folders; - is standard input.")
+    ],
     dims: Dims = None,
     assume: Assumptions = None,
     asserts: Asserts = None,
     inputs: Inputs = None,
     ignore: Ignored = None,
     strict: Strict = False,
+    audit: Annotated[bool, typer.Option("--audit", help="Have Z3 prove again each step taken without it.")] = False,
+    jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Check N files at a time.")] = 1,
     timeout: Timeout = None,
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
     """Prove a graph valid for every allowed size, or find the smallest that fails."""
     # The engine is imported by the command that needs it, so that --help and completion are quick.
     from shapez3.analysis.check import check as analysis
+    from shapez3.batch import models_in
 
     from .running import Job, overrides_of
 
     overrides = overrides_of(dims, assume, asserts, inputs, ignore)
-    Job(analysis, _status, overrides, timeout, strict).run(files, output_format)
+    Job(partial(analysis, audit=audit), _status, overrides, timeout, strict).run(models_in(files), output_format, jobs)
 
 
 def _status(result: "CheckResult") -> Status:

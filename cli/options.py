@@ -10,6 +10,8 @@ import typer
 class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
+    SARIF = "sarif"
+    GITHUB = "github"
 
 
 def _positive(seconds: float | None) -> float | None:
@@ -42,4 +44,6 @@ Timeout = Annotated[
         "--timeout", metavar="SECONDS", callback=_positive, help="Answer `unknown` after this long on a file."
     ),
 ]
-OutputFormat = Annotated[Format, typer.Option("--format", help="json is one object per file, each on one line.")]
+OutputFormat = Annotated[
+    Format, typer.Option("--format", help="json is one object per file; sarif and github are for CI.")
+]

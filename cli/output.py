@@ -29,15 +29,27 @@ class Printer:
     def __init__(self, output_format: Format) -> None:
         self._format = output_format
         self._started = False
+        self._held: list[object] = []  # SARIF is one document for all files
 
     def show(self, outcome: object) -> None:
         if self._format is Format.JSON:
             _write(as_json(outcome), sys.stdout)
+        elif self._format is Format.SARIF:
+            self._held.append(outcome)
+        elif self._format is Format.GITHUB:
+            from shapez3.report.annotations import as_github
+
+            for command in as_github(outcome):
+                _write(command, sys.stdout)
         else:
             self._paragraph(as_lines(outcome), sys.stderr if isinstance(outcome, Problem) else sys.stdout)
 
     def summarise(self, statuses: Sequence[Status]) -> None:
-        if self._format is Format.TEXT and len(statuses) > 1:
+        if self._format is Format.SARIF:
+            from shapez3.report.annotations import as_sarif
+
+            _write(as_sarif(self._held), sys.stdout)
+        elif self._format is Format.TEXT and len(statuses) > 1:
             tally = ", ".join(
                 f"{statuses.count(each)} {word}" for each, word in _SUMMARY_WORDS.items() if each in statuses
             )

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, NoReturn, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, NoReturn, Protocol, TypeVar
 
 import typer
 
+from shapez3.batch import Question, answers
 from shapez3.graph.program import Overrides, Program
 from shapez3.graph.source import Notice
-from shapez3.report.problem import Problem, problem_of
-from shapez3.spec import load
+from shapez3.report.problem import Problem
 
 from .options import Format
 from .output import Printer
+from .progress import Progress
 from .status import Status, gravest
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from shapez3.spec import Loadable
 
 
 class HasWarnings(Protocol):
@@ -47,19 +55,45 @@ class Job(Generic[Result]):
     strict: bool
 
     def answer(self, file: str) -> tuple[Result | Problem, Status]:
-        """Never raises, so that one bad file does not stop the others."""
-        try:
-            result = self.analysis(load(file, self.overrides), self.timeout)
-        except Exception as error:
-            problem = problem_of(error, file)
-            return problem, Status.CRASHED if problem.is_crash else Status.BAD_INPUT
-        status = self.status_of(result)
-        return result, Status.REFUTED if self.strict and result.warnings else status
+        with Progress(1):
+            outcome = self._question(file)
+        return outcome, self._status(outcome)
 
-    def run(self, files: Sequence[str], output_format: Format) -> NoReturn:
+    def run(self, files: Sequence[Loadable | Problem], output_format: Format, jobs: int = 1) -> NoReturn:
         printer, statuses = Printer(output_format), []
-        for outcome, status in map(self.answer, files):
-            printer.show(outcome)
-            statuses.append(status)
+        with _processes(1 if "-" in files else min(jobs, len(files))) as executor:
+            outcomes = answers(self._question, files, executor)
+            with Progress(len(files)) as progress:
+                for outcome in outcomes:
+                    with progress.step():
+                        printer.show(outcome)
+                    statuses.append(self._status(outcome))
         printer.summarise(statuses)
         raise typer.Exit(gravest(statuses))
+
+    @property
+    def _question(self) -> Question[Result]:
+        return Question(self.analysis, self.overrides, self.timeout)
+
+    def _status(self, outcome: Result | Problem) -> Status:
+        if isinstance(outcome, Problem):
+            return Status.CRASHED if outcome.is_crash else Status.BAD_INPUT
+        return Status.REFUTED if self.strict and outcome.warnings else self.status_of(outcome)
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[Executor | None]:
+    """None for one. Ctrl-C is for this process alone, which then ends the workers rather than wait for them."""
+    if count == 1:
+        yield None
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import active_children
+
+    with ProcessPoolExecutor(count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as executor:
+        try:
+            yield executor
+        except KeyboardInterrupt:
+            for worker in active_children():
+                worker.terminate()
+            raise

@@ -1,3 +1,45 @@
-"""A shape checker for tensor programs."""
+"""A shape checker for tensor programs: a proof for every size, or the smallest size that fails."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shapez3.api import (
+        BoundsResult,
+        CheckResult,
+        CostResult,
+        InputError,
+        Problem,
+        ShapesResult,
+        bounds,
+        check,
+        check_many,
+        cost,
+        shapes,
+    )
 
 __version__ = "0.1.0"
+__all__ = [
+    "BoundsResult",
+    "CheckResult",
+    "CostResult",
+    "InputError",
+    "Problem",
+    "ShapesResult",
+    "bounds",
+    "check",
+    "check_many",
+    "cost",
+    "shapes",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The engine is loaded when it is first used, so that importing the package costs nothing."""
+    if name not in __all__:
+        raise AttributeError(f"module 'shapez3' has no attribute {name!r}")
+    return getattr(import_module("shapez3.api"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

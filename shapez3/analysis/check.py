@@ -9,16 +9,17 @@ from dataclasses import replace
 
 from shapez3.analysis.notices import warnings_of
 from shapez3.analysis.refuting import first_failure, further_failures
-from shapez3.analysis.results import CheckResult
+from shapez3.analysis.results import Audit, CheckResult, Finding
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
 from shapez3.analysis.study import Study
 from shapez3.graph.program import Program
 from shapez3.graph.walk import Clock, OutOfTime
+from shapez3.symbolic.terms import RecordingPool
 
 
-def check(program: Program, timeout: float | None = None) -> CheckResult:
+def check(program: Program, timeout: float | None = None, audit: bool = False) -> CheckResult:
     clock = Clock(timeout)
-    return check_of(program, clock, lambda: Study(program, clock))
+    return check_of(program, clock, lambda: Study(program, clock, pool=RecordingPool() if audit else None))
 
 
 def check_of(program: Program, clock: Clock, traced: Callable[[], Study]) -> CheckResult:
@@ -29,6 +30,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study]) -> Che
     with suppress(OutOfTime):
         study = traced()
         found, undecided = first_failure(study)
+        audited = _audit(study, found if not undecided else None) if audit else None
         result = CheckResult(
             program.file,
             "refuted" if found else "unknown" if undecided else "proved",
@@ -39,6 +41,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study]) -> Che
             unchecked_indices=tuple(dict.fromkeys(n for case in study.graph.cases for n in case.unchecked_indices)),
             domain=study.domain_text,
             nodes=study.node_count,
+            audit=audited,
         )
         result = replace(result, outputs=ShapeMerger(study).shapes(lambda case: case.outputs))
         if found or undecided:
@@ -50,3 +53,9 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study]) -> Che
 
             result = replace(result, advice=advice_for(study, result.counterexample))
     return replace(result, seconds=time.perf_counter() - start)
+
+
+def _audit(study: Study, smallest: Finding | None) -> Audit:
+    from shapez3.analysis.audit import audit
+
+    return audit(study, smallest.counterexample if smallest else None)

@@ -14,6 +14,17 @@ Verdict = Literal["proved", "refuted", "unknown"]
 PrintedSize = int | str | None  # an integer, an expression over the free dims, or None where data decides it
 
 
+class Reportable:
+    """Prints as its report, in a failed assertion and a notebook too."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        from shapez3.report.text import as_text
+
+        return as_text(self)
+
+
 @dataclass(frozen=True, slots=True)
 class TensorShape:
     shape: tuple[PrintedSize, ...] | None  # None where even the rank varies, or is not known
@@ -85,7 +96,13 @@ class Advice:
 
 
 @dataclass(frozen=True, slots=True)
-class CheckResult:
+class Audit:
+    confirmed: int  # the steps that Z3 proved again
+    unfinished: tuple[str, ...]  # those that it could not decide
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class CheckResult(Reportable):
     file: str
     verdict: Verdict
     counterexample: Mapping[str, int] | None = None
@@ -98,10 +115,11 @@ class CheckResult:
     nodes: int = 0
     seconds: float = 0.0
     advice: Advice | None = None
+    audit: Audit | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ShapesResult:
+@dataclass(frozen=True, slots=True, repr=False)
+class ShapesResult(Reportable):
     file: str
     tensors: Mapping[str, TensorShape]
     exact: bool  # whether every tensor's shape is known, sizes that data decides aside
@@ -131,8 +149,8 @@ class Clause:
     location: Location | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class BoundsResult:
+@dataclass(frozen=True, slots=True, repr=False)
+class BoundsResult(Reportable):
     file: str
     condition: str  # among the allowed values, the graph is valid where this holds
     exact: bool  # and only there
@@ -177,8 +195,8 @@ class Peak:
     alive: tuple[tuple[str, int], ...]  # each other tensor with its bytes, largest first
 
 
-@dataclass(frozen=True, slots=True)
-class CostResult:
+@dataclass(frozen=True, slots=True, repr=False)
+class CostResult(Reportable):
     """The four figures are None if no size is valid, or if time ran out."""
 
     file: str
@@ -202,3 +220,11 @@ class CostResult:
     @property
     def exact(self) -> bool:
         return bool(self.figures) and all(figure.kind == "exact" for figure in self.figures.values())
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class SmtResult(Reportable):
+    file: str
+    script: str | None  # None if time ran out
+    findings: tuple[Finding, ...] = ()
+    warnings: tuple[Notice, ...] = ()

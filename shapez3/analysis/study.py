@@ -13,15 +13,17 @@ from shapez3.graph.source import InputError
 from shapez3.graph.walk import Clock, empty_graph, read_assumptions, trace
 from shapez3.solver.knowledge import Facts
 from shapez3.solver.search import MODERATE, THOROUGH, Solver
-from shapez3.symbolic import Truth, any_of, negate, symbols_in
+from shapez3.symbolic import Pool, Truth, any_of, negate, symbols_in
 
 
 class Study:
     """Traces the program on symbols; or, for the dims that `at` gives, on plain integers."""
 
-    def __init__(self, program: Program, clock: Clock, at: Mapping[str, int] | None = None) -> None:
+    def __init__(
+        self, program: Program, clock: Clock, at: Mapping[str, int] | None = None, pool: Pool | None = None
+    ) -> None:
         self.program, self.clock = program, clock
-        self.graph = empty_graph(program, at)
+        self.graph = empty_graph(program, at, pool)
         read_assumptions(program, self.graph)
         self.solver = Solver(self.graph, clock)
         if at is None and self.solver.example(self.graph.domain, THOROUGH // 4).impossible:

@@ -220,9 +220,9 @@ class Walk:
         self.record(Obligation(node, "not-followed", self.case.guard, False, False, "{}", (reason,), reason, hint))
 
 
-def empty_graph(program: Program, at: Mapping[str, int] | None = None) -> Graph:
+def empty_graph(program: Program, at: Mapping[str, int] | None = None, pool: Pool | None = None) -> Graph:
     """A graph with the program's dims as symbols, but for those that `at` gives values."""
-    pool, at = Pool(), at or {}
+    pool, at = pool or Pool(), at or {}
     sizes = {
         dim.name: at[dim.name]
         if dim.name in at

@@ -7,7 +7,15 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from functools import singledispatch
 
-from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, Finding, ShapesResult, TensorShape
+from shapez3.analysis.results import (
+    BoundsResult,
+    CheckResult,
+    CostResult,
+    Finding,
+    ShapesResult,
+    SmtResult,
+    TensorShape,
+)
 from shapez3.graph.costs import MEASURES
 from shapez3.graph.source import Location, Notice
 from shapez3.report.problem import Problem
@@ -41,6 +49,7 @@ def _check(result: CheckResult) -> Record:
         "nodes": result.nodes,
         "seconds": round(result.seconds, 4),
         "advice": result.advice and asdict(result.advice),
+        "audit": result.audit and asdict(result.audit),
     }
 
 
@@ -94,6 +103,11 @@ def _cost(result: CostResult) -> Record:
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],
     }
+
+
+@as_record.register
+def _smt(result: SmtResult) -> Record:
+    return {"file": result.file, "script": result.script, "findings": [_finding(each) for each in result.findings]}
 
 
 @as_record.register

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from shapez3.analysis.results import Reportable
 from shapez3.graph.source import InputError, Location
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+@dataclass(frozen=True, slots=True, repr=False)
+class Problem(Reportable):
     """Bad input; or, with a traceback, a fault in shapez3. Plain data, like a result."""
 
     file: str
@@ -17,6 +18,10 @@ class Problem:
     hint: str | None = None
     also: tuple[Location, ...] = ()
     traceback: str | None = None
+
+    @property
+    def verdict(self) -> str:
+        return "error"
 
     @property
     def is_crash(self) -> bool:

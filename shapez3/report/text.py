@@ -1,17 +1,20 @@
-"""Each kind of result as lines for people. `lines.plain` makes a `str` of them."""
+"""Each kind of result as lines for people."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import singledispatch
+from textwrap import shorten
 
 from shapez3.analysis.results import (
+    Audit,
     BoundsResult,
     CheckResult,
     Clause,
     CostResult,
     Extent,
     ShapesResult,
+    SmtResult,
     TensorShape,
 )
 from shapez3.graph.source import Location
@@ -19,11 +22,15 @@ from shapez3.report.advice import fix_lines
 from shapez3.report.costs import cost_lines
 from shapez3.report.diagnostic import Diagnostic
 from shapez3.report.findings import diagnostics
-from shapez3.report.lines import Line, Span, Style, aligned
+from shapez3.report.lines import Line, Span, Style, aligned, plain
 from shapez3.report.problem import Problem
 from shapez3.report.words import counted, glossary, sections, shortened
 
 _VERDICT_STYLES = {"proved": Style.GOOD, "refuted": Style.BAD, "unknown": Style.DOUBT}
+
+
+def as_text(result: object) -> str:
+    return plain(as_lines(result)).rstrip("\n")
 
 
 @singledispatch
@@ -50,6 +57,21 @@ def _check(result: CheckResult) -> Iterator[Line]:
                 "unchecked": _unchecked(result.unchecked_indices),
             }
         )
+
+    if result.audit:
+        yield from sections({"audit": _audit(result.audit)})
+
+
+def _audit(audit: Audit) -> list[Line]:
+    left = f"; it could not finish {len(audit.unfinished):,}:" if audit.unfinished else ""
+    steps: list[Line] = [[Span(shorten(text, 110), Style.FAINT)] for text in audit.unfinished]
+    return [[Span(f"Z3 confirms {counted(audit.confirmed, 'step')}{left}")], *shortened(steps)]
+
+
+@as_lines.register
+def _smt(result: SmtResult) -> Iterator[Line]:
+    yield from diagnostics(result.file, result.findings, ())
+    yield from ([Span(line)] for line in (result.script or "").splitlines())
 
 
 @as_lines.register

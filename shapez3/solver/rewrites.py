@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shapez3.solver.smtlib import definitions, name, operation
-from shapez3.symbolic import Expr, Pool, show
+from shapez3.symbolic import Expr, Pool, Truth, show
 
 
 class Claim(NamedTuple):
@@ -24,6 +24,12 @@ def claims(pool: Pool) -> Iterator[Claim]:
     for size in pool.expressions():
         if size.atom is None or size.atom.op != "symbol":
             yield from _interval_claims(size)
+
+
+def never(condition: Truth) -> Claim:
+    return Claim(
+        f"{show(condition)} never holds", "\n".join([*definitions([condition]), f"(assert {name(condition)})"])
+    )
 
 
 def _interval_claims(size: Expr) -> Iterator[Claim]:

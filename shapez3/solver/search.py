@@ -54,6 +54,7 @@ class Solver:
         self.domain = conjuncts(graph.domain)
         self._dims = {symbol: dim for dim in graph.dims for symbol in symbols_in(graph.sizes[dim.name])}
         self._answers: dict[Cond, tuple[Answer, int]] = {}
+        self.impossible: list[Truth] = []  # each condition that was found to hold nowhere, for an audit
 
     def example(self, condition: Truth, effort: int = MODERATE) -> Answer:
         """Values, for the symbols that matter, where the condition holds."""
@@ -66,6 +67,7 @@ class Solver:
             settled, values = problem.any_point(effort)
             answer = Answer(problem.named(values), settled)
             self._answers[whole] = answer, effort
+            self.impossible += [whole] * answer.impossible
         return answer
 
     def smallest(self, condition: Truth, effort: int = MODERATE) -> Answer:
@@ -81,6 +83,7 @@ class Solver:
                 problem = _Problem(self, part)
                 proved, values = problem.smallest_point(effort)
                 if values is None:
+                    self.impossible += [part] * proved
                     return Answer(None, proved)
                 point, settled = point | (problem.named(values) or {}), settled and proved
         return Answer(point, settled)

@@ -8,6 +8,7 @@ from shapez3.symbolic import Atom, Expr, Size, Truth, bounds
 from shapez3.symbolic.evaluation import Term, parts
 
 _LONGEST_LOG = 128
+_SIGNS = {"add": "+", "sub": "-", "mul": "*"}
 
 
 def name(term: Term | int) -> str:
@@ -35,6 +36,15 @@ def definitions(values: Iterable[Size | Truth]) -> list[str]:
     return lines
 
 
+def is_linear(values: Iterable[Size | Truth]) -> bool:
+    return not any(
+        any(len(monomial) > 1 for monomial, _ in term.terms)
+        if isinstance(term, Expr)
+        else term.op in ("mod", "isqrt") or (term.op == "div" and not isinstance(term.args[1], int))
+        for term in parts(values)
+    )
+
+
 def _polynomial(expr: Expr) -> str:
     products = [[name(k)] * (k != 1) + [f"t{serial}" for serial in monomial] for monomial, k in expr.terms]
     return _applied("+", [_applied("*", factors) for factors in products] + [name(expr.constant)] * bool(expr.constant))
@@ -52,8 +62,8 @@ def operation(op: str, args: Sequence[Size | Truth], trust_intervals: bool = Tru
     if op in ("ge", "eq", "ne"):
         return f"({ {'ge': '>=', 'eq': '=', 'ne': 'distinct'}[op] } {names[0]} 0)"
     a, b = names
-    if op == "mul":
-        return f"(* {a} {b})"
+    if op in _SIGNS:
+        return f"({_SIGNS[op]} {a} {b})"
     if op in ("min", "max"):
         return f"(ite ({'<=' if op == 'min' else '>='} {a} {b}) {a} {b})"
     # SMT-LIB rounds as Python does for a positive divisor only, and leaves division by 0 open.

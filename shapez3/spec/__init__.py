@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from shapez3.graph.program import Overrides, Program
@@ -17,7 +18,7 @@ from shapez3.spec.program import Spec, collector_paused
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-__all__ = ["Loadable", "load"]
+__all__ = ["Loadable", "load", "model_named_by"]
 
 Loadable: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | ModelProto"
 
@@ -41,6 +42,13 @@ def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Program:
     from shapez3.spec.contract import contract_in
 
     return contract_in(document, overrides)
+
+
+def model_named_by(path: Path) -> Path | None:
+    """The model of a contract; None for a spec."""
+    file, data = _read(str(path))
+    model = read_document(data, file).model
+    return None if model is None else (path.parent / model.text).resolve()
 
 
 def _read(path: str) -> tuple[str, bytes]:

@@ -316,6 +316,14 @@ class Pool:
         return result
 
 
+class RecordingPool(Pool):
+    """Records sums among the rewrites too, for an audit."""
+
+    def combine(self, a: Expr, b: Size, sign: int) -> Size:
+        result = self.rewrites["add" if sign > 0 else "sub", a, b] = super().combine(a, b, sign)
+        return result
+
+
 MOST_TERMS = 20_000
 HIGHEST_DEGREE = 128
 

@@ -1,0 +1,61 @@
+"""The problem of a graph as standard SMT-LIB 2, for any solver to decide."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from shapez3.analysis.audit import claims_of
+from shapez3.analysis.refuting import first_failure
+from shapez3.analysis.results import Finding, SmtResult
+from shapez3.analysis.shapes import out_of_time
+from shapez3.analysis.study import Study
+from shapez3.graph.program import Program
+from shapez3.graph.walk import Clock, OutOfTime
+from shapez3.solver.smtlib import definitions, is_linear, name
+from shapez3.symbolic import Size, Truth, implies
+from shapez3.symbolic.terms import RecordingPool
+
+
+def smt(program: Program, timeout: float | None = None, steps: bool = False) -> SmtResult:
+    """With `steps`, the simplifier's steps in place of the obligations that they leave."""
+    clock = Clock(timeout)
+    try:
+        study = Study(program, clock, pool=RecordingPool() if steps else None)
+        return SmtResult(program.file, "\n".join(_steps(study) if steps else _problem(study)))
+    except OutOfTime:
+        findings: tuple[Finding, ...] = (out_of_time(clock),)
+        return SmtResult(program.file, None, findings)
+
+
+def _problem(study: Study) -> Iterator[str]:
+    graph = study.graph
+    goals = [implies(each.guard, each.holds) for each in graph.obligations]
+    given = [graph.domain, *(unknown.constraint for unknown in graph.unknowns_in(*goals))]
+    values: list[Size | Truth] = [*graph.sizes.values(), *given, *goals]
+    yield f"; {_plain(study.program.file)}: the obligations that simplification leaves. `unsat` proves them all."
+    yield "; `sat` gives sizes that fail; or, where data decides a size or an op is not known, sizes that may."
+    yield "(set-option :produce-models true)"
+    yield f"(set-logic {'QF_LIA' if is_linear(values) else 'QF_NIA'})"
+    yield from definitions(values)
+    yield from (
+        f"(define-fun |dim {n} {_plain(dim)}| () Int {name(size)})" for n, (dim, size) in enumerate(graph.sizes.items())
+    )
+    yield from (f"(assert {name(fact)})" for fact in given if fact is not True)
+    labels = [f"|{n} {each.code} at {_plain(each.node.name)}|" for n, each in enumerate(graph.obligations)]
+    yield from (f"(define-fun {label} () Bool {name(goal)})" for label, goal in zip(labels, goals))
+    yield "\n  ".join(["(assert (not (and true true", *labels]) + ")))"
+    yield "(check-sat)"
+
+
+def _steps(study: Study) -> Iterator[str]:
+    first_failure(study)
+    yield f"; {_plain(study.program.file)}: each step taken without a solver. Every answer should be `unsat`."
+    yield "(set-logic QF_NIA)"
+    for claim in claims_of(study):
+        yield f"; {_plain(claim.text)}\n(push 1)\n{claim.script}\n(check-sat)\n(pop 1)"
+
+
+def _plain(text: str) -> str:
+    """Safe inside a comment or a quoted symbol."""
+    return re.sub(r"[^ -~]|[|\\]", "_", text)

@@ -1,0 +1,101 @@
+"""The Python API. Each function returns what the command of its name prints."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from os import PathLike
+from typing import Any, TypedDict, Unpack
+
+from shapez3.analysis.bounds import bounds as bounds_of
+from shapez3.analysis.check import check as check_of
+from shapez3.analysis.cost import Grouping
+from shapez3.analysis.cost import cost as cost_of
+from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, ShapesResult
+from shapez3.analysis.shapes import shapes as shapes_of
+from shapez3.batch import Question, answers, models_in
+from shapez3.graph.program import Overrides
+from shapez3.graph.source import InputError
+from shapez3.report.problem import Problem
+from shapez3.spec import Loadable, load
+
+__all__ = [
+    "BoundsResult",
+    "CheckResult",
+    "CostResult",
+    "InputError",
+    "Problem",
+    "ShapesResult",
+    "bounds",
+    "check",
+    "check_many",
+    "cost",
+    "shapes",
+]
+
+
+class Options(TypedDict, total=False):
+    """The command line's options."""
+
+    dims: Mapping[str, int | str | Mapping[str, Any]]  # {"seq": "1..512", "batch": 8}
+    assume: Sequence[str]
+    asserts: Sequence[str]
+    inputs: Mapping[str, str | Sequence[int | str] | Mapping[str, Any]]  # {"images": ["batch", 3, "H", "W"]}
+    ignore: Sequence[str]
+    timeout: float | None  # seconds
+
+
+def check(source: Loadable, *, audit: bool = False, **options: Unpack[Options]) -> CheckResult:
+    """Prove a graph valid for every allowed size, or find the smallest that fails.
+
+    `source` is a path, a mapping with a spec's structure, or an `onnx.ModelProto`. Bad input raises `InputError`.
+    """
+    return check_of(load(source, _overrides(options)), options.get("timeout"), audit)
+
+
+def shapes(source: Loadable, **options: Unpack[Options]) -> ShapesResult:
+    """The shape of every tensor, as expressions over the dims."""
+    return shapes_of(load(source, _overrides(options)), options.get("timeout"))
+
+
+def bounds(source: Loadable, **options: Unpack[Options]) -> BoundsResult:
+    """For exactly which sizes the graph is valid. The result's `allows(seq=600)` answers for given ones."""
+    return bounds_of(load(source, _overrides(options)), options.get("timeout"))
+
+
+def cost(source: Loadable, *, by: Grouping | None = None, **options: Unpack[Options]) -> CostResult:
+    """FLOPs, bytes moved, parameters and peak memory, as formulas and at their worst."""
+    if by not in (None, "node", "op", "block"):
+        raise ValueError(f"`by` is 'node', 'op' or 'block', not {by!r}")
+    return cost_of(load(source, _overrides(options)), options.get("timeout"), by)
+
+
+def check_many(
+    sources: Iterable[Loadable], executor: Executor | None = None, *, audit: bool = False, **options: Unpack[Options]
+) -> list[CheckResult | Problem]:
+    """Check files, folders, mappings and models, in order. One that gets no answer gives a `Problem`, and no exception."""
+    question = Question(partial(check_of, audit=audit), _overrides(options), options.get("timeout"))
+    listed: Iterable[Any] = [sources] if isinstance(sources, (str, PathLike, Mapping)) else sources
+    return list(answers(question, models_in(listed), executor))
+
+
+def _overrides(options: Options) -> Overrides:
+    if strangers := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unknown option `{min(strangers)}`; there are {', '.join(Options.__annotations__)}")
+    dims, inputs = (
+        tuple(f"{name}={_written(value)}" for name, value in table.items())
+        for table in (options.get("dims") or {}, options.get("inputs") or {})
+    )
+    assume, asserts, ignore = (
+        (texts,) if isinstance(texts, str) else tuple(texts or ())
+        for texts in (options.get("assume"), options.get("asserts"), options.get("ignore"))
+    )
+    return Overrides(dims, assume, asserts, inputs, ignore)
+
+
+def _written(value: object) -> str:
+    if isinstance(value, (list, tuple)):
+        return f"[{', '.join(map(str, value))}]"
+    return json.dumps(dict(value)) if isinstance(value, Mapping) else str(value)

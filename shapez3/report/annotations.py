@@ -1,0 +1,87 @@
+"""Findings and warnings for CI systems: SARIF 2.1.0, and GitHub's workflow commands."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+from urllib.parse import quote
+
+from shapez3 import __version__
+from shapez3.analysis.results import Finding
+from shapez3.graph.source import Location
+from shapez3.report.advice import advice_notes
+from shapez3.report.lines import plain, visible
+from shapez3.report.problem import Problem
+from shapez3.report.words import sizes_text
+
+
+class Annotation(NamedTuple):
+    level: Literal["error", "warning"]
+    code: str
+    message: str
+    place: Location
+
+
+def annotations_of(outcome: Any) -> Iterator[Annotation]:
+    """Of any result. What could not be decided is an error too, as it fails the job."""
+
+    def place(location: Location | None) -> Location:
+        return location if location and not location.file.startswith("--") else Location(outcome.file)
+
+    if isinstance(outcome, Problem):
+        yield Annotation("error", outcome.code, _joined(outcome.message, outcome.hint), place(outcome.location))
+        return
+    advice = getattr(outcome, "advice", None)
+    for finding in outcome.findings:
+        message = _joined(_sentence(finding), advice and plain(advice_notes(advice)), finding.hint)
+        yield Annotation("error", finding.code, message, place(finding.location))
+    for notice in outcome.warnings:
+        message = _joined(f"{notice.node}: {notice.message}" if notice.node else notice.message, notice.hint)
+        yield Annotation("warning", notice.code, message, place(notice.location))
+
+
+def _sentence(finding: Finding) -> str:
+    where = f" at {sizes_text(finding.counterexample)}" if finding.counterexample else ""
+    outcome = "is undecided" if finding.counterexample is None else f"fails{where}"
+    return f"{finding.node or 'the graph'} {outcome}: {finding.message}"
+
+
+def _joined(*texts: str | None) -> str:
+    return "\n".join(visible(line) for text in texts if text for line in text.split("\n"))
+
+
+def as_github(outcome: object) -> Iterator[str]:
+    for level, code, message, place in annotations_of(outcome):
+        position = {"line": place.line, "col": place.column, "endColumn": place.column + place.width - 1}
+        properties = {"file": place.file, **(position if place.line else {}), "title": f"shapez3: {code}"}
+        listed = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
+        yield f"::{level} {listed}::{_escaped(message)}"
+
+
+def _escaped(text: str, also: str = "") -> str:
+    return "".join(f"%{ord(each):02X}" if each in "%\r\n" + also else each for each in text)
+
+
+def as_sarif(outcomes: Iterable[object]) -> str:
+    found = [each for outcome in outcomes for each in annotations_of(outcome)]
+    rules = [{"id": code} for code in dict.fromkeys(each.code for each in found)]
+    run = {
+        "tool": {"driver": {"name": "shapez3", "version": __version__, "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "results": [_sarif_result(each) for each in found],
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1)
+
+
+def _sarif_result(annotation: Annotation) -> dict[str, object]:
+    level, code, message, place = annotation
+    path = Path(place.file)
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+    columns = {"startColumn": place.column, "endColumn": place.column + place.width} if place.column else {}
+    location = {"artifactLocation": {"uri": uri}, "region": {"startLine": place.line or 1, **columns}}
+    # SARIF reads `[text](target)` in a message as a link.
+    text = message.replace("](", "\\](")
+    return {"ruleId": code, "level": level, "message": {"text": text}, "locations": [{"physicalLocation": location}]}
