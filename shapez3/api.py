@@ -75,7 +75,7 @@ def cost(source: Loadable, *, by: Grouping | None = None, **options: Unpack[Opti
 def check_many(
     sources: Iterable[Loadable], executor: Executor | None = None, *, audit: bool = False, **options: Unpack[Options]
 ) -> list[CheckResult | Problem]:
-    """Check files, folders, mappings and models, in order. One that gets no answer gives a `Problem`, and no exception."""
+    """Check files, folders, mappings and models, in order. One that gets no answer gives a `Problem`."""
     question = Question(partial(check_of, audit=audit), _overrides(options), options.get("timeout"))
     listed: Iterable[Any] = [sources] if isinstance(sources, (str, PathLike, Mapping)) else sources
     return list(answers(question, models_in(listed), executor))

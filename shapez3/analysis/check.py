@@ -19,10 +19,10 @@ from shapez3.symbolic.terms import RecordingPool
 
 def check(program: Program, timeout: float | None = None, audit: bool = False) -> CheckResult:
     clock = Clock(timeout)
-    return check_of(program, clock, lambda: Study(program, clock, pool=RecordingPool() if audit else None))
+    return check_of(program, clock, lambda: Study(program, clock, pool=RecordingPool() if audit else None), audit)
 
 
-def check_of(program: Program, clock: Clock, traced: Callable[[], Study]) -> CheckResult:
+def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit: bool = False) -> CheckResult:
     """For a caller that has further uses for the study."""
     start = time.perf_counter()
     result = CheckResult(program.file, "unknown", findings=(out_of_time(clock),) if clock.seconds is not None else ())
