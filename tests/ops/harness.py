@@ -29,7 +29,7 @@ from functools import cache
 
 import pytest
 
-from shapez3.graph.content import Elements, Formula, Probe, flat_index
+from shapez3.graph.content import LISTED, Elements, Formula, Probe, flat_index
 from shapez3.graph.dtypes import DTYPE_NAMES, DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.walk import Clock, current, empty_graph, trace
@@ -351,10 +351,19 @@ def _check(oracle, arguments, real, draw, share):
     assert not exact or all(each.content or not each.dtype.is_discrete for each in results), "content is lost"
     for value, covering, witnessed, conditions in samples:
         values = possible(graph, point, covering, [value])
+        # Read at a symbolic position, a long list of elements gives only its range.
+        if share and any("an element of" in each.what for each in graph.unknowns_in(covering)):
+            exact = exact and _most_elements(list(arguments.values())) <= LISTED // 2
         assert values == {value} if exact else value in values, f"an element is {value}, not {sorted(values)}"
         if not graph.unknowns_in(witnessed, *conditions) and all(evaluate(each, point) for each in conditions):
             assert evaluate(witnessed, point) == value, f"an element is {value}, but its witness is {witnessed}"
     return verdict, code, None if flops is None else possible(graph, point, flops)
+
+
+def _most_elements(value):
+    if isinstance(value, (list, tuple)):
+        return max(map(_most_elements, value), default=0)
+    return math.prod(value.shape) if isinstance(value, Data) else 0
 
 
 def _is_discrete(value):

@@ -3,7 +3,7 @@ import pytest
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.ops.registry import ArgumentError
-from tests.ops.harness import Oracle, Skip, call, compare_all, walked
+from tests.ops.harness import Oracle, Skip, call, compare_all, verdict_at, walked
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -47,8 +47,8 @@ def kernel(name, **defaults):
         unusual = {x.dtype, w.dtype, (w if b is None else b).dtype} != {torch.float32}
         if not x.numel() and (unusual or 0 in w.shape[2:] or 0 in rest.get("dilation", ())):
             raise Skip
-        if b is not None and b.dtype != x.dtype and isinstance(rest["padding"], str):
-            raise Skip  # Some of the kernels behind these paddings convert the bias, and some refuse it.
+        if b is not None and b.dtype != x.dtype and (isinstance(rest["padding"], str) or "transpose" in name):
+            raise Skip  # Some of the kernels behind these convert the bias, and some refuse it.
         with torch.backends.mkldnn.flags(enabled=False):
             return getattr(F, name)(x, w, b, **{**defaults, **rest})
 
@@ -112,6 +112,11 @@ def test_own_weights_are_those_of_the_layer(op, layer, arguments, bias):
     assert node.inputs[1:] == tuple(each.outputs[0] for each in weights)
     assert node.outputs[0].shape == y.shape
     assert node.flops() == counter.get_total_flops() + bias * y.numel()
+
+
+def test_a_bias_that_only_some_kernels_convert_is_not_refuted():
+    arguments = dict(x=Tensor([1, 2, 5]), w=Tensor([2, 2, 3]), b=Tensor([2], DType.F16))
+    assert verdict_at(walked(lambda: call("conv_transpose1d", **arguments))) == ("unknown", "dtype")
 
 
 def test_flops_of_a_given_weight():

@@ -22,7 +22,9 @@ def padding(mode, least):
 
 
 def real_pad(x, pad, mode, value):
-    return F.pad(x, pad, mode, value)
+    y = F.pad(x, pad, mode, value)
+    assert min(y.shape, default=0) >= 0  # With an empty batch, one kernel returns a negative size.
+    return y
 
 
 def pad_to_match(r):

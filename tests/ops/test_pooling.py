@@ -1,6 +1,7 @@
 import pytest
 
-from tests.ops.harness import Oracle, compare_all
+from shapez3.graph.tensor import Tensor
+from tests.ops.harness import Oracle, call, compare_all, verdict_at, walked
 from tests.ops.test_convolution import spatial_values
 
 torch = pytest.importorskip("torch")
@@ -63,3 +64,8 @@ ORACLES = [
     Oracle("max_pool2d", channels_last, real_channels_last, draws=20),
 ]
 test_against_kernel = compare_all(ORACLES)
+
+
+@pytest.mark.parametrize(("shape", "verdict"), [([0, 2, 2, 2], "valid"), ([1, 0, 2, 2, 2], "invalid")])
+def test_adaptive_pooling_in_3d_may_have_an_empty_first_axis_only(shape, verdict):
+    assert verdict_at(walked(lambda: call("adaptive_avg_pool3d", x=Tensor(shape), output_size=[2])))[0] == verdict

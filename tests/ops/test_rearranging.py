@@ -3,7 +3,9 @@ import math
 import pytest
 
 from shapez3.graph.dtypes import DType
-from tests.ops.harness import Oracle, Skip, compare_all
+from shapez3.graph.tensor import Tensor
+from shapez3.ops.registry import ArgumentError
+from tests.ops.harness import Oracle, call, compare_all, walked
 
 pytest.importorskip("torch")
 einops = pytest.importorskip("einops")
@@ -38,10 +40,13 @@ def rearrangement(r):
         pattern = pattern[:place] + r.pick("", "(", ")", " b ", " 2 ", "_", ".", ",") + pattern[place + r.chance() :]
     lengths = {name: r.near(sizes[name]) for name in given if r.chance(0.95)} | ({"z": 1} if r.chance(0.02) else {})
     shape = r.like([size for shape in shapes for size in shape], 0.05)
-    if math.prod(shape) > 32:
-        raise Skip  # Read at a symbolic position, a longer list of elements gives only its range.
     return dict(tensor=r.tensor(shape, DType.I64, (0, 96)), pattern=pattern, **lengths)
 
 
 ORACLES = [Oracle("rearrange", rearrangement, einops.rearrange, draws=300, exact=True)]
 test_against_kernel = compare_all(ORACLES)
+
+
+def test_dots_joined_to_a_name_are_refused():
+    with pytest.raises(ArgumentError, match="not the name of an axis"):
+        walked(lambda: call("rearrange", tensor=Tensor([2, 3]), pattern="h... -> h ..."))

@@ -78,7 +78,9 @@ def test_a_failure_in_one_late_round_is_found():
     )
 
 
-@pytest.mark.parametrize("result", ["zeros([3 + i // 400])", "t[None] if i == 400 else t", "t * min(2**i, 1) if i < 200 else t"])
+@pytest.mark.parametrize(
+    "result", ["zeros([3 + i // 400])", "t[None] if i == 400 else t", "t * min(2**i, 1) if i < 200 else t"]
+)
 def test_a_change_in_one_late_round_is_not_missed(result):
     assert checked(one_block(f'returns: "{result}"'), asserts=("y.shape[0] == 3",)).verdict == "unknown"
 

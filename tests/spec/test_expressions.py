@@ -167,3 +167,9 @@ def test_values_bound_an_index():
 
 def test_too_few_pieces():
     assert first_failure("inputs: {x: [n]}\ngraph:\n  a, b: chunk(x, 2)") == ("a", "pieces", {"n": 1})
+
+
+def test_an_op_may_take_any_keywords():
+    text = 'dims: {k: 1..4}\ngraph:\n  y: rearrange(zeros([6]), "(x dim) -> dim x", x=k)'
+    assert first_failure(text) == ("y", "rearrange", {"k": 4})
+    assert "no axis `axis`" in refusal(text.replace("x=k", "axis=k")).message

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
-from shapez3.graph.tracer import require
+from shapez3.graph.tracer import doubt, require
 from shapez3.ops.promotion import COMPLEX, FLOATS, NUMBERS, require_dtype
 from shapez3.ops.registry import ArgumentError, Padding, Sizes, no_flops, op
 from shapez3.ops.shapes.axes import require_rank, sizes
@@ -78,7 +78,11 @@ def _checked_filters(
         image.channels == takes, "channels", "the input has {} channels, but the weight takes {}", image.channels, takes
     )
     if b is not None:
-        require_dtype(b.dtype, [x.dtype], "the bias")
+        if transposed and len(image.space) < 3 and b.dtype is not x.dtype:
+            reason = f"the bias is {b.dtype} and the input {x.dtype}, which only some of PyTorch's kernels take"
+            doubt("dtype", reason, f"cast the bias to {x.dtype}")
+        else:
+            require_dtype(b.dtype, [x.dtype], "the bias")
         (length,) = sizes(b, 1, "the bias")
         require(length == gives, "bias", "the bias has {} elements for {} output channels", length, gives)
     empty = (image.batch == 0) | (image.channels == 0)

@@ -48,7 +48,7 @@ def adaptively_pooled(x: Tensor, spatial: int, output_size: Sizes) -> Tensor:
     idle = spatial < 3 and any_of(size == 0 for size in (image.batch, image.channels, *space))
     takes = ite(mean, int(x.dtype in INEXACT), ite(idle, 1, int(x.dtype in FLOATS))) == 1
     require(takes, "dtype", "{} cannot be averaged to {}", x.dtype.label, tuple(space))
-    filled = all_of(size >= 1 for size in image.space) & (spatial < 3 or image.channels >= 1)
+    filled = all_of(size >= 1 for size in image.space) & (x.rank < 5 or image.channels >= 1)
     require(mean | filled, "empty", "only the batch may be empty in {}", x)
     return image.resized(space, x.dtype)
 

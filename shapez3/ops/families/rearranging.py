@@ -14,7 +14,7 @@ from shapez3.ops.shapes.reshaping import permuted, reshaped
 from shapez3.symbolic import Size, product
 
 _REST = "..."
-_TOKEN = re.compile(r"\.\.\.|\w+|[^ ]")
+_TOKEN = re.compile(r"[\w.]+|[^ ]")
 
 Group = tuple[str, ...] | str  # the names that make up one axis, or a `...` outside brackets
 
