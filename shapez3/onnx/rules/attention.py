@@ -32,6 +32,14 @@ def _require_shared(heads: Size, shared: Size) -> None:
     require(heads % shared == 0, "heads", template, heads, shared)
 
 
+def _require_mask(mask: Tensor, scores: Shape) -> None:
+    require_rank(mask, 2, 4, "the mask")
+    broadcast_to(mask.shape[:-2], scores[:2], "the mask")
+    template = "the mask covers {} {}, but there are {}"
+    for covered, count, what in zip(mask.shape[-2:], scores[2:], ("queries", "keys")):
+        require(covered == count, "broadcast", template, covered, what, count)
+
+
 def _attention_flops(y: Tensor, q: Tensor, k: Tensor, v: Tensor, *rest: Tensor | None, **attributes: int) -> Size:
     past = rest[1]
     return 2 * (q.numel + y.numel) * (k.shape[-2] + (0 if past is None else past.shape[2]))
@@ -54,7 +62,6 @@ def attention(
     *,
     q_num_heads: int = 0,
     kv_num_heads: int = 0,
-    opset: int,
 ) -> list[Tensor]:
     float_dtype(q, k, past_key)
     float_dtype(v, past_value)
@@ -62,12 +69,16 @@ def attention(
         refuse("rank", "the query, the key and the value differ in rank: {}, {} and {}", q, k, v)
     batch, heads, queries, width = _by_head(q, q_num_heads, "the query")
     key_batch, shared, keys, key_width = _by_head(k, kv_num_heads, "the key")
+    for own, given in ((heads, q_num_heads), (shared, kv_num_heads)):
+        require(not given or own == given, "heads", "an attribute names {} heads, but there are {}", given, own)
     *leading, value_width = _by_head(v, kv_num_heads, "the value")
     batch = agreed(batch, key_batch, "batch", "the query and the key have batches of {} and {}")
     width = agreed(width, key_width, "inner", "the heads of the query and the key have sizes {} and {}")
     matches = all_of(own == size for own, size in zip(leading, (batch, shared, keys)))
     require(matches, "shape", "the key and the value differ in batch, heads or length: {} and {}", k, v)
     _require_shared(heads, shared)
+    filled = all_of(size >= 1 for size in (batch, heads, queries, keys, width, value_width))
+    require(filled, "empty", "the query, the key and the value must not be empty: {}, {} and {}", q, k, v)
     total = keys
     if past_key is not None and past_value is not None:
         past = sizes(past_key, 4, "the past key")[2]
@@ -81,10 +92,7 @@ def attention(
         require_shape(lengths, (batch,), "`nonpad_kv_seqlen`")
         require_indices(lengths, total + 1, negative=False)
     if mask is not None:
-        require_rank(mask, 1, 4, "the mask")
-        broadcast_to(mask.shape[:-1], (batch, heads, queries), "the mask")
-        covered = mask.shape[-1]
-        require(covered == total, "broadcast", "the mask covers {} keys, but there are {}", covered, total)
+        _require_mask(mask, (batch, heads, queries, total))
     return [
         Tensor((batch, heads, queries, value_width) if q.rank == 4 else (batch, queries, heads * value_width), q.dtype),
         Tensor((batch, shared, total, width), k.dtype),
@@ -115,6 +123,7 @@ def rotary_embedding(
         require_dtype(positions.dtype, [DType.I64], "`position_ids`")
         require_shape(positions, (batch, length), "`position_ids`")
         require_indices(positions, rows, negative=False)
+        require(length <= rows, "index", "there are {} positions, but the tables have {} rows", length, rows)
     require_shape(sin, cos.shape, "the table of sines")
     return Tensor(x.shape, float_dtype(x, cos, sin))
 

@@ -16,6 +16,7 @@ from shapez3.onnx.rules.operands import (
     require_positive,
     require_shape,
     require_single,
+    warn_unsupported,
 )
 from shapez3.onnx.rules.sliding import Integers, Window, windows_of
 from shapez3.ops.promotion import require_dtype, same_dtype
@@ -58,6 +59,7 @@ def convolved_shape(
     auto_pad: str,
 ) -> Shape:
     windows = windows_of(_kernel_of(x, w, kernel_shape, group), strides, pads, dilations, auto_pad)
+    warn_unsupported(any(each.is_same and each.dilation > 1 for each in windows), "cannot dilate with `auto_pad`")
     _require_channels(x, w.shape[1] * group, b, w.shape[0])
     return (x.shape[0], w.shape[0], *(window.count(size) for window, size in zip(windows, x.shape[2:])))
 
@@ -108,6 +110,8 @@ def conv_integer(
 ) -> Tensor:
     shape = convolved_shape(x, w, None, group, kernel_shape, strides, pads, dilations, auto_pad)
     _require_zero_points(x, x_zero_point, w, w_zero_point)
+    if w_zero_point is not None:
+        warn_unsupported(w_zero_point.numel != 1, "takes no zero point for each filter")
     return Tensor(shape, DType.I32)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from shapez3.graph.content import mapped
 from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import require
 from shapez3.onnx.registry import per_input, rule
 from shapez3.onnx.rules.operands import INDICES, float_dtype, require_shape, require_word
 from shapez3.ops.promotion import require_dtype
@@ -13,15 +14,14 @@ from shapez3.symbolic import ite
 
 
 @rule("NegativeLogLikelihoodLoss", since=12, flops=lambda y, x, target, *_, **__: target.numel)
-@rule("SoftmaxCrossEntropyLoss", since=12, flops=per_input(5))
-def class_loss(
+def likelihood_loss(
     x: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
     *,
     reduction: str = "mean",
     ignore_index: int | None = None,
-) -> list[Tensor]:
+) -> Tensor:
     require_word(reduction, "none sum mean", "reduction")
     require_rank(x, 2)
     dtype, classes = float_dtype(x, weight), x.shape[1]
@@ -32,4 +32,18 @@ def class_loss(
         counted = mapped(target.shape, target.dtype, lambda label: ite(label == ignore_index, 0, label), target)
         target = Tensor(target.shape, target.dtype, counted)
     require_indices(target, classes, negative=False)
-    return [Tensor(target.shape if reduction == "none" else (), dtype), Tensor(x.shape, dtype)]
+    return Tensor(target.shape if reduction == "none" else (), dtype)
+
+
+@rule("SoftmaxCrossEntropyLoss", since=12, flops=per_input(5))
+def cross_entropy_loss(
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    *,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+) -> list[Tensor]:
+    loss = likelihood_loss(x, target, weight, reduction=reduction, ignore_index=ignore_index)
+    require((x.shape[0] >= 1) & (x.shape[1] >= 1), "empty", "the batch or the classes are empty in {}", x)
+    return [loss, Tensor(x.shape, x.dtype)]

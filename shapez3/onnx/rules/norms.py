@@ -9,7 +9,7 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.operands import float_dtype, require_positive, require_shape, require_single
+from shapez3.onnx.rules.operands import float_dtype, require_positive, require_shape, warn_unsupported
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import axes_of, axis_of, require_rank
 from shapez3.ops.shapes.broadcasting import broadcast_to
@@ -61,6 +61,7 @@ def group_normalization(x: Tensor, scale: Tensor, bias: Tensor, *, num_groups: i
     require_positive(num_groups, "num_groups")
     channels = x.shape[1]
     require(channels % num_groups == 0, "groups", "{} channels do not divide into {} groups", channels, num_groups)
+    require(all_of(size >= 1 for size in x.shape), "empty", "the input is empty: {}", x)
     for each, what in ((scale, "the scale"), (bias, "the bias")):
         require_shape(each, (channels if opset >= 21 else num_groups,), what, "channels")
     return Tensor(x.shape, float_dtype(x, scale, bias))
@@ -111,14 +112,15 @@ def mean_variance_normalization(x: Tensor, *, axes: Sequence[int] = (0, 2, 3)) -
 def local_response_normalization(x: Tensor, *, size: int) -> Tensor:
     require_rank(x, 3)
     require_positive(size, "size")
+    warn_unsupported(x.rank != 4 or size % 2 == 0, "takes only an input of rank 4 and an odd `size`")
     return Tensor(x.shape, float_dtype(x))
 
 
 @rule("Dropout", ignores="ratio seed", flops=per_output())
 def dropout(x: Tensor, ratio: Tensor | None = None, training_mode: Tensor | None = None, *, opset: int) -> list[Tensor]:
     require(x.dtype.is_float, "dtype", "the input is {}, but must be a float", x.dtype.label)
-    require_single(ratio, "the ratio")
-    require_single(training_mode, "`training_mode`")
+    require_shape(ratio, (), "the ratio", "rank")
+    require_shape(training_mode, (), "`training_mode`", "rank")
     if training_mode is not None:
         require_dtype(training_mode.dtype, [DType.BOOL], "`training_mode`")
     return [Tensor(x.shape, x.dtype), Tensor(x.shape, DType.BOOL if opset >= 10 else x.dtype)]

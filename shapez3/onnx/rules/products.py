@@ -6,7 +6,7 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.registry import rule
-from shapez3.onnx.rules.operands import BYTES, INDICES, float_dtype, require_shape, require_single
+from shapez3.onnx.rules.operands import BYTES, INDICES, float_dtype, require_shape, require_single, warn_unsupported
 from shapez3.ops.promotion import FLOAT8, FLOATS, NUMBERS, WIDE_UNSIGNED, require_dtype, same_dtype
 from shapez3.ops.registry import ArgumentError
 from shapez3.ops.shapes.axes import agreed, replaced, require_rank, sizes
@@ -46,7 +46,10 @@ def einsum(first: Tensor, *others: Tensor, equation: str) -> Tensor:
         found = contraction(equation, [each.shape for each in (first, *others)])
     except ArgumentError as error:
         refuse("einsum", "{}", str(error))
-    spans = {sum(not label.isalpha() for label in labels) for labels in found.operands} - {0}
+    terms = equation.partition("->")[0].split(",")
+    spans = {
+        sum(not label.isalpha() for label in labels) for labels, term in zip(found.operands, terms) if "..." in term
+    }
     require(len(spans) <= 1, "einsum", "`...` must stand for equally many axes in each operand of `{}`", equation)
     return Tensor(found.shape, require_dtype(same_dtype(first, *others), NUMBERS | WIDE_UNSIGNED))
 
@@ -66,6 +69,8 @@ def _require_per_line(parameter: Tensor | None, matrix: Tensor, summed: int, wha
 def quantized_product_shape(a: Tensor, b: Tensor, a_zero_point: Tensor | None, b_zero_point: Tensor | None) -> Shape:
     shape = matmul_shape(a.shape, b.shape)
     _require_per_line(a_zero_point, a, -1, "the first operand's zero point")
+    if a_zero_point is not None:
+        warn_unsupported(a_zero_point.numel != 1, "takes no zero point for each row")
     _require_per_line(b_zero_point, b, -2, "the second operand's zero point")
     return shape
 

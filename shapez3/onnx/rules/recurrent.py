@@ -6,11 +6,11 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require, simpler
 from shapez3.onnx.registry import free, rule
-from shapez3.onnx.rules.operands import float_dtype, require_shape, require_word
+from shapez3.onnx.rules.operands import float_dtype, require_shape, require_word, warn_unsupported
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import require_rank, sizes
 from shapez3.ops.shapes.slicing import require_indices
-from shapez3.symbolic import Size
+from shapez3.symbolic import Size, all_of
 
 _ACTIVATIONS = "activations activation_alpha activation_beta clip"
 
@@ -36,11 +36,15 @@ def recurred(
     ways = 2 if direction == "bidirectional" else 1
     steps, batch, width = sizes(x, 3)
     if layout:
+        warn_unsupported(True, "takes no `layout` with the batch first")
         steps, batch = batch, steps
     hidden = sizes(r, 3, "the recurrence weight")[2] if hidden_size is None else hidden_size
     require(hidden >= 1, "attribute", "the hidden size must be positive, not {}", hidden)
     takes = sizes(w, 3, "the weight")[2]
     require(width == takes, "inner", "the input has {} features, but the weight takes {}", width, takes)
+    # ONNX Runtime's GRU and LSTM end the process on these.
+    needed = {3: (steps, batch, width), 4: (batch,)}.get(gates, ())
+    require(all_of(size >= 1 for size in needed), "empty", "the input is empty: {}", x)
     require_shape(w, (ways, gates * hidden, takes), "the weight")
     require_shape(r, (ways, gates * hidden, hidden), "the recurrence weight")
     require_shape(b, (ways, 2 * gates * hidden), "the bias", "bias")

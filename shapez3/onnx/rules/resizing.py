@@ -11,14 +11,16 @@ from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import branch, doubt, refuse, require, unknown
 from shapez3.onnx.constants import Missing
+from shapez3.onnx.reals import Float, computed
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.operands import integer_list, require_shape, require_word
+from shapez3.onnx.rounding import integer_of, order_of
+from shapez3.onnx.rules.operands import integer_list, require_shape, require_word, warn_unsupported
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import axes_of, require_rank
 from shapez3.ops.shapes.scaling import scaled_size, to_float32
-from shapez3.symbolic import Size, Truth, implies
+from shapez3.symbolic import Size, all_of, implies
 
-_SAMPLING = "antialias cubic_coeff_a exclude_outside extrapolation_value nearest_mode"
+_SAMPLING = "cubic_coeff_a exclude_outside extrapolation_value nearest_mode"
 
 
 def _is_given(operand: Tensor | None) -> bool:
@@ -26,11 +28,17 @@ def _is_given(operand: Tensor | None) -> bool:
     return operand is not None and branch(operand.numel != 0)
 
 
-def _require_interpolable(mode: str, kept: Sequence[Truth], x: Tensor, shape: Sequence[Size]) -> None:
+def _require_interpolable(mode: str, excess: Sequence[Size], x: Tensor, shape: Sequence[Size], antialias: int) -> None:
     """ONNX Runtime interpolates no image along its batch or its channels, which come second or last."""
     require_word(mode, "nearest linear cubic", "mode")
-    if mode != "nearest" and x.rank in (4, 5):
-        holds = kept[0] & (kept[1] | (x.rank == 4 and kept[3]))
+    kept = [each == 0 for each in excess]
+    if mode != "nearest" and x.rank not in ((2, 4) if mode == "cubic" else (2, 3, 4, 5)):
+        warn_unsupported(True, f"has no {mode} interpolation of rank {x.rank}")
+    elif mode != "nearest" and x.rank >= 4:
+        channels_last = x.rank == 4 and kept[3] & (
+            mode == "linear" or bool(antialias) or all_of(each >= 0 for each in excess)
+        )
+        holds = kept[0] & (kept[1] | channels_last)
         require(holds, "resize", "{} interpolation must keep the batch and channels: {} to {}", mode, x, tuple(shape))
 
 
@@ -38,25 +46,39 @@ def _scales_in(scales: Tensor, count: int) -> list[Item]:
     require_dtype(scales.dtype, [DType.F32], "`scales`")
     require_shape(scales, (count,), "`scales`", "rank")
     items = [scales.content and Probe().element(scales, (n,)) for n in range(count)]
-    if not all(type(item) in (int, float) for item in items):
+    if any(item is None for item in items):
         if isinstance(scales.content, Missing):
             doubt("not-followed", f"the scales are {scales.content.what}", scales.content.hint)
         else:
             hint = "if it is an input, give it a `value`"
-            doubt("float-scale", f"the scales in `{scales.name}` are not constants", hint)
+            doubt("float-scale", f"the scales in `{scales.name}` are not known", hint)
     return items
 
 
-def _scaled(x: Tensor, scales: dict[int, Item], mode: str, least: float = 0) -> Tensor:
-    shape, kept = list(x.shape), [True] * x.rank
+def _scaled_by_formula(x: Tensor, axis: int, scale: Float, least: float) -> tuple[Size, Size]:
+    """The new size, and the sign of the scale less 1, for a scale that is computed from sizes or is not known."""
+    what = f"the size that `{x.name}` is scaled to on axis {axis}"
+    size = integer_of(computed("mul", DType.F32, computed("cast", DType.F32, x.shape[axis]), scale), "floor", now=True)
+    sign, excess = order_of(scale, 0.0), order_of(scale, 1.0)
+    if size is None or sign is None or excess is None:
+        if scale is not None:
+            doubt("float-scale", f"{what} is computed from a scale that may not be a number")
+        return unknown(what, 0, None), 0
+    require(excess >= 0 if least else sign > 0, "resize", "the scale of axis {} is too small", axis)
+    return size, excess
+
+
+def _scaled(x: Tensor, scales: dict[int, Item], mode: str, antialias: int = 0, least: float = 0) -> Tensor:
+    shape = list(x.shape)
+    excess: list[Size] = [0] * x.rank  # has the sign of the scale less 1
     for axis, scale in scales.items():
         if type(scale) not in (int, float):
-            shape[axis] = unknown(f"the size that `{x.name}` is scaled to on axis {axis}", 0, None)
+            shape[axis], excess[axis] = _scaled_by_formula(x, axis, scale, least)
         elif not (0 < scale < math.inf and scale >= least):
             refuse("resize", "a scale of {} must be {}", str(scale), "at least 1" if least else "positive")
         elif scale != 1:
-            shape[axis], kept[axis] = scaled_size(shape[axis], float(scale), 32), False
-    _require_interpolable(mode, kept, x, shape)
+            shape[axis], excess[axis] = scaled_size(shape[axis], float(scale), 32), 1 if scale > 1 else -1
+    _require_interpolable(mode, excess, x, shape, antialias)
     return Tensor(shape, x.dtype)
 
 
@@ -70,7 +92,7 @@ def _in_proportion(old: Sequence[Size], bound: Sequence[Size], policy: str) -> l
     return [math.floor(to_float32(scale * to_float32(size)) + 0.5) for size in have]
 
 
-def _sized(x: Tensor, axes: Sequence[int], target: Sequence[Size], mode: str, policy: str) -> Tensor:
+def _sized(x: Tensor, axes: Sequence[int], target: Sequence[Size], mode: str, antialias: int, policy: str) -> Tensor:
     require_word(policy, "stretch not_larger not_smaller", "keep_aspect_ratio_policy")
     require_sizes(target)
     old = [x.shape[axis] for axis in axes]
@@ -82,7 +104,7 @@ def _sized(x: Tensor, axes: Sequence[int], target: Sequence[Size], mode: str, po
     shape = list(x.shape)
     for axis, size in zip(axes, target):
         shape[axis] = size
-    _require_interpolable(mode, [size == new for size, new in zip(x.shape, shape)], x, shape)
+    _require_interpolable(mode, [new - size for size, new in zip(x.shape, shape)], x, shape, antialias)
     return Tensor(shape, x.dtype)
 
 
@@ -94,6 +116,7 @@ def resize(
     sizes: Tensor | None = None,
     *,
     mode: str = "nearest",
+    antialias: int = 0,
     axes: Sequence[int] | None = None,
     coordinate_transformation_mode: str = "half_pixel",
     keep_aspect_ratio_policy: str = "stretch",
@@ -107,9 +130,9 @@ def resize(
     if _is_given(scales) == _is_given(sizes):
         refuse("resize", "exactly one of `scales` and `sizes` must be given")
     if scales is not None and _is_given(scales):
-        return _scaled(x, dict(zip(chosen, _scales_in(scales, len(chosen)))), mode)
+        return _scaled(x, dict(zip(chosen, _scales_in(scales, len(chosen)))), mode, antialias)
     assert sizes is not None
-    return _sized(x, chosen, integer_list(sizes, len(chosen), "`sizes`"), mode, keep_aspect_ratio_policy)
+    return _sized(x, chosen, integer_list(sizes, len(chosen), "`sizes`"), mode, antialias, keep_aspect_ratio_policy)
 
 
 @rule("Resize", since=10, flops=per_output())

@@ -7,7 +7,7 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import concrete, require, warn
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.operands import float_dtype, require_single, single_integer
+from shapez3.onnx.rules.operands import float_dtype, require_single, single_integer, warn_unsupported
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.windows import window_count
 from shapez3.symbolic import Size, ceil_log2, maximum, product
@@ -75,6 +75,7 @@ def stft(
         _require_parts(signal, (1,) if onesided else (1, 2))
     batch, samples = signal.shape[:2]
     length = single_integer(frame_length, "`frame_length`") if frame_length else samples
+    warn_unsupported(not window and not frame_length, "needs a window or `frame_length`")
     if window is not None:
         (own,) = sizes(window, 1, "the window")
         template = "the window and `frame_length` differ: {} and {}"

@@ -61,9 +61,8 @@ def grid_sample(x: Tensor, grid: Tensor, *, mode: str = "nearest", padding_mode:
     float_dtype(grid)
     space = sizes(grid, x.rank, "the grid")[1:-1]
     require_shape(grid, (x.shape[0], *space, len(space)), "the grid")
-    y = Tensor((*x.shape[:2], *space), x.dtype)
-    require((y.numel == 0) | all_of(size >= 1 for size in x.shape[2:]), "empty", "there is nothing to sample in {}", x)
-    return y
+    require(all_of(size >= 1 for size in x.shape[2:]), "empty", "there is nothing to sample in {}", x)
+    return Tensor((*x.shape[:2], *space), x.dtype)
 
 
 @rule("AffineGrid", since=20, ignores="align_corners", flops=lambda y, *_, **__: 2 * y.numel * (y.shape[-1] + 1))
