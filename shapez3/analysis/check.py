@@ -12,6 +12,7 @@ from shapez3.analysis.refuting import first_failure, further_failures
 from shapez3.analysis.results import Audit, CheckResult, Finding
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
 from shapez3.analysis.study import Study
+from shapez3.analysis.ties import ties_of
 from shapez3.graph.program import Program
 from shapez3.graph.walk import Clock, OutOfTime
 from shapez3.symbolic.terms import RecordingPool
@@ -39,6 +40,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
             findings=(found,) if found else tuple(undecided),
             warnings=() if found or undecided else warnings_of(study),
             unchecked_indices=tuple(dict.fromkeys(n for case in study.graph.cases for n in case.unchecked_indices)),
+            trusted_ops=tuple(dict.fromkeys(op for case in study.graph.cases for op in case.trusted_ops)),
             domain=study.domain_text,
             nodes=study.node_count,
             audit=audited,
@@ -48,11 +50,15 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
             result = replace(result, warnings=warnings_of(study))
         for finding in further_failures(study, found) if found else ():
             result = replace(result, findings=(*result.findings, finding))
-        if result.counterexample:
+        # A spec's author names the dims; an exporter, whose file has no lines, often names one size twice.
+        if any(each.location and not each.location.line for each in result.findings):
+            ties = ties_of(study)
+            result = replace(result, ties=ties if any(isinstance(size, str) for size in ties.values()) else {})
+        if result.counterexample and not result.ties:
             from shapez3.analysis.advice import advice_for  # a proof does not pay for loading it
 
             result = replace(result, advice=advice_for(study, result.counterexample))
-    return replace(result, seconds=time.perf_counter() - start)
+    return replace(result, names=program.names, seconds=time.perf_counter() - start)
 
 
 def _audit(study: Study, smallest: Finding | None) -> Audit:

@@ -115,6 +115,9 @@ class CheckResult(Reportable):
     nodes: int = 0
     seconds: float = 0.0
     advice: Advice | None = None
+    trusted_ops: tuple[str, ...] = ()  # the user's own ops, whose rules the verdict takes as given
+    ties: Mapping[str, int | str] = field(default_factory=dict)  # what a model's dims must equal, if some are tied
+    names: Mapping[str, str] = field(default_factory=dict)  # a model's own name for each dim that was given another
     audit: Audit | None = None
 
 
@@ -127,6 +130,7 @@ class ShapesResult(Reportable):
     findings: tuple[Finding, ...] = ()  # why it is not exact, or why nothing is valid
     warnings: tuple[Notice, ...] = ()
     unknowns: Mapping[str, str] = field(default_factory=dict)  # `n?`: what it is, and its range
+    names: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

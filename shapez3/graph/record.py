@@ -91,6 +91,7 @@ class Case:
     holds: list[tuple[int, Sequence[Tensor], bool]] = field(default_factory=list)  # see `tracer.hold`
     notices: list[Notice] = field(default_factory=list)
     unchecked_indices: dict[str, None] = field(default_factory=dict)
+    trusted_ops: dict[str, None] = field(default_factory=dict)  # the user's own, whose rules are taken as given
     complete: bool = False  # False if the walk stopped at a node that never passes, or was given up
     given_up: bool = False
 

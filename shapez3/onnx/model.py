@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from shapez3.graph.source import InputError, Location
@@ -11,6 +12,7 @@ from shapez3.graph.tracer import blaming, doubt, publish_output, unknown, warn_i
 from shapez3.onnx.proto import MalformedError, Proto, declared
 from shapez3.onnx.values import OPAQUE, Maybe, Value
 from shapez3.onnx.walker import Walker, opsets_of
+from shapez3.ops.registry import Op
 from shapez3.symbolic import Size, Truth, any_of
 
 
@@ -26,7 +28,12 @@ class Model:
         self.defaulted = [declared(each) for each in proto.graph.input if each.name in weights]
         self._optional = {each.name for each in proto.graph.input if each.type.HasField("optional_type")}
 
-    def run(self, inputs: Mapping[str, Tensor], named_sizes: Mapping[str, Size]) -> Mapping[str, Value]:
+    def run(
+        self,
+        inputs: Mapping[str, Tensor],
+        named_sizes: Mapping[str, Size],
+        declared_ops: Mapping[str, Op] | None = None,
+    ) -> Mapping[str, Value]:
         """Walk the graph, and give every value by name. `named_sizes` are the sizes of the file's own dim names."""
         scope: dict[str, Value] = {
             name: Maybe(_is_given(name), tensor) if name in self._optional else tensor
@@ -43,7 +50,7 @@ class Model:
                         doubt("not-followed", f"the file declares no shape for the input `{each.name}`", hint)
         graph = self.proto.graph
         try:
-            results = self._walker.run_graph(graph, scope)
+            results = replace(self._walker, declared_ops=declared_ops or {}).run_graph(graph, scope)
         except MalformedError as error:
             raise InputError(f"the model is malformed: {error}", self.location) from None
         for info, result in zip(graph.output, results):

@@ -17,10 +17,12 @@ from shapez3.onnx.constants import constant_tensor
 from shapez3.onnx.functions import standard_body
 from shapez3.onnx.ordering import in_running_order
 from shapez3.onnx.origins import origin_of
+from shapez3.onnx.own_ops import apply_own_op, qualified
 from shapez3.onnx.proto import MalformedError, Proto, dtype_of
 from shapez3.onnx.registry import NEWEST_OPSET, OLDEST_OPSET, Rule, find_rule
 from shapez3.onnx.storage import note_containers
 from shapez3.onnx.values import OPAQUE, Value
+from shapez3.ops.registry import Op, registered_op
 
 DEEPEST = 40  # subgraphs and functions inside each other
 Scope = MutableMapping[str, Value]
@@ -37,6 +39,7 @@ class Walker:
     prefix: str = ""  # of the names of nodes in a function
     arguments: Mapping[str, Proto] | None = None  # the attributes that the function was called with
     depth: int = 0
+    declared_ops: Mapping[str, Op] = field(default_factory=dict)
 
     def run_graph(self, graph: Proto, scope: Scope) -> list[Value]:
         """Run a graph whose inputs are in the scope already, and give its outputs."""
@@ -88,6 +91,11 @@ class Walker:
     ) -> Sequence[Value]:
         """The node's results. Those that are missing are opaque."""
         op_type, domain = node.op_type, "" if node.domain == "ai.onnx" else node.domain
+        full_name = qualified(domain, op_type)
+        if own := self.declared_ops.get(full_name) or (domain and registered_op(full_name)):
+            if OPAQUE in inputs:
+                return ()
+            return apply_own_op(own, name, self.location, inputs, self._attributes(node), outputs)
         function = self.functions.get((domain, op_type, node.overload)) if self.functions else None
         opset = self.opsets.get(domain, 0)
         is_known = bool(domain) or OLDEST_OPSET <= opset <= NEWEST_OPSET
@@ -100,7 +108,6 @@ class Walker:
             return self._apply(found, node, name, inputs, outputs, scope, opset)
         if is_known and (function := standard_body(node, domain, opset, inputs)) is not None:
             return self._call(function, node, name, inputs)
-        full_name = f"{domain}::{op_type}" if domain else op_type
         hint = "declare its shapes under `ops:` in a contract"
         if not is_known:
             hint = f"convert the model to an opset in {OLDEST_OPSET}..{NEWEST_OPSET}"

@@ -21,10 +21,13 @@ from functools import cache, cached_property
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from shapez3.graph.dtypes import DType
 from shapez3.graph.record import Moves
 from shapez3.graph.source import Location
+from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import concrete, require, run_node
+from shapez3.graph.walk import current
 from shapez3.symbolic import Size
 
 
@@ -52,6 +55,12 @@ Scalars: TypeAlias = Sequence[Scalar]
 Pair: TypeAlias = Sequence[Ints]
 Padding: TypeAlias = Sizes | str
 Split: TypeAlias = Size | Sizes
+
+_KINDS: dict[str, Any] = {
+    "Tensor": Tensor, "Tensors": Tensors, "Operand": Operand, "Scalar": Scalar, "Scalars": Scalars, "Size": Size,
+    "Sizes": Sizes, "int": int, "Ints": Ints, "bool": bool, "str": str, "DType": DType, "Pair": Pair,
+    "Padding": Padding, "Split": Split, "object": object,
+}  # fmt: skip
 
 # Keywords that mean the same. A front end takes any of a group for the one that an op has.
 SYNONYMS = (("axis", "dim", "axes", "dims"), ("keepdims", "keepdim"), ("kernel_size", "kernel"))
@@ -81,16 +90,19 @@ class Op:
     rule: Callable[..., Any]
     flops: Callable[..., Size] | None  # of the first result and then the rule's arguments, by name; None if not known
     moves: Moves
+    trusted: bool = False  # a user's own, which a verdict names
+    declared_parameters: tuple[Parameter, ...] | None = None  # for a rule that is not a function
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         import inspect
 
+        if self.declared_parameters is not None:
+            return self.declared_parameters
         return tuple(
             Parameter(
                 name,
-                str(each.annotation).removesuffix(" | None"),
-                str(each.annotation).endswith(" | None"),
+                *_kind_of(each.annotation),
                 REQUIRED if each.default is each.empty else each.default,
                 each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD),
                 each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD),
@@ -124,7 +136,15 @@ class Op:
                 raise ArgumentError(f"there are more than {MOST_PIECES:,} pieces")
             return [result.piece(n) for n in range(count)]
 
-        node = run_node(name, self.name, location, _tensors_in(list(values.values())), rule, self.moves)
+        def trusted_rule() -> Sequence[Tensor]:
+            current().case.trusted_ops[self.name] = None
+            results = rule()
+            for result in results:
+                require_sizes(result.shape)
+            return results
+
+        inputs = _tensors_in(list(values.values()))
+        node = run_node(name, self.name, location, inputs, trusted_rule if self.trusted else rule, self.moves)
         if flops := self.flops:
             node.flops = lambda: flops(node.outputs[0], **values) if node.outputs else 0
         return node.outputs if several else node.outputs[0]
@@ -140,6 +160,7 @@ class Op:
 MOST_PIECES = 100_000
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 _OPS: dict[str, Op] = {}
+_FAMILIES = "shapez3.ops.families"
 
 
 def no_flops(result: Tensor, /, **arguments: object) -> Size:
@@ -152,20 +173,53 @@ def op(
     flops: Callable[..., Size] | None = None,
     moves: Moves = "all",
 ) -> Callable[[Rule], Rule]:
-    """Register a rule, under its function's name unless one is given."""
+    """Register a rule, under its function's name unless one is given. An ONNX op's name is `domain::Op`.
+
+    `flops` takes the first result, then the rule's arguments by name.
+    """
+    if callable(name):
+        raise TypeError("call the decorator: `@op()`")
 
     def register(rule: Rule) -> Rule:
-        entry = Op(name or rule.__name__, rule, flops, moves)
+        entry = Op(name or rule.__name__, rule, flops, moves, trusted=not rule.__module__.startswith(_FAMILIES))
+        if entry.trusted:
+            _vet(entry, aliases)
         _OPS.update(dict.fromkeys((entry.name, *aliases), entry))
         return rule
 
     return register
 
 
+def _vet(entry: Op, aliases: Sequence[str]) -> None:
+    """A user's op may replace an earlier one of theirs, as when a notebook's cell is run again."""
+    for name in (entry.name, *aliases):
+        if name in all_ops() and not _OPS[name].trusted:
+            raise ValueError(f"`{name}` is a built-in op; give yours another name")
+    for each in entry.parameters:
+        if each.kind not in _KINDS:
+            raise TypeError(f"annotate `{each.name}` of `{entry.name}` with one of {', '.join(_KINDS)}")
+
+
+def _kind_of(annotation: object) -> tuple[str, bool]:
+    """The name of an annotation, which may be text or evaluated, and whether it allows None."""
+    if isinstance(annotation, str):
+        return annotation.removesuffix(" | None").rpartition(".")[2], annotation.endswith(" | None")
+    for name, kind in _KINDS.items():
+        if annotation in (kind, kind | None):
+            return name, annotation != kind
+    return str(annotation), False
+
+
+def registered_op(name: str) -> Op | None:
+    """A user's op, found without importing the built-in ones."""
+    found = _OPS.get(name)
+    return found if found and found.trusted else None
+
+
 @cache
 def all_ops() -> Mapping[str, Op]:
     """Every op, by each of its names."""
-    import_module("shapez3.ops.families")
+    import_module(_FAMILIES)
     return _OPS
 
 

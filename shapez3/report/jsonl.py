@@ -44,11 +44,14 @@ def _check(result: CheckResult) -> Record:
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],
         "unchecked_indices": result.unchecked_indices,
+        "trusted_ops": result.trusted_ops,
         "outputs": _tensors(result.outputs),
         "domain": result.domain,
         "nodes": result.nodes,
         "seconds": round(result.seconds, 4),
         "advice": result.advice and asdict(result.advice),
+        "ties": dict(result.ties),
+        "names": dict(result.names),
         "audit": result.audit and asdict(result.audit),
     }
 
@@ -61,6 +64,7 @@ def _shapes(result: ShapesResult) -> Record:
         "exact": result.exact,
         "any_valid": result.any_valid,
         "unknowns": dict(result.unknowns),
+        "names": dict(result.names),
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],
     }

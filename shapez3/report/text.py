@@ -18,7 +18,7 @@ from shapez3.analysis.results import (
     TensorShape,
 )
 from shapez3.graph.source import Location
-from shapez3.report.advice import fix_lines
+from shapez3.report.advice import fix_lines, tie_lines
 from shapez3.report.costs import cost_lines
 from shapez3.report.diagnostic import Diagnostic
 from shapez3.report.findings import diagnostics
@@ -41,6 +41,7 @@ def as_lines(result: object) -> Iterator[Line]:
 @as_lines.register
 def _check(result: CheckResult) -> Iterator[Line]:
     yield from diagnostics(result.file, result.findings, result.warnings, result.minimal, result.advice)
+    yield from tie_lines(result.ties, result.file)
     verdict = Span(result.verdict, _VERDICT_STYLES[result.verdict])
     counts = [
         *([counted(len(result.findings), "finding")] if result.findings else []),
@@ -49,12 +50,16 @@ def _check(result: CheckResult) -> Iterator[Line]:
         f"{result.seconds:.2f} s",
     ]
     yield [verdict, Span(f": {result.file} "), Span(f"({', '.join(counts)})", Style.FAINT)]
-    if result.verdict == "proved":
+    trusting = {"trusting": [[Span(", ".join(result.trusted_ops), Style.STRONG)]] if result.trusted_ops else []}
+    if result.verdict != "proved":
+        yield from sections(trusting)
+    else:
         yield from sections(
             {
                 "for all": [[Span(each)] for each in result.domain],
                 "outputs": shortened(list(_tensor_table(result.outputs))),
                 "unchecked": _unchecked(result.unchecked_indices),
+                **trusting,
             }
         )
 

@@ -13,6 +13,7 @@ from shapez3.graph.tracer import blaming, publish_output, require
 from shapez3.ops.registry import ArgumentError
 from shapez3.spec.declarations import TensorDeclaration
 from shapez3.spec.evaluator import Evaluator, located
+from shapez3.spec.nodes import Text
 from shapez3.spec.resolver import Resolver
 from shapez3.spec.terms import Term, names_in
 from shapez3.spec.values import Value, as_dtype, as_scalar, describe
@@ -30,7 +31,7 @@ def resolve_tensor(declared: TensorDeclaration, resolver: Resolver) -> None:
         if term:
             resolver.resolve(term)
     dtype = declared_dtype(declared) or DType.F32
-    _layout(declared)
+    layout_named(declared.layout)
     if declared.values and not dtype.is_discrete:
         message = f"`values` bounds an integer tensor, and `{declared.name}` is {dtype}"
         raise InputError(message, declared.key.location, "add `dtype: i64`")
@@ -39,34 +40,43 @@ def resolve_tensor(declared: TensorDeclaration, resolver: Resolver) -> None:
 def declared_dtype(declared: TensorDeclaration) -> DType | None:
     if declared.dtype is None or isinstance(declared.dtype, DType):
         return declared.dtype
+    return dtype_named(declared.dtype)
+
+
+def dtype_named(written: Text) -> DType:
     try:
-        return as_dtype(declared.dtype.text)
+        return as_dtype(written.text)
     except ArgumentError as error:
-        raise InputError(error.message, declared.dtype.location, error.hint) from None
+        raise InputError(error.message, written.location, error.hint) from None
 
 
-def _layout(declared: TensorDeclaration) -> str | None:
-    if declared.layout is None:
+def layout_named(written: Text | None) -> str | None:
+    if written is None:
         return None
-    layout = declared.layout.text.lower()
+    layout = written.text.lower()
     if not re.fullmatch(r"[a-z]+", layout) or len(set(layout)) < len(layout):
         hint = "a layout has one letter for each axis, as in `nchw` or `nhwc`"
-        raise InputError(f"`{declared.layout.text}` is not a layout", declared.layout.location, hint)
+        raise InputError(f"`{written.text}` is not a layout", written.location, hint)
     return layout
+
+
+def require_layout_fits(written: Text | None, rank: int) -> None:
+    if written and len(written.text) != rank:
+        message = f"the layout `{written.text.lower()}` has {len(written.text)} axes, and the shape has {rank}"
+        raise InputError(message, written.location)
 
 
 def make_input(declared: TensorDeclaration, op: str, evaluator: Evaluator) -> Tensor:
     """Record an input, or with `op="param"` a weight."""
     assert declared.shape
-    location, dtype, layout = declared.shape.location, declared_dtype(declared) or DType.F32, _layout(declared)
+    location, dtype = declared.shape.location, declared_dtype(declared) or DType.F32
+    layout = layout_named(declared.layout)
     with blaming(declared.name, op, location):
         sizes = evaluator.shape(declared.shape)
         shape = tuple(size for size in sizes if size is not None)
         if len(shape) < len(sizes):
             raise InputError("each size of an input is a number or an expression", location, "name a size that varies")
-        if declared.layout and layout and len(layout) != len(shape):
-            message = f"the layout `{layout}` has {len(layout)} axes, and the shape has {len(shape)}"
-            raise InputError(message, declared.layout.location)
+        require_layout_fits(declared.layout, len(shape))
         values = _value_range(declared, dtype, evaluator)
         value = _elements(declared.value, shape, dtype, evaluator) if declared.value else None
     return declare_input(declared.name, shape, dtype, location, values=values, value=value, layout=layout, op=op)
@@ -125,7 +135,7 @@ def check_output(declared: TensorDeclaration, tensor: Value, evaluator: Evaluato
                 tensor.dtype.label,
                 dtype.label,
             )
-        if (layout := _layout(declared)) and tensor.layout:
+        if (layout := layout_named(declared.layout)) and tensor.layout:
             require(tensor.layout == layout, "output", "the layout is {}, but is declared as {}", tensor.layout, layout)
 
 
@@ -135,15 +145,15 @@ def check_asserts(asserts: Sequence[Term], prefix: str, evaluator: Evaluator) ->
         named = dict.fromkeys(name.value for name in names_in(term))
         tensors = [value for name in named if isinstance(value := evaluator.scope[name], Tensor)]
         with blaming(evaluator.node, "assert", term.location, tensors):
-            _check_assert(term, evaluator)
+            check_condition(term, evaluator, "assert")
 
 
-def _check_assert(term: Term, evaluator: Evaluator) -> None:
+def check_condition(term: Term, evaluator: Evaluator, code: str) -> None:
     if term.kind != "compare" or len(term.parts) > 2:
-        return require(evaluator.truth(term), "assert", "`{}` is false", term.text)
+        return require(evaluator.truth(term), code, "`{}` is false", term.text)
     sides = [evaluator.value(part) for part in term.parts]
     with located(term):
         condition = evaluator.arithmetic.compare(term.value[0], *sides)
     if all(type(size) in (int, Expr) for side in sides for size in (side if isinstance(side, tuple) else (side,))):
-        return require(condition, "assert", "`{}` is false: the sides are {} and {}", term.text, *sides)
-    return require(condition, "assert", "`{}` is false", term.text)
+        return require(condition, code, "`{}` is false: the sides are {} and {}", term.text, *sides)
+    return require(condition, code, "`{}` is false", term.text)

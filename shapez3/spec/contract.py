@@ -11,10 +11,12 @@ from shapez3.graph.source import InputError, Notice, suggestion
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import blaming, doubt, require, warn_if
 from shapez3.onnx.model import Model
+from shapez3.onnx.own_ops import op_names
 from shapez3.onnx.proto import Declared, Proto, read_model
 from shapez3.onnx.values import Value
 from shapez3.spec.boundary import check_asserts, check_output, declared_dtype, make_input, resolve_tensor
 from shapez3.spec.declarations import TensorDeclaration
+from shapez3.spec.declared_ops import declared_ops, share_dims
 from shapez3.spec.dims import Dims
 from shapez3.spec.document import Declarations, Document, override
 from shapez3.spec.evaluator import Evaluator
@@ -60,6 +62,8 @@ class Contract:
         self.dims, self.pinned, self.notices, self.ignored = dims.free, dims.pinned, dims.notices, declared.ignored
         self.names = {new: old for new, old in self.file_inputs.names.items() if new in dims.names}
         self._note_unused_dims()
+        self._ops = declared_ops(declared.ops, dims.names)
+        self._note_unused_ops()
         for tensor in declared.inputs:
             resolve_tensor(tensor, dims.resolver)
         self._tensors: dict[str, str] = {}  # the model's name for each name that an expression may use
@@ -105,6 +109,14 @@ class Contract:
                     Notice("unused-dim", f"no input has the dim `{dim.name}`", None, dim.location, hint)
                 )
 
+    def _note_unused_ops(self) -> None:
+        used = op_names(self.model.proto) if self._ops else set()
+        for op in self._declared.ops:
+            if op.name not in used:
+                same_type = [name for name in sorted(used) if name.rpartition(":")[2] == op.name.rpartition(":")[2]]
+                hint = f"did you mean `{same_type[0]}`?" if same_type else suggestion(op.name, used)
+                self.notices.append(Notice("unused-op", f"no node has the op `{op.name}`", None, op.key.location, hint))
+
     def _resolve_claims(self) -> None:
         graph = self.model.proto.graph
         names = [*self._in_file, *(output for node in graph.node for output in node.output if output)]
@@ -124,10 +136,11 @@ class Contract:
     def run(self, sizes: Mapping[str, Size]) -> None:
         with collector_paused():
             evaluator = Evaluator(self._dims.values(sizes), Arithmetic(require))
+            share_dims(evaluator.scope)
             inputs = {each.name: make_input(each, "input", evaluator) for each in self._declared.inputs}
             for each in self._declared.inputs:
                 _compare(each, inputs[each.name], self._in_file[each.name])
-            self._check_claims(self.model.run(inputs, self._named_sizes(inputs)), evaluator)
+            self._check_claims(self.model.run(inputs, self._named_sizes(inputs), self._ops), evaluator)
 
     def _named_sizes(self, inputs: Mapping[str, Tensor]) -> dict[str, Size]:
         """What each of the file's dim names stands for, where the inputs agree on that."""

@@ -135,7 +135,7 @@ def _tensor(key: Text, node: Node, what: str, keys: tuple[str, ...], of_model: b
     return TensorDeclaration(
         name,
         key,
-        _shape(fields["shape"]) if "shape" in fields else None,
+        shape_term(fields["shape"]) if "shape" in fields else None,
         text_of(fields["dtype"], "a dtype") if "dtype" in fields else None,
         text_of(fields["layout"], "a layout") if "layout" in fields else None,
         values,
@@ -143,7 +143,7 @@ def _tensor(key: Text, node: Node, what: str, keys: tuple[str, ...], of_model: b
     )
 
 
-def _shape(node: Node) -> Term:
+def shape_term(node: Node) -> Term:
     for item in node.items[1:] if isinstance(node, Items) else ():
         if isinstance(item, Text) and re.fullmatch(r"00\d", item.text):
             hint = "commas separate sizes; write a large number as `50_000`"

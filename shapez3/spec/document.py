@@ -16,12 +16,13 @@ from shapez3.spec.declarations import (
     output_declarations,
 )
 from shapez3.spec.nodes import Node, Source, Table, Text, entries_of, fields_of, is_empty, items_of, text_of
+from shapez3.spec.op_declarations import OpDeclaration, op_declarations
 from shapez3.spec.reader import read_tree
 from shapez3.spec.terms import Term, name_of, parse
 
 _SECTIONS = (
     "version", "name", "promotion", "ignore",
-    "dims", "assume", "inputs", "params", "blocks", "graph", "model", "outputs", "assert",
+    "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", "outputs", "assert",
 )  # fmt: skip
 _PROMOTIONS = ("torch", "numpy", "strict")
 
@@ -59,6 +60,7 @@ class Declarations:
     params: list[TensorDeclaration] = field(default_factory=list)
     outputs: list[TensorDeclaration] = field(default_factory=list)
     asserts: list[Term] = field(default_factory=list)
+    ops: list[OpDeclaration] = field(default_factory=list)
     dim_overrides: list[DimDeclaration] = field(default_factory=list)
 
 
@@ -110,6 +112,7 @@ def _declarations(sections: dict[str, Node]) -> Declarations:
         [input_declaration(key, node, "a param") for key, node in entries_of(sections.get("params"), "`params`")],
         output_declarations(sections.get("outputs"), of_model),
         _conditions(sections.get("assert"), "`assert`"),
+        op_declarations(sections.get("ops"), of_model),
     )
 
 

@@ -6,9 +6,12 @@ from collections.abc import Collection, Mapping
 
 from shapez3.graph.source import InputError
 from shapez3.graph.tracer import MOST_NODES
+from shapez3.ops.registry import Op
 from shapez3.spec import limits
 from shapez3.spec.document import Assignment, Block
+from shapez3.spec.functions import FUNCTIONS
 from shapez3.spec.nodes import Placed
+from shapez3.spec.op_declarations import OpDeclaration
 from shapez3.spec.ordering import in_order
 from shapez3.spec.resolver import Resolver
 
@@ -30,6 +33,17 @@ def define_nodes(defined: dict[str, Placed], graph: list[Assignment]) -> None:
                 define(defined, name, assignment.key)
 
 
+def define_ops(ops: list[OpDeclaration], blocks: Mapping[str, Block]) -> None:
+    """A declared op hides a built-in one, as a block does, but nothing else that is called."""
+    for op in ops:
+        if op.name in blocks:
+            raise InputError(
+                f"`{op.name}` is both an op and a block", op.key.location, also=[blocks[op.name].key.location]
+            )
+        if op.name in FUNCTIONS or op.name == "repeat":
+            raise InputError(f"`{op.name}` is a function of the language", op.key.location, "give the op another name")
+
+
 def link_graph(graph: list[Assignment], resolver: Resolver) -> set[str]:
     """Resolve the nodes, put them in the order in which they run, and give the names that they read."""
     places = {name: at for at, assignment in enumerate(graph) for name in assignment.names}
@@ -45,10 +59,12 @@ def link_graph(graph: list[Assignment], resolver: Resolver) -> set[str]:
     return used
 
 
-def link_blocks(blocks: Mapping[str, Block], shared: Collection[str], outside: Collection[str]) -> dict[Block, int]:
+def link_blocks(
+    blocks: Mapping[str, Block], ops: Mapping[str, Op], shared: Collection[str], outside: Collection[str]
+) -> dict[Block, int]:
     """Resolve every block, over the `shared` dims and params. Gives the number of nodes that each expands to."""
     listed = list(blocks.values())
-    calls = [_link_block(block, blocks, shared, outside) for block in listed]
+    calls = [_link_block(block, blocks, ops, shared, outside) for block in listed]
     places = {block: at for at, block in enumerate(listed)}
     hint = "a block cannot call itself, and hides an op of the same name; for a loop, use `repeat`"
     needs = [[places[callee] for callee in called] for called in calls]
@@ -64,12 +80,12 @@ def link_blocks(blocks: Mapping[str, Block], shared: Collection[str], outside: C
 
 
 def _link_block(
-    block: Block, blocks: Mapping[str, Block], shared: Collection[str], outside: Collection[str]
+    block: Block, blocks: Mapping[str, Block], ops: Mapping[str, Op], shared: Collection[str], outside: Collection[str]
 ) -> list[Block]:
     own: dict[str, Placed] = dict.fromkeys((*block.args, *([block.index] if block.index else [])), block.key)
     define_nodes(own, block.graph)
     hidden = outside, "a block sees its arguments, the dims and the params; pass it as an argument"
-    resolver = Resolver(own.keys() | shared, blocks, block.args, hidden)
+    resolver = Resolver(own.keys() | shared, blocks, block.args, hidden, ops)
     used = link_graph(block.graph, resolver)
     for term in (*block.asserts, block.returns):
         used.update(resolver.uses(term))

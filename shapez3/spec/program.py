@@ -11,9 +11,10 @@ from shapez3.graph.source import InputError, Location, suggestion
 from shapez3.graph.tracer import publish_output
 from shapez3.graph.walk import current
 from shapez3.spec.boundary import check_asserts, check_output, make_input, resolve_tensor
+from shapez3.spec.declared_ops import declared_ops, share_dims
 from shapez3.spec.dims import Dims
 from shapez3.spec.document import Document, override
-from shapez3.spec.linking import DISCARDED, define, define_nodes, limit_nodes, link_blocks, link_graph
+from shapez3.spec.linking import DISCARDED, define, define_nodes, define_ops, limit_nodes, link_blocks, link_graph
 from shapez3.spec.nodes import Placed
 from shapez3.spec.resolver import Resolver
 from shapez3.spec.runner import Runner, named_tensors
@@ -51,8 +52,10 @@ class Spec:
 
         for tensor in (*declared.inputs, *declared.params):
             resolve_tensor(tensor, dims.resolver)
-        sizes = link_blocks(document.blocks, dims.names | {param.name for param in declared.params}, own)
-        resolver = Resolver(own | dims.names, document.blocks)
+        define_ops(declared.ops, document.blocks)
+        ops = declared_ops(declared.ops, dims.names)
+        sizes = link_blocks(document.blocks, ops, dims.names | {param.name for param in declared.params}, own)
+        resolver = Resolver(own | dims.names, document.blocks, ops=ops)
         used = link_graph(graph, resolver)
         self._unused = [name for node in graph for name in node.names if name not in used and name != DISCARDED]
         for output in declared.outputs:
@@ -82,6 +85,7 @@ class Spec:
         declared = self._declared
         current().promotion = declared.promotion
         runner = Runner(self._dims.values(sizes))
+        share_dims(runner.shared)
         evaluator = runner.evaluator({})
         for tensor in declared.inputs:
             evaluator.scope[tensor.name] = make_input(tensor, "input", evaluator)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from shapez3.graph.costs import MEASURES
 from shapez3.graph.dtypes import DTYPE_NAMES
 from shapez3.graph.source import InputError, suggestion
-from shapez3.ops.registry import REQUIRED, ArgumentError, Parameter, all_ops
+from shapez3.ops.registry import REQUIRED, ArgumentError, Op, Parameter, all_ops
 from shapez3.spec.binding import bind
 from shapez3.spec.document import Block
 from shapez3.spec.functions import FUNCTIONS, SCALAR_FORMS
@@ -26,6 +26,7 @@ class Resolver:
     """Turns calls into ops, blocks and functions, and bare words into constants, in place.
 
     `blocks` is None where there are no tensors, and so no ops. `hidden` says why a name cannot be used here.
+    `ops` are those that the file declares.
     """
 
     def __init__(
@@ -34,7 +35,9 @@ class Resolver:
         blocks: Mapping[str, Block] | None = None,
         args: Collection[str] = (),
         hidden: tuple[Collection[str], str] = ((), ""),
+        ops: Mapping[str, Op] | None = None,
     ) -> None:
+        self.ops = ops or {}
         self.names, self.blocks, self.args, self.hidden = names, blocks, args, hidden
         self.used: list[str] = []
         self.called: list[Block] = []
@@ -114,13 +117,13 @@ class Resolver:
             self.repeat(term, blocks)
         elif name in FUNCTIONS or (blocks is None and name in SCALAR_FORMS):
             self.call_function(term)
-        elif blocks is not None and (op := all_ops().get(name)):
+        elif blocks is not None and (op := self.ops.get(name) or all_ops().get(name)):
             bound = bind(term, name, op.parameters, term.parts)
             for parameter, argument in bound.items():
                 self.argument(parameter, argument)
             term.kind, term.value, term.parts = "op", (op, tuple(bound)), tuple(bound.values())
         else:
-            known = [*FUNCTIONS, *(SCALAR_FORMS if blocks is None else [*blocks, "repeat", *all_ops()])]
+            known = [*FUNCTIONS, *(SCALAR_FORMS if blocks is None else [*blocks, "repeat", *self.ops, *all_ops()])]
             what = "function" if blocks is None else "op or block"
             raise InputError(f"unknown {what} `{name}`", term.location, suggestion(name, known))
 
