@@ -33,12 +33,12 @@ _MOST_PRUNING_QUESTIONS = 12
 def cost(program: Program, timeout: float | None = None, by: Grouping | None = None) -> CostResult:
     clock = Clock(timeout)
     try:
-        return _cost(Study(program, clock), by)
+        return cost_of(Study(program, clock), by)
     except OutOfTime:
         return CostResult(program.file, findings=(out_of_time(clock),))
 
 
-def _cost(study: Study, by: Grouping | None) -> CostResult:
+def cost_of(study: Study, by: Grouping | None) -> CostResult:
     solver, file = study.solver, study.program.file
     valid = short_form(study, MODERATE)
     if solver.example(valid).impossible:
