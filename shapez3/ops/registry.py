@@ -160,7 +160,6 @@ class Op:
 MOST_PIECES = 100_000
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 _OPS: dict[str, Op] = {}
-_FAMILIES = "shapez3.ops.families"
 
 
 def no_flops(result: Tensor, /, **arguments: object) -> Size:
@@ -181,7 +180,7 @@ def op(
         raise TypeError("call the decorator: `@op()`")
 
     def register(rule: Rule) -> Rule:
-        entry = Op(name or rule.__name__, rule, flops, moves, trusted=not rule.__module__.startswith(_FAMILIES))
+        entry = Op(name or rule.__name__, rule, flops, moves, trusted=not rule.__module__.startswith("shapez3.ops."))
         if entry.trusted:
             _vet(entry, aliases)
         _OPS.update(dict.fromkeys((entry.name, *aliases), entry))
@@ -219,7 +218,7 @@ def registered_op(name: str) -> Op | None:
 @cache
 def all_ops() -> Mapping[str, Op]:
     """Every op, by each of its names."""
-    import_module(_FAMILIES)
+    import_module("shapez3.ops.families")
     return _OPS
 
 

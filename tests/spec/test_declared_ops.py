@@ -63,7 +63,7 @@ def test_a_call_is_refuted_where_it_stands(dim, code, sizes, message):
         ('{args: {x: "[*p, K]", w: "[K, *q]"}, returns: "[*p, *q]"}', "f(a, b)", ["n", 3, 3]),
         ("{args: {x: [2 * K, _], w: [K, _]}, returns: [K]}", "f(concat([b, b]), w=b)", ["m"]),
         ("{args: {x: {}}, returns: x.shape}", "f(b)", ["m", 3]),
-        ("{args: {x: [_, _, _]}, returns: []}", "f(a)", []),
+        ("{args: {x: [_, _, _]}, returns: []}", "f(a)", ()),
         ("{args: {x: [m, n]}, returns: [n, m]}", "f(b)", [3, "m"]),
         ("{args: {x: [N, D]}, requires: D == width, returns: [N, n]}", "f(b)", ["m", "n"]),
         ("{args: {x: [N, D]}, attributes: [k], returns: [N, k * D]}", "f(b, k=n)", ["m", "3 * n"]),
