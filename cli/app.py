@@ -8,7 +8,7 @@ import typer
 
 from shapez3 import __version__
 
-from . import bounds, check, cost, shapes, smt
+from . import bounds, check, cost, report, shapes, smt, init
 from .status import Status
 
 EPILOG = """\b
@@ -30,6 +30,8 @@ app.command(epilog=check.EXAMPLES)(check.check)
 app.command(epilog=shapes.EXAMPLES)(shapes.shapes)
 app.command(epilog=bounds.EXAMPLES)(bounds.bounds)
 app.command(epilog=cost.EXAMPLES)(cost.cost)
+app.command(epilog=report.EXAMPLES)(report.report)
+app.command(epilog=init.EXAMPLES)(init.init)
 app.command(epilog=smt.EXAMPLES)(smt.smt)
 
 

@@ -42,8 +42,8 @@ def check(
     from .running import Job, overrides_of
 
     overrides = overrides_of(dims, assume, asserts, inputs, ignore)
-    Job(partial(analysis, audit=audit), _status, overrides, timeout, strict).run(models_in(files), output_format, jobs)
+    Job(partial(analysis, audit=audit), verdict_status, overrides, timeout, strict).run(models_in(files), output_format, jobs)
 
 
-def _status(result: "CheckResult") -> Status:
+def verdict_status(result: "CheckResult") -> Status:
     return Status[result.verdict.upper()]

@@ -44,6 +44,10 @@ class Printer:
         else:
             self._paragraph(as_lines(outcome), sys.stderr if isinstance(outcome, Problem) else sys.stdout)
 
+    def mention(self, text: str) -> None:
+        if self._format is Format.TEXT:
+            self._paragraph([[Span(text)]], sys.stdout)
+
     def summarise(self, statuses: Sequence[Status]) -> None:
         if self._format is Format.SARIF:
             from shapez3.report.annotations import as_sarif

@@ -1,0 +1,161 @@
+"""Coordinates for a view, from Graphviz. It is given only numbers, so it cannot read a user's name as syntax."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pygraphviz import AGraph
+
+from shapez3.analysis.portrait.data import Arrow, Box, View
+from shapez3.report.lines import cells, visible
+from shapez3.report.words import counted
+
+# The page sets these texts in a monospaced font, whose letters are 0.6 of its size wide.
+_NAME_LETTER, _SMALL_LETTER = 7.3, 6.4
+LINE = 13
+_LONGEST_NAME, _LONGEST_SHAPE = 34, 46
+_POINTS_PER_INCH = 72
+_MARGIN = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Area:
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedBox:
+    box: Box
+    label: str
+    detail: str
+    area: Area
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedArrow:
+    arrow: Arrow
+    path: str  # as SVG writes one
+    lines: Sequence[str]
+    area: Area | None  # of the lines
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    view: View
+    area: Area
+    boxes: Sequence[PlacedBox]
+    arrows: Sequence[PlacedArrow]
+    frames: Sequence[tuple[str, Area]]
+
+
+def layout_of(view: View) -> Layout:
+    texts = [(_cut(box.label, _LONGEST_NAME), _cut(box.detail, _LONGEST_NAME)) for box in view.boxes]
+    titles = [_cut(frame.label, _LONGEST_SHAPE) for frame in view.frames]
+    captions = _captions(view.arrows)
+    sizes = [
+        (max(cells(label) * _NAME_LETTER, cells(detail) * _SMALL_LETTER, 40) + 26, 38 if detail else 24)
+        for label, detail in texts
+    ]
+    source = "\n".join(_statements(view, sizes, titles, captions))
+    placed = json.loads(AGraph(string=source).draw(format="json0", prog="dot"))
+    objects = {each["name"]: each for each in placed.get("objects", ())}
+    edges = {int(each["id"]): each for each in placed.get("edges", ())}
+    whole = _bounding_box(placed)
+    return Layout(
+        view,
+        Area(whole.x - _MARGIN, whole.y - _MARGIN, whole.width + 2 * _MARGIN, whole.height + 2 * _MARGIN),
+        [PlacedBox(box, *texts[n], _around(objects[f"n{n}"]["pos"], *sizes[n])) for n, box in enumerate(view.boxes)],
+        [_placed_arrow(arrow, edges[n], captions[n]) for n, arrow in enumerate(view.arrows)],
+        [(title, _bounding_box(objects[f"cluster{n}"])) for n, title in enumerate(titles)],
+    )
+
+
+def _cut(text: str, longest: int) -> str:
+    text = visible(text)
+    return text if len(text) <= longest else f"{text[: longest // 2 - 1]}…{text[-(longest // 2) :]}"
+
+
+def _captions(arrows: Sequence[Arrow]) -> list[list[str]]:
+    """A tensor that goes to several boxes has its shape on one arrow: on the failing path, if it lies there."""
+    captions: list[list[str]] = [[] for _ in arrows]
+    told = set()
+    for n, arrow in sorted(enumerate(arrows), key=lambda pair: not pair[1].on_path):
+        if (arrow.source, arrow.tensors, arrow.shape) not in told or arrow.skipped:
+            others = f" +{len(arrow.tensors) - 1}" if len(arrow.tensors) > 1 else ""
+            captions[n] = _wrapped(arrow.shape + others)
+            if arrow.failing_shape and arrow.failing_shape != arrow.shape:
+                captions[n].append(f"= {_cut(arrow.failing_shape, _LONGEST_SHAPE)}")
+            if arrow.skipped:
+                captions[n].append(f"through {counted(arrow.skipped, 'node')}")
+        told.add((arrow.source, arrow.tensors, arrow.shape))
+    return captions
+
+
+def _wrapped(shape: str) -> list[str]:
+    """On two lines if it is long, broken after a comma."""
+    if len(shape) <= _LONGEST_SHAPE:
+        return [shape]
+    comma = shape.rfind(", ", 0, _LONGEST_SHAPE)
+    return (
+        [shape[: comma + 1], _cut(shape[comma + 1 :], _LONGEST_SHAPE)] if comma > 0 else [_cut(shape, _LONGEST_SHAPE)]
+    )
+
+
+def _statements(
+    view: View, sizes: Sequence[tuple[float, int]], titles: Sequence[str], captions: Sequence[Sequence[str]]
+) -> Iterator[str]:
+    def members(frame: int | None) -> Iterator[str]:
+        for n, (width, height) in enumerate(sizes):
+            if view.boxes[n].frame == frame:
+                yield f"n{n} [width={width / _POINTS_PER_INCH:.3f}, height={height / _POINTS_PER_INCH:.3f}]"
+        for n, inner in enumerate(view.frames):
+            if inner.parent == frame:
+                yield from (f"subgraph cluster{n} {{ margin=10; label={_blank([titles[n]])}", *members(n), "}")
+
+    yield 'digraph { ranksep=0.2; nodesep=0.25; node [shape=box, fixedsize=true, label=""]; edge [arrowhead=none]'
+    yield from members(None)
+    for n, (arrow, lines) in enumerate(zip(view.arrows, captions)):
+        label = f", label={_blank(lines)}" if lines else ""
+        yield f"n{arrow.source} -> n{arrow.target} [id={n}, weight={4 if arrow.on_path else 1}{label}]"
+    yield "}"
+
+
+def _room_for(lines: Sequence[str]) -> tuple[int, int]:
+    return round(max(map(cells, lines)) * _SMALL_LETTER) + 10, LINE * len(lines)
+
+
+def _blank(lines: Sequence[str]) -> str:
+    """An empty label that takes the room of these lines, whatever fonts this machine has."""
+    width, height = _room_for(lines)
+    table = f'<TABLE BORDER="0" CELLPADDING="0" FIXEDSIZE="TRUE" WIDTH="{width}" HEIGHT="{height}">'
+    return f"<{table}<TR><TD></TD></TR></TABLE>>"
+
+
+def _point(text: str) -> tuple[float, float]:
+    """Graphviz's y grows upward, and SVG's downward."""
+    x, y = map(float, text.split(","))
+    return x, -y
+
+
+def _around(centre: str, width: float, height: float) -> Area:
+    x, y = _point(centre)
+    return Area(x - width / 2, y - height / 2, width, height)
+
+
+def _bounding_box(placed: dict[str, Any]) -> Area:
+    left, bottom, right, top = map(float, placed["bb"].split(","))
+    return Area(left, -top, right - left, top - bottom)
+
+
+def _placed_arrow(arrow: Arrow, edge: dict[str, Any], lines: Sequence[str]) -> PlacedArrow:
+    path = ""
+    for spline in filter(None, edge.get("pos", "").split(";")):
+        first, *rest = (f"{x:.1f},{y:.1f}" for x, y in map(_point, spline.split()))
+        path += f"M{first}C{' '.join(rest)}"
+    return PlacedArrow(arrow, path, lines, _around(edge["lp"], *_room_for(lines)) if "lp" in edge else None)
