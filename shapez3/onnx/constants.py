@@ -19,8 +19,9 @@ _EXTERNAL = 1
 _LONGEST_TABLE = 2**24
 _FORMATS = {
     DType.BOOL: "B", DType.I8: "b", DType.U8: "B", DType.I16: "h", DType.U16: "H", DType.I32: "i", DType.U32: "I",
-    DType.I64: "q", DType.U64: "Q", DType.F16: "e", DType.F32: "f", DType.F64: "d",
+    DType.I64: "q", DType.U64: "Q", DType.F16: "e", DType.F32: "f", DType.F64: "d", DType.BF16: "H",
 }  # fmt: skip
+_HALVES = (DType.F16, DType.BF16)
 _FIELDS = {
     DType.I64: "int64_data", DType.U32: "uint64_data", DType.U64: "uint64_data",
     DType.F32: "float_data", DType.F64: "double_data",
@@ -89,12 +90,15 @@ class _Items(Sequence[Any]):
                 data = stream.read(struct.calcsize(layout))
         elif not (data := self._proto.raw_data):
             listed = list(getattr(self._proto, _FIELDS.get(dtype, "int32_data")))
-            if dtype is not DType.F16 and len(listed) == self._count:
+            if dtype not in _HALVES and len(listed) == self._count:
                 return listed
-            data = struct.pack(f"<{len(listed)}H", *(bits & 0xFFFF for bits in listed)) if dtype is DType.F16 else b""
+            data = struct.pack(f"<{len(listed)}H", *(bits & 0xFFFF for bits in listed)) if dtype in _HALVES else b""
         if len(data) != struct.calcsize(layout):
             raise MalformedError(f"the constant `{self._name}` does not hold the {self._count} elements of its shape")
-        return struct.unpack(layout, data)
+        items = struct.unpack(layout, data)
+        if dtype is DType.BF16:  # the upper half of a float32
+            return struct.unpack(f"<{len(items)}f", struct.pack(f"<{len(items)}I", *(bits << 16 for bits in items)))
+        return items
 
     def __len__(self) -> int:
         return self._count

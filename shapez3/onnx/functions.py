@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from shapez3.graph.tensor import Tensor
 from shapez3.onnx.proto import DTYPES, Proto
 from shapez3.onnx.values import Value
+
+
+@cache
+def is_unchanged(op_type: str, opset: int, later: int) -> bool:
+    """Whether an op of the default domain is at this opset what it is at a later one."""
+    import onnx
+
+    return onnx.defs.has(op_type, later) and onnx.defs.get_schema(op_type, later).since_version <= opset
 
 
 def standard_body(node: Proto, domain: str, opset: int, inputs: Sequence[Value | None]) -> Proto | None:

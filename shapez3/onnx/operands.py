@@ -51,7 +51,9 @@ def item_in(scalar: Tensor, what: str) -> Item:
     return Probe().element(scalar, (0,) * scalar.rank)
 
 
-def require_single(scalar: Tensor, what: str, highest_rank: int = 1) -> None:
+def require_single(scalar: Tensor | None, what: str, highest_rank: int = 1) -> None:
+    if scalar is None:
+        return
     require_rank(scalar, 0, highest_rank, what)
     require(scalar.numel == 1, "argument", "{} must be one value, but is {}", what, scalar)
 

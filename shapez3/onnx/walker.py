@@ -14,7 +14,7 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import blaming, doubt, hold, publish, run_node
 from shapez3.graph.walk import GiveUp, current
 from shapez3.onnx.constants import constant_tensor
-from shapez3.onnx.functions import standard_body
+from shapez3.onnx.functions import is_unchanged, standard_body
 from shapez3.onnx.ordering import in_running_order
 from shapez3.onnx.origins import origin_of
 from shapez3.onnx.own_ops import apply_own_op, qualified
@@ -98,6 +98,8 @@ class Walker:
             return apply_own_op(own, name, self.location, inputs, self._attributes(node), outputs)
         function = self.functions.get((domain, op_type, node.overload)) if self.functions else None
         opset = self.opsets.get(domain, 0)
+        if not domain and opset < OLDEST_OPSET and is_unchanged(op_type, opset, OLDEST_OPSET):
+            opset = OLDEST_OPSET
         is_known = bool(domain) or OLDEST_OPSET <= opset <= NEWEST_OPSET
         found = find_rule(domain, op_type, opset) if is_known else None
         if function is not None and (found is None or domain):

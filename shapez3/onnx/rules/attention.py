@@ -6,7 +6,7 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.registry import free, per_output, rule
-from shapez3.onnx.rules.operands import float_dtype, require_shape, require_word
+from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word, warn_unsupported
 from shapez3.ops.promotion import require_dtype, same_dtype
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.broadcasting import broadcast_to
@@ -32,12 +32,19 @@ def _require_shared(heads: Size, shared: Size) -> None:
     require(heads % shared == 0, "heads", template, heads, shared)
 
 
-def _require_mask(mask: Tensor, scores: Shape) -> None:
-    require_rank(mask, 2, 4, "the mask")
-    broadcast_to(mask.shape[:-2], scores[:2], "the mask")
+def _require_mask(mask: Tensor, scores: Shape, has_lengths: bool, opset: int) -> None:
+    """The spec stretches a mask over the queries and pads it over the keys. ONNX Runtime does so from opset 25."""
+    require_rank(mask, 1 if opset >= 25 else 2, 4, "the mask")
+    broadcast_to(mask.shape[:-1], scores[:-1], "the mask")
     template = "the mask covers {} {}, but there are {}"
-    for covered, count, what in zip(mask.shape[-2:], scores[2:], ("queries", "keys")):
-        require(covered == count, "broadcast", template, covered, what, count)
+    covered, keys = mask.shape[-1], scores[-1]
+    if opset >= 25 or has_lengths:
+        require(covered <= keys, "broadcast", template, covered, "keys", keys)
+        warn_unsupported(opset < 25 and covered < keys, "takes no mask that is shorter than a padded cache")
+    else:
+        require(covered == keys, "broadcast", template, covered, "keys", keys)
+    if opset < 25:
+        require(mask.shape[-2] == scores[-2], "broadcast", template, mask.shape[-2], "queries", scores[-2])
 
 
 def _attention_flops(y: Tensor, q: Tensor, k: Tensor, v: Tensor, *rest: Tensor | None, **attributes: int) -> Size:
@@ -62,6 +69,7 @@ def attention(
     *,
     q_num_heads: int = 0,
     kv_num_heads: int = 0,
+    opset: int,
 ) -> list[Tensor]:
     float_dtype(q, k, past_key)
     float_dtype(v, past_value)
@@ -92,7 +100,7 @@ def attention(
         require_shape(lengths, (batch,), "`nonpad_kv_seqlen`")
         require_indices(lengths, total + 1, negative=False)
     if mask is not None:
-        _require_mask(mask, (batch, heads, queries, total))
+        _require_mask(mask, (batch, heads, queries, total), lengths is not None, opset)
     return [
         Tensor((batch, heads, queries, value_width) if q.rank == 4 else (batch, queries, heads * value_width), q.dtype),
         Tensor((batch, shared, total, width), k.dtype),

@@ -12,7 +12,7 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.graph.walk import GiveUp
 from shapez3.onnx.registry import free, per_input, per_output, rule
-from shapez3.onnx.rules.operands import between
+from shapez3.onnx.rules.checks import between
 from shapez3.onnx.values import TensorList
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import agreed, require_rank, sizes

@@ -7,22 +7,22 @@ from collections.abc import Sequence
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import concrete, require
+from shapez3.onnx.operands import require_single
 from shapez3.onnx.registry import per_input, rule
-from shapez3.onnx.rules.operands import (
+from shapez3.onnx.rules.checks import (
     BYTES,
     float_dtype,
     integer_list,
     per_spatial_axis,
     require_positive,
     require_shape,
-    require_single,
     warn_unsupported,
 )
 from shapez3.onnx.rules.sliding import Integers, Window, windows_of
 from shapez3.ops.promotion import require_dtype, same_dtype
 from shapez3.ops.shapes.axes import agreed_shape, require_rank, sizes
 from shapez3.ops.shapes.windows import transposed_size
-from shapez3.symbolic import Size, product
+from shapez3.symbolic import Size, minimum, product
 
 
 def _multiply_adds(positions: Tensor, y: Tensor, w: Tensor, b: Tensor | None) -> Size:
@@ -183,7 +183,7 @@ def _spread(size: Size, window: Window, extra: int, target: int | None) -> Size:
     if target is not None:
         template = "`output_shape` asks for {}, but an axis of {} gives at most {}"
         require(target < whole + stride, "window", template, target, size, whole + stride - 1)
-    result = target if target is not None else size * stride if is_same else whole - before - after
+    result = target if target is not None else minimum(size * stride, whole) if is_same else whole - before - after
     require(result >= 1, "window", "the padding leaves a result of size {}", result)
     return result
 

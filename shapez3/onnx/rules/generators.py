@@ -8,9 +8,10 @@ from shapez3.graph.content import derived
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require
+from shapez3.onnx.operands import INDICES
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import free, rule
-from shapez3.onnx.rules.operands import INDICES, between, float_dtype, require_positive
+from shapez3.onnx.rules.checks import between, float_dtype, require_positive
 from shapez3.ops.promotion import FLOATS, require_dtype
 from shapez3.ops.shapes.axes import sizes
 from shapez3.symbolic import ite

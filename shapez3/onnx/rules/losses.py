@@ -5,8 +5,9 @@ from __future__ import annotations
 from shapez3.graph.content import mapped
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require
+from shapez3.onnx.operands import INDICES
 from shapez3.onnx.registry import per_input, rule
-from shapez3.onnx.rules.operands import INDICES, float_dtype, require_shape, require_word
+from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import replaced, require_rank
 from shapez3.ops.shapes.slicing import require_indices

@@ -9,8 +9,9 @@ from typing import Any
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import doubt, refuse, require, settle
+from shapez3.onnx.operands import require_single, size_in
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.operands import float_dtype, require_shape, require_single, single_integer
+from shapez3.onnx.rules.checks import float_dtype, require_shape
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.attending import head_size, require_groups
 from shapez3.ops.shapes.axes import require_rank, sizes
@@ -235,7 +236,7 @@ def group_query_attention(
     for each, what in ((k, "the key"), (v, "the value")):
         require_shape(each, (batch, length, kv_num_heads * width), what)
     past = _past_length(past_key, past_value, batch, kv_num_heads, width)
-    total = single_integer(total_length, "`total_sequence_length`")
+    total = size_in(total_length, "`total_sequence_length`")
     require(total >= length, "shape", "a total length of {} is less than the {} new positions", total, length)
     template = "{} new positions after a past need a batch of 1, not {}"
     require(implies((length > 1) & (total != length), batch == 1), "batch", template, length, batch)

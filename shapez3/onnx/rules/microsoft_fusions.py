@@ -8,8 +8,8 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.registry import per_output, rule
+from shapez3.onnx.rules.checks import between, float_dtype, require_shape
 from shapez3.onnx.rules.convolution import convolved_shape
-from shapez3.onnx.rules.operands import between, float_dtype, require_shape
 from shapez3.onnx.rules.sliding import Integers
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import require_rank, sizes

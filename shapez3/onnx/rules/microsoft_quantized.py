@@ -7,8 +7,9 @@ from functools import partial
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
+from shapez3.onnx.operands import INDICES, require_single
 from shapez3.onnx.registry import free, per_input, per_output, rule
-from shapez3.onnx.rules.operands import BYTES, INDICES, float_dtype, require_positive, require_shape, require_single
+from shapez3.onnx.rules.checks import BYTES, float_dtype, require_positive, require_shape
 from shapez3.onnx.rules.pooling import global_pool, pooled
 from shapez3.onnx.rules.quantization import dequantize_linear, quantize_linear
 from shapez3.onnx.rules.recurrent import lstm

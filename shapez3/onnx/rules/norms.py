@@ -1,4 +1,4 @@
-"""Normalisations, Softmax and its like, and Dropout."""
+"""Normalisations, Softmax and its like, gated units, and Dropout."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.operands import float_dtype, require_positive, require_shape, warn_unsupported
+from shapez3.onnx.rules.checks import float_dtype, require_positive, require_shape, require_word, warn_unsupported
 from shapez3.ops.promotion import require_dtype
-from shapez3.ops.shapes.axes import axes_of, axis_of, require_rank
+from shapez3.ops.shapes.axes import agreed_shape, axes_of, axis_of, require_rank
 from shapez3.ops.shapes.broadcasting import broadcast_to
 from shapez3.symbolic import all_of
 
@@ -21,6 +21,19 @@ from shapez3.symbolic import all_of
 def softmax(x: Tensor, *, axis: int | None = None, opset: int) -> Tensor:
     axis_of((-1 if opset >= 13 else 1) if axis is None else axis, x.rank)
     return Tensor(x.shape, float_dtype(x))
+
+
+@rule("LogCumSumExp", since=29, flops=per_output(5))
+def log_cum_sum_exp(x: Tensor, *, axis: int = 0) -> Tensor:
+    axis_of(axis, x.rank)
+    return Tensor(x.shape, float_dtype(x))
+
+
+@rule("SwiGLU", since=28, ignores="alpha", flops=per_output(9))
+@rule("GeGLU", since=29, flops=per_output(9))
+def gated_unit(gate: Tensor, value: Tensor, *, approximate: str = "none") -> Tensor:
+    require_word(approximate, "none tanh", "approximate")
+    return Tensor(agreed_shape(gate.shape, value.shape, "shape", "the gate and the value"), float_dtype(gate, value))
 
 
 @rule("BatchNormalization", ignores="epsilon momentum", flops=per_output(5))

@@ -8,9 +8,10 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
+from shapez3.onnx.operands import size_in
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import free, per_output, rule
-from shapez3.onnx.rules.operands import between, require_shape, require_word, single_integer
+from shapez3.onnx.rules.checks import between, require_shape, require_word
 from shapez3.ops.promotion import FLOATS, require_dtype
 from shapez3.ops.shapes.axes import axis_of, replaced
 from shapez3.symbolic import Size, ceil_log2, ceildiv, product
@@ -72,7 +73,7 @@ def unpack(
     radix: int | None = None,
     group_size: int | None = None,
 ) -> Tensor:
-    axis, codes = axis_of(axis, x.rank), single_integer(count, "`count`")
+    axis, codes = axis_of(axis, x.rank), size_in(count, "`count`")
     require_sizes([codes])
     radix, group_size = _grouping(bits, radix, group_size)
     words = _word_count(codes, radix, group_size, x.dtype)

@@ -9,7 +9,7 @@ from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require
 from shapez3.onnx.registry import free, per_input, rule
-from shapez3.onnx.rules.operands import BYTES, between, float_dtype, integer_list, require_shape, warn_unsupported
+from shapez3.onnx.rules.checks import BYTES, between, float_dtype, integer_list, require_shape, warn_unsupported
 from shapez3.onnx.rules.sliding import Integers, windows_of
 from shapez3.ops.promotion import FLOATS, require_dtype
 from shapez3.ops.shapes.axes import require_rank, sizes
@@ -60,7 +60,7 @@ def average_pool(
     return pooled(x, kernel_shape, strides, pads, dilations, auto_pad, ceil_mode)
 
 
-@rule("MaxPool", ignores="storage_order", flops=per_input())
+@rule("MaxPool", flops=per_input())
 def max_pool(
     x: Tensor,
     *,
@@ -70,10 +70,19 @@ def max_pool(
     dilations: Integers = None,
     auto_pad: str = "NOTSET",
     ceil_mode: int = 0,
+    storage_order: int = 0,
     opset: int,
+    outputs: int,
 ) -> tuple[Tensor, Tensor]:
     require_dtype(x.dtype, (*FLOATS, *BYTES) if opset >= 12 else FLOATS)
     y = pooled(x, kernel_shape, strides, pads, dilations, auto_pad, ceil_mode)
+    is_plain = x.dtype is DType.F32 and outputs == 1 and not storage_order and max(dilations or [1]) == 1
+    if is_plain and strides and auto_pad.startswith("SAME"):
+        # This kernel of ONNX Runtime refuses the negative padding that would leave the last positions out.
+        for size, count, kernel, stride in zip(x.shape[2:], y.shape[2:], kernel_shape, strides):
+            template = "windows of {} with a stride of {} do not reach the end of an axis of {}"
+            reach = kernel >= stride or transposed_size(count, kernel, stride, 0, 1, 0) >= size
+            require(reach, "pad", template, kernel, stride, size)
     return y, Tensor(y.shape, DType.I64, between("the position of a maximum", 0, x.numel - 1))
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
+from shapez3.onnx.operands import INDICES, require_single
 from shapez3.onnx.registry import rule
-from shapez3.onnx.rules.operands import BYTES, INDICES, float_dtype, require_shape, require_single, warn_unsupported
+from shapez3.onnx.rules.checks import BYTES, float_dtype, require_shape, warn_unsupported
 from shapez3.ops.promotion import FLOAT8, FLOATS, NUMBERS, WIDE_UNSIGNED, require_dtype, same_dtype
 from shapez3.ops.registry import ArgumentError
 from shapez3.ops.shapes.axes import agreed, replaced, require_rank, sizes
+from shapez3.ops.shapes.broadcasting import broadcast_to
 from shapez3.ops.shapes.products import contraction, gemm_shape, inner_size, matmul_shape, product_flops
 from shapez3.ops.shapes.slicing import require_indices
 from shapez3.symbolic import Size, all_of
@@ -27,12 +29,21 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _gemm_flops(y: Tensor, a: Tensor, b: Tensor, c: Tensor | None, **attributes: int) -> Size:
-    return product_flops(y.shape, a.shape[0 if attributes.get("transA") else 1], c is not None)
+    return product_flops(y.shape, b.shape[1 if attributes.get("transB") else 0], c is not None)
 
 
 @rule("Gemm", ignores="alpha beta", flops=_gemm_flops)
 def gemm(a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int = 0, transB: int = 0) -> Tensor:
     shape = gemm_shape(a.shape, b.shape, None if c is None else c.shape, bool(transA), bool(transB))
+    return Tensor(shape, require_dtype(same_dtype(a, b, c), _MULTIPLIED))
+
+
+@rule("Gemm", since=29, ignores="alpha beta", flops=_gemm_flops)
+def gemm_of_any_rank(a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int = 0, transB: int = 0) -> Tensor:
+    left, right = a.shape, sizes(b, 2, "the second operand")
+    shape = matmul_shape((*left[:-2], *left[:-3:-1]) if transA else left, right[::-1] if transB else right)
+    if c is not None:
+        broadcast_to(c.shape, shape, "the addend")
     return Tensor(shape, require_dtype(same_dtype(a, b, c), _MULTIPLIED))
 
 

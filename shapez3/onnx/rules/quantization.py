@@ -5,9 +5,10 @@ from __future__ import annotations
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
+from shapez3.onnx.operands import require_single
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.operands import require_shape, require_single
+from shapez3.onnx.rules.checks import require_shape
 from shapez3.ops.promotion import FLOATS, require_dtype, same_dtype
 from shapez3.ops.shapes.axes import axis_of, replaced, require_rank
 from shapez3.symbolic import ceildiv

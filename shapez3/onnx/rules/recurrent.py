@@ -6,7 +6,7 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require, simpler
 from shapez3.onnx.registry import free, rule
-from shapez3.onnx.rules.operands import float_dtype, require_shape, require_word, warn_unsupported
+from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word, warn_unsupported
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import require_rank, sizes
 from shapez3.ops.shapes.slicing import require_indices

@@ -14,7 +14,7 @@ from shapez3.onnx.constants import Missing
 from shapez3.onnx.reals import Float, computed
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rounding import integer_of, order_of
-from shapez3.onnx.rules.operands import integer_list, require_shape, require_word, warn_unsupported
+from shapez3.onnx.rules.checks import integer_list, require_shape, require_word, warn_unsupported
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import axes_of, require_rank
 from shapez3.ops.shapes.scaling import scaled_size, to_float32

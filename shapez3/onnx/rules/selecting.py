@@ -8,7 +8,7 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require, settle, unknown
 from shapez3.onnx.operands import require_kind, size_in
 from shapez3.onnx.registry import free, rule
-from shapez3.onnx.rules.operands import between
+from shapez3.onnx.rules.checks import between
 from shapez3.ops.shapes.axes import axis_of, replaced, require_rank
 from shapez3.ops.shapes.counting import distinct, nonzero_count, nonzero_position
 from shapez3.ops.shapes.lookups import gathered

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shapez3.graph.tracer import require
-from shapez3.onnx.rules.operands import per_spatial_axis, require_word
+from shapez3.onnx.rules.checks import per_spatial_axis, require_word
 from shapez3.ops.shapes.windows import require_window, window_count
 from shapez3.symbolic import Size, ceildiv
 

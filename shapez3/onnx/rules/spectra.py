@@ -5,9 +5,10 @@ from __future__ import annotations
 from shapez3.graph.content import Elements
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import concrete, require, warn
+from shapez3.onnx.operands import require_single, size_in
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.operands import float_dtype, require_single, single_integer, warn_unsupported
+from shapez3.onnx.rules.checks import float_dtype, warn_unsupported
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.windows import window_count
 from shapez3.symbolic import Size, ceil_log2, maximum, product
@@ -22,7 +23,7 @@ def _require_parts(x: Tensor, allowed: tuple[int, ...]) -> None:
 
 def _transformed_axis(x: Tensor, axis: Tensor | int | None, opset: int) -> int:
     if isinstance(axis, Tensor):
-        axis = concrete(single_integer(axis, "the axis"), "the axis")
+        axis = concrete(size_in(axis, "the axis"), "the axis")
     return axis_of((-2 if opset >= 20 else 1) if axis is None else axis, x.rank)
 
 
@@ -51,7 +52,7 @@ def dft(
     to_real = onesided and inverse
     _require_parts(x, (2,) if to_real else (1,) if onesided else (1, 2))
     size = x.shape[place]
-    length = single_integer(dft_length, "`dft_length`") if dft_length else 2 * (size - 1) if to_real else size
+    length = size_in(dft_length, "`dft_length`") if dft_length else 2 * (size - 1) if to_real else size
     require(length >= 1, "empty", "the length of a transform must be positive, not {}", length)
     shape = replaced(x.shape[:-1], place, length // 2 + 1 if onesided and not inverse else length)
     return Tensor((*shape, 1 if to_real else 2), float_dtype(x))
@@ -74,25 +75,32 @@ def stft(
     else:
         _require_parts(signal, (1,) if onesided else (1, 2))
     batch, samples = signal.shape[:2]
-    length = single_integer(frame_length, "`frame_length`") if frame_length else samples
+    length = size_in(frame_length, "`frame_length`") if frame_length else samples
     warn_unsupported(not window and not frame_length, "needs a window or `frame_length`")
     if window is not None:
         (own,) = sizes(window, 1, "the window")
         template = "the window and `frame_length` differ: {} and {}"
         length = agreed(own, length, "window", template) if frame_length else own
-    frames = window_count(samples, length, single_integer(step, "`frame_step`"))
+    frames = window_count(samples, length, size_in(step, "`frame_step`"))
     return Tensor((batch, frames, length // 2 + 1 if onesided else length, 2), float_dtype(signal, window))
 
 
 def _count(tensor: Tensor, what: str) -> Size:
-    count = single_integer(tensor, what)
+    count = size_in(tensor, what)
     require(count >= 0, "negative-size", "{} is negative: {}", what, count)
     return count
 
 
-@rule("HannWindow", "HammingWindow", "BlackmanWindow", since=17, ignores="periodic alpha beta", flops=per_output())
+@rule("HannWindow", "HammingWindow", "BlackmanWindow", since=17, ignores="periodic", flops=per_output())
 def cosine_window(size: Tensor, *, output_datatype: int = 1) -> Tensor:
     return Tensor([_count(size, "the size")], dtype_of(output_datatype))
+
+
+@rule("HammingWindow", since=29, ignores="periodic alpha beta", flops=per_output())
+def hamming_window(size: Tensor, *, output_datatype: int = 1) -> Tensor:
+    window = cosine_window(size, output_datatype=output_datatype)
+    require(window.numel >= 1, "empty", "the size of the window must be positive")
+    return window
 
 
 @rule("MelWeightMatrix", since=17, flops=per_output())

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require, unknown
+from shapez3.onnx.operands import INDICES
 from shapez3.onnx.registry import free, rule
-from shapez3.onnx.rules.operands import INDICES, between, require_word
+from shapez3.onnx.rules.checks import between, require_word
 from shapez3.ops.promotion import require_dtype, same_dtype
 from shapez3.ops.shapes.axes import require_rank
 from shapez3.ops.shapes.broadcasting import broadcast

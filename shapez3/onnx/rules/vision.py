@@ -9,17 +9,9 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import concrete, require, unknown
+from shapez3.onnx.operands import require_single, size_in
 from shapez3.onnx.registry import free, per_output, rule
-from shapez3.onnx.rules.operands import (
-    float_dtype,
-    integer_list,
-    is_input,
-    require_positive,
-    require_shape,
-    require_single,
-    require_word,
-    single_integer,
-)
+from shapez3.onnx.rules.checks import float_dtype, integer_list, is_input, require_positive, require_shape, require_word
 from shapez3.ops.promotion import require_dtype, same_dtype
 from shapez3.ops.shapes.axes import axes_of, require_rank, sizes
 from shapez3.ops.shapes.slicing import require_indices
@@ -128,7 +120,7 @@ def non_max_suppression(
     require_shape(boxes, (batch, candidates, 4), "the tensor of boxes")
     require_single(iou_threshold, "`iou_threshold`")
     require_single(score_threshold, "`score_threshold`")
-    wanted = 0 if most_per_class is None else single_integer(most_per_class, "`max_output_boxes_per_class`")
+    wanted = 0 if most_per_class is None else size_in(most_per_class, "`max_output_boxes_per_class`")
     each = minimum(maximum(wanted, 0), candidates)
     # The best box of a class is always kept, unless its score is too low.
     least = 0 if score_threshold else batch * classes * minimum(each, 1)

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shapez3.graph.content import Formula, integers
+from shapez3.graph.content import Formula
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require, unknown, warn_if
+from shapez3.onnx.operands import sizes_in
 from shapez3.ops.promotion import FLOATS, require_dtype, same_dtype
-from shapez3.ops.shapes.axes import require_rank
 from shapez3.symbolic import Size, Truth, all_of
 
 BYTES = (DType.I8, DType.U8)
-INDICES = (DType.I32, DType.I64)
 
 
 def float_dtype(first: Tensor, *others: Tensor | None) -> DType:
@@ -28,24 +27,10 @@ def require_shape(tensor: Tensor | None, shape: Sequence[Size], what: str, code:
         require(fits, code, "{} must be {}, but is {}", what, tuple(shape), tensor)
 
 
-def require_single(tensor: Tensor | None, what: str) -> None:
-    """Require a scalar. Exporters often give a vector of one element instead, which runtimes take."""
-    if tensor is not None and tensor.rank:
-        require_rank(tensor, 0, 1, what)
-        require(tensor.shape[0] == 1, "shape", "{} must have one element, but is {}", what, tensor)
-
-
-def single_integer(tensor: Tensor, what: str) -> Size:
-    require_dtype(tensor.dtype, INDICES, what)
-    require_single(tensor, what)
-    return integers(tensor)[0]
-
-
 def integer_list(tensor: Tensor, count: int, what: str) -> list[Size]:
     """The elements of a vector that must have this many."""
-    require_dtype(tensor.dtype, INDICES, what)
     require_shape(tensor, (count,), what, "rank")
-    return integers(tensor)
+    return sizes_in(tensor, what)
 
 
 def require_word(word: str, allowed: str, what: str) -> None:
