@@ -8,7 +8,7 @@ import typer
 
 from shapez3 import __version__
 
-from . import bounds, check, cost, report, shapes, smt, init
+from . import bounds, check, cost, init, report, shapes, smt
 from .status import Status
 
 EPILOG = """\b

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from shapez3.analysis.notices import warnings_of
 from shapez3.analysis.refuting import doubt_finding, first_failure
@@ -23,7 +24,7 @@ NOT_KNOWN = TensorShape(None, None, "not known")
 def shapes(program: Program, timeout: float | None = None) -> ShapesResult:
     clock = Clock(timeout)
     try:
-        return _shapes(Study(program, clock))
+        return replace(_shapes(Study(program, clock)), names=program.names)
     except OutOfTime:
         return ShapesResult(program.file, {}, False, True, (out_of_time(clock),))
 

@@ -45,3 +45,14 @@ def fix_lines(fix: Fix, file: str) -> list[str]:
     dims = [f"  {name}: {sizes}" for name, sizes in fix.dims.items()]
     assumed = [f"  - {text}" for text in fix.assume]
     return [*(["dims:"] if dims else []), *dims, *(["assume:"] if assumed else []), *assumed]
+
+
+def tie_lines(ties: Mapping[str, int | str], file: str) -> Iterator[Line]:
+    if ties:
+        yield [
+            Span("help", Style.HELP),
+            Span(": the graph needs some of its dims to agree; tie them, and check again:"),
+        ]
+        fix = Fix({name: str(size) for name, size in ties.items()}, ())
+        yield from ([Span(f"    | {line}")] for line in fix_lines(fix, file))
+        yield []
