@@ -65,10 +65,11 @@ def test_importing_loads_nothing_else_and_every_public_name_is_there():
 
 
 def test_threads_get_the_answers_of_one():
-    paths = sorted(SPECS.glob("broken/*.yaml")) * 3
+    for_z3 = SPEC | {"dims": {"batch": "1..", "seq": "1.."}, "assume": ["seq == 1000 * batch + 7 or seq < 9"]}
+    paths = [for_z3, *sorted(SPECS.glob("broken/*.yaml"))] * 3
 
     def answer(path):
-        return shapez3.check(path, audit=True).counterexample, shapez3.bounds(path).condition
+        return shapez3.check(path).counterexample, shapez3.bounds(path).condition
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(answer, paths)) == list(map(answer, paths[: len(paths) // 3])) * 3

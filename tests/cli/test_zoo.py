@@ -45,7 +45,8 @@ def test_a_folder_is_checked_in_a_stable_order(zoo, jobs):
 
 
 def test_a_folder_with_no_models_is_bad_input(tmp_path):
-    result = invoke("check", tmp_path)
+    (tmp_path / "empty").mkdir()
+    result = invoke("check", tmp_path / "empty")
     assert (result.exit_code, "the folder has no models" in result.output) == (2, True)
 
 

@@ -1,0 +1,25 @@
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks import peers, scaling
+
+PARTS = {"peers": peers.compare, "start": scaling.start_up, "growth": scaling.growth, "jobs": scaling.jobs}
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks", description="Time shapez3 beside its peers, and itself.")
+    parser.add_argument("contracts", nargs="?", type=Path, help="a folder of contracts; else models are built")
+    parser.add_argument("--only", choices=PARTS, action="append", help="run this part alone; repeatable")
+    parser.add_argument("--runs", type=int, default=3, help="each figure is the least of this many")
+    options = parser.parse_args()
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.only or PARTS:
+            print(f"\n== {name}")
+            PARTS[name](Path(scratch), options)
+
+
+main()
