@@ -14,6 +14,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.record import POSITION
+from shapez3.graph.tables import formula_of
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import settle, unknown
 from shapez3.graph.walk import GiveUp, current
@@ -90,24 +91,36 @@ class Probe:
     def _look_up(self, tensor: Tensor, items: Sequence[Item], index: Index) -> Item:
         if not items:
             return 0
+        memory, key = current().memory, ("table", tensor.content, tensor.shape)
+        if key not in memory:
+            is_plain = all(type(item) is int for item in items)
+            memory[key] = is_plain, formula_of(list(items), tensor.shape) if is_plain else None  # type: ignore[arg-type]
+        is_plain, formula = memory[key]
+        place = flat_index(index, tensor.shape)
+        if is_plain:
+            return self._among(tensor, items, place) if formula is None else formula(index)
         if not all(isinstance(item, (int, Expr)) for item in items):
             return items[0] if all(type(item) is float and item == items[0] for item in items) else None
-        place = flat_index(index, tensor.shape)
+        if len(items) > LISTED:
+            return self.untracked(tensor)
         step = items[1] - items[0] if len(items) > 1 else 0
         if all(same(item, items[0] + step * n) for n, item in enumerate(items)):
             return items[0] + step * place
-        if len(items) <= LISTED // 2:
-            result = items[-1]
-            for n in range(len(items) - 2, -1, -1):
-                result = ite(place <= n, items[n], result)
-            return result
-        if not all(type(item) is int for item in items):
-            return self.untracked(tensor)
-        least, most = min(items), max(items)
-        if self.witness:
-            self.conditions.append(one_of(place, (items.index(least), items.index(most))))
-            return ite(place == items.index(most), most, least)
-        return unknown(f"an element of `{tensor.name}`", least, most)
+        result = items[-1]
+        for n in range(len(items) - 2, -1, -1):
+            result = ite(place <= n, items[n], result)
+        return result
+
+    def _among(self, tensor: Tensor, items: Sequence[int], place: Size) -> Size:
+        """An element of a table with no pattern lies between the least and the greatest that can be reached."""
+        low, high = bounds(place)
+        start = int(min(max(low, 0), len(items) - 1))
+        reached = list(items[start : int(min(max(high, start), len(items))) + 1])
+        least, most = min(reached), max(reached)
+        if not self.witness:
+            return unknown(f"an element of `{tensor.name}`", least, most)
+        self.conditions.append(one_of(place - start, (reached.index(least), reached.index(most))))
+        return ite(place - start == reached.index(most), most, least)
 
 
 def flat_index(index: Index, shape: Shape) -> Size:

@@ -1,4 +1,4 @@
-"""Interval arithmetic that rounds as the runtime's floats do. Where IEEE 754 fixes a result, its interval is a point."""
+"""Interval arithmetic that rounds as the runtime's floats do. A result that IEEE 754 fixes is a point."""
 
 from __future__ import annotations
 
@@ -92,9 +92,9 @@ def _power(dtype: DType, base: Interval, exponent: Interval) -> list[float]:
     results = [math.pow(x, y) for x in base for y in exponent]
     # A whole power or a square root that is a small integer is exact in every library.
     x, y, result = base[0], exponent[0], results[0]
-    if is_point and result.is_integer() and abs(result) <= 2 ** PRECISION[dtype]:
-        if (x.is_integer() and y.is_integer() and y >= 0) or (y == 0.5 and result * result == x):
-            return results
+    is_whole = (x.is_integer() and y.is_integer() and y >= 0) or (y == 0.5 and result * result == x)
+    if is_point and is_whole and result.is_integer() and abs(result) <= 2 ** PRECISION[dtype]:
+        return results
     return [end for each in results for end in _blurred(each, dtype)]
 
 

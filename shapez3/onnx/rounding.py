@@ -1,4 +1,4 @@
-"""The integer that a float rounds to: exactly, or as a symbol between bounds. Never as the decimal that it looks like."""
+"""The integer that a float rounds to: exactly, or as a symbol between bounds, never as if it were a decimal."""
 
 from __future__ import annotations
 
@@ -106,9 +106,10 @@ def _scaled(value: Real, mode: Rounding) -> Size | None:
     if value.op != "mul" or mode not in ("floor", "trunc") or value.dtype.bits < 32:
         return None
     for size, scale in (value.operands, value.operands[::-1]):
-        if type(scale) is float and 0 < scale < math.inf and (whole := _whole(size)):
-            if known(whole.numerator >= 0) and _may_rely_on(whole.holds, now=True):
-                return scaled_size(whole.numerator, scale, value.dtype.bits)
+        if not (type(scale) is float and 0 < scale < math.inf and (whole := _whole(size))):
+            continue
+        if known(whole.numerator >= 0) and _may_rely_on(whole.holds, now=True):
+            return scaled_size(whole.numerator, scale, value.dtype.bits)
     return None
 
 
@@ -163,10 +164,10 @@ def _stairs(rounded: Real, size: Expr, low: int, high: int) -> list[tuple[int, E
             return [*stairs, (high, _ends(rounded.interval({size: (first, high)})))]
         budget -= 1
         least, most = ends = _ends(rounded.interval({size: (first, last)}))
-        if first < last and (least is None or least != most):
+        is_undefined = least is None and all(rounded.interval({size: (n, n)}) is None for n in (first, last))
+        if first < last and (least is None or least != most) and (first < 0 <= last or not is_undefined):
             # Small sizes matter most, so a long range is cut near its start.
-            middle = min((first + last) // 2, 2 * first + 1) if first >= 0 else min((first + last) // 2, -1)
-            middle = -1 if first < 0 <= last else middle
+            middle = -1 if first < 0 <= last else min((first + last) // 2, 2 * abs(first) + 1)
             pending += [(middle + 1, last), (first, middle)]
         elif stairs and stairs[-1][1] == ends and least == most:
             stairs[-1] = (last, ends)

@@ -65,7 +65,11 @@ def _extreme(op: Literal["min", "max"], a: Size, b: Size) -> Size:
             # min(min(x, j) + k, b) == min(x + k, min(j + k, b))
             result = _extreme(op, inner.args[0] + a.constant, pick(inner.args[1] + a.constant, b))
         else:
-            result = a.pool.atom(op, (a, b), pick(a_low, b_low), pick(a_high, b_high))
+            low, high = pick(a_low, b_low), pick(a_high, b_high)
+            if isinstance(total := a + b, int):
+                # The greater of two sizes is at least their mean, so max(x, -x) is never negative.
+                low, high = (max(low, -(-total // 2)), high) if op == "max" else (low, min(high, total // 2))
+            result = a.pool.atom(op, (a, b), low, high)
         a.pool.rewrites[op, a, b] = result
     return result
 

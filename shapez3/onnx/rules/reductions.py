@@ -51,10 +51,10 @@ def _register(op: str, reduction: Reduction, axes_are_an_input_since: int = 18, 
 def _folding(fold: Fold | None, on_floats: str | None = None) -> Reduction:
     def reduction(x: Tensor, axes: set[int], keepdims: bool) -> Tensor:
         result = reduced(x, axes, keepdims, x.dtype, fold)
-        if on_floats and x.dtype.is_float and isinstance(x.content, Elements) and same(result.numel, 1):
-            # The order of a longer sum or product is the kernel's own, and changes how it rounds.
-            if 1 <= len(x.content.items) <= (16 if on_floats in ("min", "max") else 2):
-                result.content = Elements([reduce(lambda a, b: computed(on_floats, x.dtype, a, b), x.content.items)])
+        items = x.content.items if x.dtype.is_float and isinstance(x.content, Elements) else ()
+        # The order of a longer sum or product is the kernel's own, and changes how it rounds.
+        if on_floats and 1 <= len(items) <= (16 if on_floats in ("min", "max") else 2) and same(result.numel, 1):
+            result.content = Elements([reduce(lambda a, b: computed(on_floats, x.dtype, a, b), items)])
         return result
 
     return reduction

@@ -64,7 +64,7 @@ def _frozen_hint(x: Tensor, target: Sequence[Size]) -> str | None:
     said = f"the target {show_shape(target)} does not follow {' or '.join(f'`{name}`' for name in names)}"
     advice = "compute it from `x.shape` without `int()`, and export again with dynamic shapes"
     if has_rest:
-        return f"{said} but for its -1; if a number in it is a size of the example that the model was traced with, {advice}"
+        return f"{said} but for its -1; if the export froze a size of the example that it traced, {advice}"
     fits = x.numel == product(target)
     form = fits.args[0] if isinstance(fits, Cond) and fits.op == "eq" else None
     example = f" ({form.atom.name}={-form.constant})" if form is not None and form.atom and form.atom.name else ""

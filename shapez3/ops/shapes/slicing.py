@@ -9,7 +9,8 @@ from shapez3.graph.content import Elements, Index, Probe, any_position, reads_wi
 from shapez3.graph.tensor import Free, Tensor
 from shapez3.graph.tracer import branch, require, require_between, settle
 from shapez3.graph.walk import current
-from shapez3.symbolic import Size, Truth, all_of, ceildiv, implies, ite, maximum, minimum, negate
+from shapez3.symbolic import Size, Truth, Valuation, all_of, ceildiv, implies, ite, maximum, minimum, negate
+from shapez3.symbolic.reliance import independence
 
 # No axis is this long, so an end beyond it, such as 2**63 - 1, only means "to the end".
 _ENDLESS = 2**62
@@ -95,8 +96,19 @@ def require_elements(
     holds = implies(read, passes(value))
     if holds is not True:
         probe = Probe(witness=True)
-        real = probe.element(x, place)
+        real = _without_bounded(probe.element(x, place), probe)
         require_between(
             holds, all_of((read, *probe.conditions, negate(passes(real)))), code, template, real, *arguments
         )
     return True
+
+
+def _without_bounded(value: Size, probe: Probe) -> Size:
+    """A symbol of which only bounds are known proves no failure, so the witness keeps to where none is read."""
+    bounded = [each.symbol for each in current().graph.unknowns_in(value) if each.source is None]
+    avoided = independence(value, bounded) if bounded else False
+    if avoided is False:
+        return value
+    stand_ins = Valuation({symbol: int(min(max(0, symbol.low), symbol.high)) for symbol in bounded})
+    probe.conditions.append(stand_ins(avoided))
+    return stand_ins(value)

@@ -1,0 +1,55 @@
+"""Reductions and selections, against ONNX Runtime."""
+
+import pytest
+
+from tests.onnx.oracle import Input, agree, agree_op, mixed, node, np
+from tests.onnx.test_movement import ints, offset_size
+
+KINDS = ["Sum", "Prod", "Max", "Min", "Mean", "L1", "L2", "LogSum", "LogSumExp", "SumSquare"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_reduce(kind):
+    op, dims = f"Reduce{kind}", dict.fromkeys("ab", (0, 2))
+    agree_op(op, ["a", "b"], ints(-1), keepdims=0, dims=dims)
+    agree_op(op, ["a", "b"], dims=dims)
+    agree_op(op, ["a", "b"], noop_with_empty_axes=1, dims=dims)
+    agree_op(op, ["a", "b", 2], axes=[0, 2], keepdims=0, opset=11, dims=dims)
+    agree_op(op, [])
+    agree_op(op, ["a"], ints(1), valid=False)
+
+
+@pytest.mark.parametrize("op", ["ArgMax", "ArgMin"])
+def test_position_of_an_extreme(op):
+    mixed(agree_op(op, ["a", "b"], axis=-1, keepdims=0))
+    mixed(agree_op(op, ["a", "b"], select_last_index=1))
+
+
+@pytest.mark.parametrize(("op", "opset"), [("CumSum", 14), ("CumProd", 26)])
+def test_running(op, opset):
+    agree_op(op, ["a", "b"], np.array(-1), opset=opset)
+    agree_op(op, ["a"], np.array(1), opset=opset, valid=False)
+
+
+def test_top_k():
+    nodes, inputs = offset_size("k", -1)
+    mixed(agree([*nodes, node("TopK", "x k_is", "values places", axis=0)], {"x": ["a", "b"], **inputs}))
+    mixed(agree_op("TopK", ["a", "b"], k=2, outputs=2, opset=9))
+
+
+def test_nonzero():
+    agree_op("NonZero", Input(["a", "b"], "bool"))
+    agree_op("NonZero", ints([0, 3], [4, 0]))
+    agree_op("NonZero", Input([], "bool"))
+
+
+@pytest.mark.parametrize("axis", [{}, {"axis": -1}])
+def test_compress(axis):
+    agree_op("Compress", ["a", "b"], Input(["c"], "bool"), **axis)
+    agree_op("Compress", ["a", "b"], np.array([True, False, True]), **axis)
+
+
+@pytest.mark.parametrize("axis", [{}, {"axis": 0}])
+def test_unique(axis):
+    agree_op("Unique", ["a", "b"], outputs=4, dims={"b": (1, 3)} if axis else None, **axis)
+    agree_op("Unique", ints(3, 1, 3), outputs=4, sorted=0, **axis)
