@@ -21,9 +21,9 @@ _DILATED_DTYPES = (DType.I64, *FLOATS, *COMPLEX)
 
 
 class _Filters(NamedTuple):
-    """A weight's sizes. Transposed, `count` is the input channels and `depth` the output channels of a group."""
+    """A weight's sizes. Transposed, `number` is the input channels and `depth` the output channels of a group."""
 
-    count: Size
+    number: Size
     depth: Size
     kernel: Shape
 
@@ -40,7 +40,7 @@ def _flops(
 ) -> Size:
     if w is None:
         depth = (rest["out"] if transposed else image_of(x, spatial).channels) // rest["groups"]
-        each = depth * product(per_axis(rest["kernel_size"], spatial, "kernel_size"))
+        each: Size = depth * product(per_axis(rest["kernel_size"], spatial, "kernel_size"))
     else:
         filters = _filters_of(w, transposed)
         each = filters.depth * product(filters.kernel)
@@ -143,7 +143,7 @@ def _convolved(
     axes = zip(image.space, filters.kernel, strides, margins, dilations)
     space = [window_count(size, kernel, step, 0, margin, gap) for size, kernel, step, margin, gap in axes]
     # PyTorch gives an input without channels a result without any.
-    return image.resized(space, x.dtype, ite(image.channels == 0, 0, filters.count))
+    return image.resized(space, x.dtype, ite(image.channels == 0, 0, filters.number))
 
 
 def _register_convolution(name: str, spatial: int, usual_dilation: int, doc: str) -> None:

@@ -27,7 +27,7 @@ def nonzero(x: Tensor) -> Tensor:
 
 @op(flops=no_flops)
 def masked_select(x: Tensor, mask: Tensor) -> Tensor:
-    """The elements where a boolean mask is true, as a vector. The two broadcast, and one mask always selects as many."""
+    """The elements where a boolean mask is true, as a vector. The two broadcast, and a mask always selects as many."""
     require_dtype(mask.dtype, [DType.BOOL], "the mask")
     shape = broadcast(x.shape, mask.shape)
     own = (1,) * (len(shape) - mask.rank) + mask.shape

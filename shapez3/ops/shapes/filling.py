@@ -40,7 +40,7 @@ def progression(first: Size, length: Size, step: Size, dtype: DType) -> Tensor:
 
 
 def require_storable(value: object, dtype: DType, unless: Truth = False) -> None:
-    """PyTorch refuses a scalar that overflows an integer type, but lets a negative integer wrap into an unsigned one."""
+    """PyTorch refuses a scalar that overflows an integer type, but lets a negative one wrap into an unsigned one."""
     if dtype.is_integer and isinstance(value, (int, float, Expr)):
         least, most = dtype.limits
         if isinstance(value, float):
