@@ -28,6 +28,7 @@ class Node:
     moves: Moves = "all"
     times: Size = 1  # how often it runs: more than once in a folded loop, perhaps never in a branch
     origin: Callable[[], str | None] = lambda: None  # where an exporter says that it came from
+    module: Callable[[], str] = str  # and the dotted path of the module that it was in
 
 
 @dataclass(frozen=True, slots=True, eq=False)

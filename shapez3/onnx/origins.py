@@ -7,11 +7,16 @@ import re
 from shapez3.onnx.proto import Proto
 
 
+def module_of(node: Proto) -> str:
+    """Empty for TorchScript's exporter, which leaves the modules only in the node's name."""
+    note = next((entry.value for entry in node.metadata_props if entry.key == "pkg.torch.onnx.name_scopes"), "")
+    scopes: list[str] = re.findall(r"'([^']*)'", note)
+    return scopes[-2] if len(scopes) > 1 else ""  # the last scope is the node itself
+
+
 def origin_of(node: Proto) -> str | None:
     notes = {entry.key: entry.value for entry in node.metadata_props}
-    scopes = re.findall(r"'([^']*)'", notes.get("pkg.torch.onnx.name_scopes", ""))
-    # The last scope is the node itself. TorchScript's exporter leaves the modules only in the node's name.
-    module = scopes[-2] if len(scopes) > 1 else ""
+    module = module_of(node)
     trace = notes.get("pkg.torch.onnx.stack_trace") or node.doc_string
     frames = re.findall(r'File "([^"]+)", line (\d+)', trace)[::-1] or re.findall(r"(?m)^(\S+\.py)\((\d+)\)", trace)
     own = [frame for frame in frames if not re.search(r"[/\\]torch[/\\]", frame[0])] or frames

@@ -16,7 +16,7 @@ from shapez3.graph.walk import GiveUp, current
 from shapez3.onnx.constants import constant_tensor
 from shapez3.onnx.functions import is_unchanged, standard_body
 from shapez3.onnx.ordering import in_running_order
-from shapez3.onnx.origins import origin_of
+from shapez3.onnx.origins import module_of, origin_of
 from shapez3.onnx.own_ops import apply_own_op, qualified
 from shapez3.onnx.proto import MalformedError, Proto, dtype_of
 from shapez3.onnx.registry import NEWEST_OPSET, OLDEST_OPSET, Rule, find_rule
@@ -125,6 +125,7 @@ class Walker:
         unread = []
         for key, attribute in self._attributes(node).items():
             if key in signature.attributes:
+                _check_type(key, attribute, signature.kinds[key])
                 keywords[signature.attributes[key]] = self._attribute(attribute, name, scope)
             elif key not in found.ignores and not key.startswith("_"):
                 unread.append(key)
@@ -139,7 +140,8 @@ class Walker:
         results: list[Value] = []
 
         def apply() -> Sequence[Tensor]:
-            current().node.origin = partial(origin_of, node)
+            running = current().node
+            running.origin, running.module = partial(origin_of, node), partial(module_of, node)
             try:
                 if unread:
                     raise GiveUp(f"the attribute `{unread[0]}` of {node.op_type} is not one that its rule knows")
@@ -180,9 +182,7 @@ class Walker:
             return Subgraph(replace(self, depth=self.depth + 1), attribute.g, scope)
         if kind == attribute.SPARSE_TENSOR:
             return Tensor(attribute.sparse_tensor.dims, dtype_of(attribute.sparse_tensor.values.data_type))
-        if kind == attribute.TYPE_PROTO:
-            return attribute.tp
-        raise MalformedError(f"its attribute `{attribute.name}` has no type that the op takes")
+        return attribute.tp
 
     def _call(self, function: Proto, node: Proto, name: str, inputs: list[Value | None]) -> list[Value]:
         arguments = {each.name: each for each in function.attribute_proto} | self._attributes(node)
@@ -202,6 +202,12 @@ _PLAIN: dict[int, Callable[[Proto], Any]] = {
     7: lambda attribute: list(attribute.ints),
     8: lambda attribute: [each.decode(errors="replace") for each in attribute.strings],
 }
+
+
+def _check_type(name: str, attribute: Proto, wanted: str) -> None:
+    given = attribute.AttributeType.Name(attribute.type)
+    if given != wanted and (given, wanted) != ("SPARSE_TENSOR", "TENSOR"):
+        raise MalformedError(f"its attribute `{name}` has the type {given}, not {wanted}")
 
 
 def _fitted(inputs: list[Any], found: Rule) -> list[Any]:

@@ -36,7 +36,10 @@ def nodes_of(member: Member) -> Sequence[Node]:
 
 def steps_of(node: Node) -> list[str]:
     """The blocks that it lies in, outermost first, and then its own name."""
-    return [node.name] if node.op in ENDS else node.name.strip("/").split("/", _DEEPEST)
+    if node.op in ENDS:
+        return [node.name]
+    modules = re.split(r"\.(?!\d)", module, maxsplit=_DEEPEST) if (module := node.module()) else []
+    return [*modules, *node.name.strip("/").split("/", _DEEPEST)]
 
 
 def _block(label: str, members: Sequence[Member], depth: int) -> Block:

@@ -47,6 +47,8 @@ class Arrow:
     failing_shape: str | None = None  # at the counterexample, on the failing path
     on_path: bool = False
     skipped: int = 0  # the nodes that it passes through, which are not drawn
+    more_targets: int = 0  # further boxes that its source feeds, whose arrows are left out
+    more_sources: int = 0  # the same, for those that feed its target
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from typing import get_args
 from shapez3.analysis.portrait.blocks import ENDS, MOST_MEMBERS, Block, Folder, Member, label_of, nodes_of, steps_of
 from shapez3.analysis.portrait.data import Arrow, Box, Drawing, Frame, Kind, Mark, View
 from shapez3.analysis.portrait.flow import Flow, Wire
+from shapez3.analysis.portrait.hubs import thinned
 from shapez3.analysis.results import Finding
 from shapez3.graph.record import Graph, Node
 from shapez3.graph.tensor import show_shape
@@ -19,7 +20,8 @@ from shapez3.symbolic import same, show
 _MOST_BOXES = 2500  # in all the views; blocks that come after that stay shut
 _MOST_PORTS = 5
 _NEAR = 12
-_MOST_MILESTONES = 4
+_STEPS_BACK = 3
+_MOST_MILESTONES = 3
 _KINDS: dict[str, Kind] = {"input": "input", "output": "output", "param": "weight"}
 
 
@@ -59,7 +61,7 @@ def _nested_views(flow: Flow, root: Block, wires: Sequence[Wire], first: int) ->
 def _neighbourhood(flow: Flow, focus: Node) -> View:
     """The nodes just before and after the failure, and further back those that made the sizes that clash."""
     near, level = {focus: None}, [focus]
-    while level and len(near) < _NEAR:
+    for _ in range(_STEPS_BACK):
         sources = dict.fromkeys(each for node in level for each in flow.sources(node) if each not in near)
         level = [each for each in sources if focus in level or flow.is_drawn(each)][: _NEAR - len(near)]
         near |= dict.fromkeys(level)
@@ -126,7 +128,7 @@ class _Sheet:
             ends = self._end(wire, wire.source, False), self._end(wire, wire.target, True)
             if ends[0] != ends[1]:
                 bundles[ends].append(wire)
-        return tuple(self._arrow(source, target, bundle) for (source, target), bundle in sorted(bundles.items()))
+        return thinned([self._arrow(*ends, bundle) for ends, bundle in sorted(bundles.items())])
 
     def _end(self, wire: Wire, node: Node, outward: bool) -> int:
         """The node's box; or for a node that is not in this view, a box for the tensor."""

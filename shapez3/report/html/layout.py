@@ -86,25 +86,33 @@ def _captions(arrows: Sequence[Arrow]) -> list[list[str]]:
     captions: list[list[str]] = [[] for _ in arrows]
     told = set()
     for n, arrow in sorted(enumerate(arrows), key=lambda pair: not pair[1].on_path):
-        if (arrow.source, arrow.tensors, arrow.shape) not in told or arrow.skipped:
-            others = f" +{len(arrow.tensors) - 1}" if len(arrow.tensors) > 1 else ""
-            captions[n] = _wrapped(arrow.shape + others)
-            if arrow.failing_shape and arrow.failing_shape != arrow.shape:
-                captions[n].append(f"= {_cut(arrow.failing_shape, _LONGEST_SHAPE)}")
-            if arrow.skipped:
-                captions[n].append(f"through {counted(arrow.skipped, 'node')}")
-        told.add((arrow.source, arrow.tensors, arrow.shape))
+        cargo = arrow.source, arrow.tensors, arrow.shape
+        captions[n] = [*(() if cargo in told else _shape_lines(arrow)), *_omissions(arrow)]
+        told.add(cargo)
     return captions
 
 
-def _wrapped(shape: str) -> list[str]:
-    """On two lines if it is long, broken after a comma."""
-    if len(shape) <= _LONGEST_SHAPE:
-        return [shape]
-    comma = shape.rfind(", ", 0, _LONGEST_SHAPE)
-    return (
-        [shape[: comma + 1], _cut(shape[comma + 1 :], _LONGEST_SHAPE)] if comma > 0 else [_cut(shape, _LONGEST_SHAPE)]
-    )
+def _shape_lines(arrow: Arrow) -> Iterator[str]:
+    shape = arrow.shape
+    commas = [n + 1 for n, letter in enumerate(shape[:_LONGEST_SHAPE]) if letter == ","]
+    if len(shape) > _LONGEST_SHAPE and commas:
+        middle = min(commas, key=lambda n: abs(2 * n - len(shape)))
+        yield shape[:middle]
+        shape = shape[middle:]
+    yield _cut(shape, _LONGEST_SHAPE)
+    if arrow.failing_shape and arrow.failing_shape != arrow.shape:
+        yield f"= {_cut(arrow.failing_shape, _LONGEST_SHAPE)}"
+    if len(arrow.tensors) > 1:
+        yield f"(1 of {len(arrow.tensors)} tensors)"
+
+
+def _omissions(arrow: Arrow) -> Iterator[str]:
+    if arrow.skipped:
+        yield f"(through {counted(arrow.skipped, 'node')})"
+    if arrow.more_targets:
+        yield f"(arrows to {arrow.more_targets} more not drawn)"
+    if arrow.more_sources:
+        yield f"(arrows from {arrow.more_sources} more not drawn)"
 
 
 def _statements(
@@ -121,13 +129,12 @@ def _statements(
     yield 'digraph { ranksep=0.2; nodesep=0.25; node [shape=box, fixedsize=true, label=""]; edge [arrowhead=none]'
     yield from members(None)
     for n, (arrow, lines) in enumerate(zip(view.arrows, captions)):
-        label = f", label={_blank(lines)}" if lines else ""
-        yield f"n{arrow.source} -> n{arrow.target} [id={n}, weight={4 if arrow.on_path else 1}{label}]"
+        yield f"n{arrow.source} -> n{arrow.target} [id={n}, weight={4 if arrow.on_path else 1}, label={_blank(lines)}]"
     yield "}"
 
 
 def _room_for(lines: Sequence[str]) -> tuple[int, int]:
-    return round(max(map(cells, lines)) * _SMALL_LETTER) + 10, LINE * len(lines)
+    return round(max(map(cells, lines), default=0) * _SMALL_LETTER) + 10, LINE * max(1, len(lines))
 
 
 def _blank(lines: Sequence[str]) -> str:

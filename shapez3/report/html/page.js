@@ -22,10 +22,9 @@ function show(number) {
   }
   const canvas = views[number].querySelector(".canvas");
   const fault = canvas.querySelector(".fault, .doubt");
-  if (fault) {
-    const [inner, outer] = [fault.getBoundingClientRect(), canvas.getBoundingClientRect()];
-    canvas.scrollBy(inner.left + inner.width / 2 - outer.left - outer.width / 2, inner.bottom + 160 - outer.bottom);
-  }
+  const [inner, outer] = [fault ?? canvas.firstElementChild, canvas].map((each) => each.getBoundingClientRect());
+  const across = inner.left + inner.width / 2 - outer.left - outer.width / 2;
+  canvas.scrollBy(across, fault ? inner.bottom + 160 - outer.bottom : 0);
 }
 
 function follow() {

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from shapez3 import __version__
-from shapez3.analysis.portrait.data import Axis, Cell, Portrait, SizeMap
+from shapez3.analysis.portrait.data import Cell, Portrait, SizeMap
 from shapez3.analysis.results import CheckResult, CostResult
 from shapez3.report.costs import TITLES, worst_text
 from shapez3.report.findings import diagnostics
@@ -44,7 +44,7 @@ def page_of(portrait: Portrait) -> str:
         line_height=LINE,
         map_image=sizes and map_image(sizes),
         map_key=sizes and list(_key(sizes)),
-        map_notes=sizes and [note for axis in (sizes.up, sizes.across) if axis and (note := _coverage(axis))],
+        map_notes=sizes and list(_coverage(sizes)),
         figures=list(_figures(cost)) if cost else [],
         heaviest=list(_heaviest(cost)) if cost else [],
         curves=[(curve, curve_image(curve)) for curve in portrait.curves],
@@ -74,11 +74,11 @@ def _key(sizes: SizeMap) -> Iterator[tuple[str, str]]:
     return ((CELL_COLOURS[cell], _CELL_WORDS[cell]) for cell in Cell if any(cell in row for row in sizes.rows))
 
 
-def _coverage(axis: Axis) -> str | None:
-    reach = f"{axis.dim} from {axis.values[0]} to {axis.values[-1]}"
-    return {"all": None, "window": f"Close-up of {reach}.", "sample": f"Evenly spaced values of {reach}."}[
-        axis.coverage
-    ]
+def _coverage(sizes: SizeMap) -> Iterator[str]:
+    for coverage, opening in (("window", "A close-up of"), ("sample", "Evenly spaced values of")):
+        axes = [axis for axis in (sizes.up, sizes.across) if axis and axis.coverage == coverage]
+        if axes:
+            yield f"{opening} {' and '.join(f'{axis.dim} in {axis.values[0]}..{axis.values[-1]}' for axis in axes)}."
 
 
 def _figures(cost: CostResult) -> Iterator[tuple[str, str, str, str]]:

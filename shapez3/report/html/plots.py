@@ -61,7 +61,8 @@ def _address(figure: Figure) -> str:
 @_house_style()
 def map_image(sizes: SizeMap) -> str:
     columns, rows = len(sizes.across.values), len(sizes.rows)
-    figure = Figure((4.4, min(4.2, 1.2 + 0.3 * rows) if sizes.up else 1.05), layout="constrained")
+    tallest = 4.2 if len(set().union(*sizes.rows)) > 1 else 1.9  # one colour needs little room
+    figure = Figure((4.4, min(tallest, 1.2 + 0.3 * rows) if sizes.up else 1.05), layout="constrained")
     axes = figure.subplots()
     colours = ListedColormap([CELL_COLOURS[cell] for cell in Cell])
     cells = [list(row) for row in sizes.rows]
