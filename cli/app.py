@@ -8,7 +8,7 @@ import typer
 
 from shapez3 import __version__
 
-from . import bounds, check, cost, init, report, shapes, smt
+from . import bounds, check, cost, init, ops, report, schema, shapes, smt
 from .status import Status
 
 EPILOG = """\b
@@ -33,6 +33,8 @@ app.command(epilog=cost.EXAMPLES)(cost.cost)
 app.command(epilog=report.EXAMPLES)(report.report)
 app.command(epilog=init.EXAMPLES)(init.init)
 app.command(epilog=smt.EXAMPLES)(smt.smt)
+app.command(epilog=ops.EXAMPLES)(ops.ops)
+app.command(epilog=schema.EXAMPLES)(schema.schema)
 
 
 def _print_version(asked: bool) -> None:

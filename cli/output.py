@@ -66,6 +66,10 @@ class Printer:
         self._started = True
 
 
+def write_text(text: str) -> None:
+    _write(text, sys.stdout)
+
+
 def _write(text: str, stream: TextIO) -> None:
     try:
         print(text, file=stream, flush=True)

@@ -1,6 +1,10 @@
 """`shapez3 shapes`."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from .options import Asserts, Assumptions, Dims, File, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
 from .status import Status, of_answer
@@ -12,11 +16,16 @@ EXAMPLES = """\b
 Examples:
   shapez3 shapes specs/resnet-50.yaml
   shapez3 shapes specs/resnet-50.yaml --dim H=224 --dim W=224
+  shapez3 shapes model.onnx --write out.onnx
 """
 
 
 def shapes(
     file: File,
+    write: Annotated[
+        str | None, typer.Option("--write", metavar="OUT.onnx", help="Save an ONNX model with these shapes in it.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Let --write replace the model that it reads.")] = False,
     dims: Dims = None,
     assume: Assumptions = None,
     asserts: Asserts = None,
@@ -27,10 +36,15 @@ def shapes(
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
     """Show the shape of every tensor, as expressions over the dims."""
-    from shapez3.analysis.shapes import shapes as analysis
+    from shapez3.analysis.shapes import shapes as infer
 
     from .running import Job, overrides_of
 
+    analysis: Callable[..., ShapesResult] = infer
+    if write is not None:
+        from shapez3.annotate import write_shapes
+
+        analysis = partial(write_shapes, target=write, force=force)
     overrides = overrides_of(dims, assume, asserts, inputs, ignore)
     Job(analysis, _status, overrides, timeout, strict).run([file], output_format)
 

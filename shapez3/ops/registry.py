@@ -84,6 +84,23 @@ class Parameter(NamedTuple):
     keyword_only: bool
 
 
+def signature(name: str, parameters: Sequence[Parameter]) -> str:
+    """In the words of a spec."""
+    shown: list[str] = []
+    for each in parameters:
+        if each.keyword_only and not each.variadic and not any(text.startswith("*") for text in shown):
+            shown.append("*")
+        default = "" if each.default is REQUIRED else f"={_written(each.default)}"
+        shown.append("*" * (1 + each.keyword_only) * each.variadic + each.name + default)
+    return f"{name}({', '.join(shown)})"
+
+
+def _written(value: object) -> str:
+    if isinstance(value, tuple):
+        return _written(value[0]) if len(value) == 1 else f"[{', '.join(map(_written, value))}]"
+    return f'"{value}"' if isinstance(value, str) else str(value)
+
+
 @dataclass(frozen=True)
 class Op:
     name: str

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from shapez3.graph.source import InputError, suggestion
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import branch, concrete
-from shapez3.ops.registry import REQUIRED, SYNONYMS, Parameter
+from shapez3.ops.registry import REQUIRED, SYNONYMS, Parameter, signature
 from shapez3.spec.functions import as_list, as_tensor
 from shapez3.spec.terms import Term
 from shapez3.spec.values import NUMBERS, Arithmetic, Quotient, Value, as_dtype, as_scalar, as_truth, mismatch
@@ -51,13 +51,7 @@ def _named(keyword: Term, name: str, parameters: Sequence[Parameter]) -> Paramet
 
 
 def _signature(name: str, parameters: Sequence[Parameter]) -> str:
-    shown = [
-        "*" * (1 + each.keyword_only) * each.variadic
-        + each.name
-        + ("" if each.default is REQUIRED else f"={each.default}")
-        for each in parameters
-    ]
-    return f"it is {name}({', '.join(shown)})"
+    return f"it is {signature(name, parameters)}"
 
 
 Convert = Callable[[Arithmetic, Value], Value]

@@ -130,6 +130,18 @@ class Contract:
         for term in self._declared.asserts:
             resolver.resolve_assert(term)
 
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether anything is said of the inputs that their shapes alone do not say."""
+        declared = self._declared
+        return bool(
+            any(dim.low != dim.high and (dim.low > 1 or dim.high or dim.step > 1) for dim in self.dims)
+            or any(each.value or each.values for each in declared.inputs)
+            or any(each.shape for each in declared.outputs)
+            or declared.assume
+            or declared.asserts
+        )
+
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         return self._dims.assumptions(sizes)
 

@@ -24,7 +24,8 @@ _SECTIONS = (
     "version", "name", "promotion", "ignore",
     "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", "outputs", "assert",
 )  # fmt: skip
-_PROMOTIONS = ("torch", "numpy", "strict")
+PROMOTIONS = ("torch", "numpy", "strict")
+NOT_IN_A_CONTRACT = ("graph", "blocks", "params", "promotion")
 
 
 @dataclass(slots=True, eq=False)
@@ -85,7 +86,7 @@ def read_document(data: bytes, file: str) -> Document:
     declarations = _declarations(sections)
     if "model" in sections:
         for key, node in entries_of(root, "a contract"):
-            if key.text in ("graph", "blocks", "params", "promotion") and not is_empty(node):
+            if key.text in NOT_IN_A_CONTRACT and not is_empty(node):
                 hint = "the model has its own graph, weights and types"
                 raise InputError(f"a contract has `model`, and so no `{key.text}`", key.location, hint)
         return Document(file, declarations, {}, [], text_of(sections["model"], "the path of the model"))
@@ -100,8 +101,8 @@ def _declarations(sections: dict[str, Node]) -> Declarations:
     promotion, of_model = "torch", "model" in sections
     if "promotion" in sections and not is_empty(sections["promotion"]):
         written = text_of(sections["promotion"], "`promotion`")
-        if (promotion := written.text.lower()) not in _PROMOTIONS:
-            hint = suggestion(promotion, _PROMOTIONS) or f"choose from {', '.join(_PROMOTIONS)}"
+        if (promotion := written.text.lower()) not in PROMOTIONS:
+            hint = suggestion(promotion, PROMOTIONS) or f"choose from {', '.join(PROMOTIONS)}"
             raise InputError(f"unknown promotion `{written.text}`", written.location, hint)
     return Declarations(
         promotion,

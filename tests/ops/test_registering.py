@@ -1,0 +1,83 @@
+"""Rules from Python. This module's annotations are evaluated, as those of most users' are."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import shapez3
+from shapez3.ops import DType, Size, Sizes, Tensor, op, registry
+
+PAGE = Path(__file__).parents[2] / "docs" / "own-ops.md"
+
+
+@pytest.fixture(autouse=True)
+def forgotten_afterwards():
+    before = set(registry.all_ops())
+    yield
+    for name in set(registry.all_ops()) - before:
+        del registry._OPS[name]
+
+
+def checked(call):
+    return shapez3.check({"dims": {"n": "1..9"}, "inputs": {"x": ["n"]}, "graph": {"y": call}})
+
+
+def test_the_manuals_example():
+    (example,) = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+    exec(example, {"__name__": "example"})
+    spec = {"inputs": {"x": [3, 8]}, "graph": {"y": "window_sum(x)"}}
+    assert shapez3.shapes(spec).tensors["y"].shape == (3, 4)
+    assert shapez3.cost(spec).flops.max == 24
+
+
+def test_each_kind_of_parameter():
+    @op("mine")
+    def rule(x: Tensor, extra: Sizes, w: Tensor | None = None, *, k: "Size | None" = None, to: DType = DType.F32):
+        assert w is None
+        return Tensor([*x.shape, *extra, k], to)
+
+    result = checked("mine(x, 2, k=n + 1, to=i8)")
+    assert (result.outputs["y"].shape, result.outputs["y"].dtype) == (("n", 2, "n + 1"), "i8")
+    assert result.trusted_ops == ("mine",)
+
+
+def test_a_negative_size_is_refuted_and_a_rule_can_be_replaced():
+    for cut, verdict in [(2, "refuted"), (1, "proved")]:
+
+        @op()
+        def shorten(x: Tensor, by: int = cut):
+            return Tensor([x.shape[0] - by])
+
+        assert checked("shorten(x)").verdict == verdict
+
+
+def test_mistakes_are_refused_at_once():
+    def relu(x: Tensor):
+        return x
+
+    with pytest.raises(ValueError, match="`relu` is a built-in op"):
+        op()(relu)
+    with pytest.raises(TypeError, match="annotate `x` of `mine`"):
+        op("mine")(lambda x: x)
+    with pytest.raises(TypeError, match="call the decorator"):
+        op(relu)
+    assert not any(each.trusted for each in registry.all_ops().values())
+
+
+def test_an_onnx_op():
+    parser = pytest.importorskip("onnx.parser")
+    model = parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 21, "com.example": 1]>
+        g (float[n] a, float[m] b) => (float[] y) { y = com.example.Join <extra = [2, 3], mode = "sum"> (a, b) }
+    """)
+    assert shapez3.check(model).verdict == "unknown"
+
+    @op("com.example::Join")
+    def join(*parts: Tensor, extra: Sizes, mode: str):
+        assert mode == "sum"
+        return Tensor([sum(part.shape[0] for part in parts), *extra])
+
+    result = shapez3.check(model)
+    assert (result.verdict, result.trusted_ops) == ("proved", ("com.example::Join",))
+    assert result.outputs["y"].shape == ("n + m", 2, 3)
