@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from shapez3.graph.content import any_position
+from shapez3.graph.record import Node
 from shapez3.graph.source import InputError
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import assuming, blaming, branch, hold, known, publish, repeated, require
@@ -159,8 +160,11 @@ class _Loop:
 
         def rest() -> tuple[State, bool]:
             (offset,) = any_position((self.rounds - number,))
+            first = len(walk.case.nodes)
             with repeated(self.rounds - number):
-                return self.round(number + offset, state)
+                outcome = self.round(number + offset, state)
+            _forget_varying_costs(walk.case.nodes[first:], offset)
+            return outcome
 
         walk = current()
         mark, guard, forks = walk.mark(), walk.case.guard, len(walk.forks)
@@ -175,6 +179,18 @@ class _Loop:
         walk.case.guard = guard
         reason = f"what `{self.block.name}` does depends on its index, and only {number} of `{self.rounds}` rounds"
         raise GiveUp(f"{reason} are followed", _NARROW)
+
+
+def _forget_varying_costs(nodes: list[Node], offset: Size) -> None:
+    """A cost that changes from round to round is a sum over them, which one round times their number is not."""
+    graph = current().graph
+    for node in nodes:
+        sizes = [size for tensor in (*node.inputs, *node.outputs) for size in tensor.shape]
+        unknowns = graph.unknowns_in(node.times, node.flops() if node.flops else 0, *sizes)
+        if any(each.symbol.expr is offset for each in unknowns):
+            if node.op == "param":
+                raise GiveUp("the weights depend on the round")
+            node.flops, node.moves = None, "unknown"
 
 
 def _keeps(before: Value, after: Value) -> bool:

@@ -85,6 +85,12 @@ def test_a_change_in_one_late_round_is_not_missed(result):
     assert checked(one_block(f'returns: "{result}"'), asserts=("y.shape[0] == 3",)).verdict == "unknown"
 
 
+def test_a_cost_that_changes_with_the_round_is_not_multiplied():
+    text = one_block('returns: "t + sum(zeros([i, 3]), 0)"')
+    last = {node.op: node for node in nodes(text)}
+    assert (last["sum"].flops, last["sum"].moves, last["add"].flops()) == (None, "unknown", 3)
+
+
 def test_tracked_elements_are_not_folded():
     text = """
         blocks: {step: {args: [ids], returns: ids + 1}}
