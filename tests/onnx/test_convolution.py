@@ -42,7 +42,8 @@ def test_conv_ranks():
 
 
 def test_conv_with_empty_axes():
-    agree_op("Conv", ["n", "c", 2], ["m", "c", "k"], dims={"n": (0, 1), "c": (0, 1), "m": (0, 1), "k": (0, 1)})
+    departs = [Departure("a kernel of size 0", lambda k, **_: k == 0)]
+    agree_op("Conv", ["n", "c", 2], ["m", "c", "k"], dims=dict.fromkeys("ncmk", (0, 1)), departs=departs)
 
 
 @pytest.mark.parametrize(

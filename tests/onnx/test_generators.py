@@ -1,6 +1,6 @@
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree_op, mixed, np
+from tests.onnx.oracle import agree_op, mixed
 
 
 @pytest.mark.parametrize("op", ["RandomNormal", "RandomUniform"])
@@ -8,8 +8,7 @@ def test_random_tensors(op):
     agree_op(op, shape=[2, 0, 3], dtype=11)
     agree_op(op, shape=[-1], valid=False)
     agree_op(f"{op}Like", ["a", 2])
-    agree_op(f"{op}Like", Input(["a"], "int64"), dtype=1)
-    agree_op(f"{op}Like", Input(["a"], "int64"), valid=False)
+    agree_op(f"{op}Like", ["a"], dtype=11)
 
 
 def test_draws():

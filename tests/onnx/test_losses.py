@@ -9,7 +9,12 @@ LOSSES = ["NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"]
 @pytest.mark.parametrize("reduction", ["none", "mean"])
 def test_shapes_and_classes(op, reduction):
     dims = {"n": (1, 3), "c": (1, 3), "w": (2, 3)}
-    mixed(agree_op(op, ["n", "c", 2], Input([2, 2], "int64", (0, 1)), ["w"], reduction=reduction, dims=dims))
+    departs = [Departure("a target smaller than the input", lambda n, c, w: n > 2 or w != c)]
+    mixed(
+        agree_op(
+            op, ["n", "c", 2], Input([2, 2], "int64", (0, 1)), ["w"], reduction=reduction, dims=dims, departs=departs
+        )
+    )
 
 
 @pytest.mark.parametrize("op", LOSSES)

@@ -19,7 +19,15 @@ onnx = pytest.importorskip("onnx")
 
 MOST_CONSTANT = 32
 # Only these may give a size that is not a number.
-SIZED_BY_DATA = {"Compress", "ImageDecoder", "NonMaxSuppression", "NonZero", "StringNormalizer", "StringSplit", "Unique"}
+SIZED_BY_DATA = {
+    "Compress",
+    "ImageDecoder",
+    "NonMaxSuppression",
+    "NonZero",
+    "StringNormalizer",
+    "StringSplit",
+    "Unique",
+}
 
 
 def node_tests():

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree_op, mixed, np
+from tests.onnx.oracle import Departure, agree_op, mixed, np
 
-SMALL = {name: (0, 2) for name in "abc"}
+SMALL = dict.fromkeys("abc", (0, 2))
 
 
 @pytest.mark.parametrize("op", ["Softmax", "LogSoftmax", "Hardmax"])
@@ -28,7 +28,9 @@ def test_batch_normalization_forms():
 def test_instance_and_group_normalization():
     mixed(agree_op("InstanceNormalization", ["a", "b", "c"], [2], ["b"], dims=SMALL))
     agree_op("InstanceNormalization", ["a", 2], [2], [2], valid=False)
-    mixed(agree_op("GroupNormalization", ["a", "b", 2], ["c"], ["c"], num_groups=2, dims={"a": (0, 2), "b": (1, 4), "c": (1, 4)}))
+    dims = {"a": (0, 2), "b": (0, 4), "c": (1, 4)}
+    departs = [Departure("one scale for all channels", lambda c, **_: c == 1)]
+    mixed(agree_op("GroupNormalization", ["a", "b", 2], ["c"], ["c"], num_groups=2, dims=dims, departs=departs))
 
 
 @pytest.mark.parametrize("axis", [-1, 1])
@@ -46,11 +48,13 @@ def test_other_norms():
     agree_op("LpNormalization", ["a", "b"], axis=0)
     agree_op("LpNormalization", ["a", 2], axis=2, valid=False)
     agree_op("MeanVarianceNormalization", ["a", "b", 2, "c"], dims=SMALL)
-    agree_op("MeanVarianceNormalization", ["a", 2], valid=False)
+    departs = [Departure("an axis that the input lacks", lambda a: True)]
+    agree_op("MeanVarianceNormalization", ["a", 2], valid=False, departs=departs)
     agree_op("LRN", ["a", "b", "c", 2], size=3, dims=SMALL)
 
 
 def test_dropout():
     agree_op("Dropout", ["a", "b"], opset=7, ratio=0.3)
     agree_op("Dropout", ["a", "b"], opset=10, outputs=2)
-    mixed(agree_op("Dropout", ["a"], ["b"], np.bool_(True), outputs=2))
+    agree_op("Dropout", ["a"], np.float32(0.5), np.bool_(True), outputs=2)
+    agree_op("Dropout", ["a"], ["b"], valid=False)

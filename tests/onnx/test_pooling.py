@@ -9,7 +9,10 @@ def oversized(span, padding=0):
 
 @pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool"])
 @pytest.mark.parametrize("ceil_mode", [0, 1])
-@pytest.mark.parametrize(("kernel", "stride", "pads", "dilation"), [(3, 2, [0, 0], 1), (2, 3, [1, 1], 1), (3, 2, [1, 2], 2), (1, 2, [0, 0], 1)])
+@pytest.mark.parametrize(
+    ("kernel", "stride", "pads", "dilation"),
+    [(3, 2, [0, 0], 1), (2, 3, [1, 1], 1), (3, 2, [1, 2], 2), (1, 2, [0, 0], 1)],
+)
 def test_windows(op, ceil_mode, kernel, stride, pads, dilation):
     attributes = {"kernel_shape": [kernel], "strides": [stride], "pads": pads, "dilations": [dilation]}
     departs = oversized(dilation * (kernel - 1) + 1, sum(pads))
@@ -45,3 +48,10 @@ def test_max_unpool():
     indices = Input([1, 1, "v"], "int64", values=(0, 3))
     mixed(agree_op("MaxUnpool", [1, 1, "w"], indices, kernel_shape=[2], strides=[2]))
     mixed(agree_op("MaxUnpool", [1, 1, "v"], indices, np.array([1, 1, 5]), kernel_shape=[2], strides=[2]))
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.parametrize("kernel", [1, 2])
+def test_a_stride_longer_than_the_kernel(outputs, kernel):
+    attributes = {"kernel_shape": [kernel], "strides": [3], "auto_pad": "SAME_UPPER"}
+    mixed(agree_op("MaxPool", [1, 1, "w"], dims={"w": (0, 7)}, outputs=outputs, **attributes))

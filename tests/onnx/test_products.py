@@ -2,7 +2,7 @@ import pytest
 
 from tests.onnx.oracle import Departure, Input, agree_op, mixed, np
 
-SMALL = {name: (0, 2) for name in "abcd"}
+SMALL = dict.fromkeys("abcd", (0, 2))
 U8 = np.uint8(1)
 SCALE = np.float32(0.5)
 
@@ -30,7 +30,7 @@ def test_matmul_of_vectors_scalars_and_mixed_types():
 @pytest.mark.parametrize("flags", [{}, {"transA": 1}, {"transB": 1}])
 @pytest.mark.parametrize("addend", [["d"], ["d", 1], None])
 def test_gemm(flags, addend):
-    mixed(agree_op("Gemm", ["a", "b"], ["c", 2], addend, **flags, dims={name: (0, 2) for name in "abc"}))
+    mixed(agree_op("Gemm", ["a", "b"], ["c", 2], addend, **flags, dims=dict.fromkeys("abc", (0, 2))))
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,8 @@ def test_quantized_products():
     mixed(agree_op("MatMulInteger", bytes_of(2, "a"), bytes_of(2, "b"), U8, bytes_of("c"), dims={"b": (1, 3)}))
     mixed(agree_op("MatMulInteger", bytes_of(2, 2), bytes_of(2, 2, 3), None, bytes_of("a", "b", "c")))
     inputs = bytes_of(2, "a"), SCALE, U8, bytes_of(2, 3), ["b"], bytes_of("c"), SCALE, U8
-    mixed(agree_op("QLinearMatMul", *inputs))
+    departs = [Departure("a scale and a zero point of different shapes", lambda a, b, c: b != c)]
+    mixed(agree_op("QLinearMatMul", *inputs, departs=departs))
 
 
 def test_determinant():

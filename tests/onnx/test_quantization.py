@@ -1,6 +1,6 @@
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree_op, mixed, np
+from tests.onnx.oracle import Input, agree_op, mixed, np
 
 
 def operands(op, x, scale, zero_point):

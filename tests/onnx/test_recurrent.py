@@ -1,8 +1,12 @@
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree_op, mixed, np
+from tests.onnx.oracle import Departure, Input, agree_op, mixed
 
 CELLS = [("RNN", 1, 2), ("GRU", 3, 2), ("LSTM", 4, 3)]
+
+
+def fatal(op):
+    return [Departure("an empty batch", lambda t, n=1, **_: (op != "RNN" and n == 0) or (op == "GRU" and t == 0))]
 
 
 @pytest.mark.parametrize(("op", "gates", "outputs"), CELLS)
@@ -10,7 +14,8 @@ CELLS = [("RNN", 1, 2), ("GRU", 3, 2), ("LSTM", 4, 3)]
 def test_inputs_and_states(op, gates, outputs, direction, ways, opset):
     inputs = ["t", "n", "f"], [ways, gates * 2, 2], [ways, gates * 2, 2], None, None, [ways, "m", 2]
     dims = {"t": (0, 2), "n": (0, 2), "f": (1, 2), "m": (0, 2)}
-    mixed(agree_op(op, *inputs, hidden_size=2, direction=direction, outputs=outputs, opset=opset, dims=dims))
+    attributes = {"hidden_size": 2, "direction": direction}
+    mixed(agree_op(op, *inputs, outputs=outputs, opset=opset, dims=dims, departs=fatal(op), **attributes))
 
 
 @pytest.mark.parametrize(("op", "gates", "outputs"), CELLS)
@@ -23,7 +28,7 @@ def test_weights(op, gates, outputs):
 @pytest.mark.parametrize("values", [(0, 2), (1, 3)])
 def test_sequence_lengths(op, gates, outputs, values):
     inputs = ["t", 2, 1], [1, gates, 1], [1, gates, 1], None, Input(["n"], "int32", values)
-    mixed(agree_op(op, *inputs, hidden_size=1, outputs=outputs))
+    mixed(agree_op(op, *inputs, hidden_size=1, outputs=outputs, departs=fatal(op)))
 
 
 def test_cell_state_and_peepholes():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, node, np
+from tests.onnx.oracle import Departure, agree, agree_op, mixed, node, np
 
 
 def floats(*items):
@@ -53,3 +53,21 @@ def test_cropping():
 def test_scales_that_are_data_are_never_proved():
     departs = [Departure("scales that are input data", lambda: True, "unknown")]
     agree_op("Resize", [1, 2], None, [2], departs=departs, valid=False)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+def test_scales_computed_from_sizes(mode):
+    """As exporters wrote `interpolate(x, size=...)` before opset 11. The product may round down."""
+    nodes = [
+        *(node("Shape", name, f"{name}_shape") for name in ("x", "like")),
+        *(node("Cast", f"{name}_shape", f"{name}_sizes", to=1) for name in ("x", "like")),
+        node("Div", "like_sizes x_sizes", "scales"),
+        node("Resize", "x _ scales", "y", mode=mode),
+    ]
+    agree(nodes, {"x": [1, 1, 2, "w"], "like": [1, 1, 2, 7]}, dims={"w": (1, 50)})
+
+
+@pytest.mark.parametrize("antialias", [0, 1])
+def test_cubic_with_the_channels_last(antialias):
+    sizes = np.array([1, 2, 2, 3])
+    mixed(agree_op("Resize", [1, "h", 2, "c"], None, None, sizes, mode="cubic", antialias=antialias))

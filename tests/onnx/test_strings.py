@@ -1,6 +1,6 @@
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree_op, mixed, np
+from tests.onnx.oracle import Input, agree_op, mixed
 
 
 def text(*shape):
@@ -19,7 +19,9 @@ def test_split(attributes):
 
 @pytest.mark.parametrize("attributes", [{}, {"stopwords": ["a b"]}])
 def test_normalizer(attributes):
-    mixed(agree_op("StringNormalizer", text("a", "b"), locale="C", is_case_sensitive=1, **attributes))
+    attributes |= {"locale": "C", "is_case_sensitive": 1}
+    mixed(agree_op("StringNormalizer", text(1, "a"), **attributes))
+    agree_op("StringNormalizer", text(2, "a"), valid=False, **attributes)
 
 
 @pytest.mark.parametrize("shape", [["a"], ["a", "b"]])

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree_op, mixed, np
+from tests.onnx.oracle import Input, agree_op, mixed, np
 
 
 def test_depth_and_space():
@@ -36,3 +36,7 @@ def test_regions():
 def test_non_max_suppression(rest):
     dims = {"n": (0, 2), "k": (0, 2), "c": (0, 2), "p": (3, 4)}
     mixed(agree_op("NonMaxSuppression", ["n", "b", "p"], [1, "c", "k"], *rest, dims=dims))
+
+
+def test_an_overlap_is_a_fraction():
+    agree_op("NonMaxSuppression", [1, 2, 4], [1, 1, 2], np.int64(2), np.float32(1.5), valid=False)

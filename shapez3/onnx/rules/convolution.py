@@ -178,11 +178,12 @@ def _spread(size: Size, window: Window, extra: int, target: int | None) -> Size:
     kernel, stride, before, after, dilation, is_same = window
     template = "an output padding of {} must be less than the stride, {}, or the dilation, {}"
     require(0 <= extra < max(stride, dilation), "pad", template, extra, stride, dilation)
-    require(size >= 1, "empty", "the input is empty: a spatial size is {}", size)
     whole = transposed_size(size, kernel, stride, 0, dilation, extra)
     if target is not None:
         template = "`output_shape` asks for {}, but an axis of {} gives at most {}"
-        require(target < whole + stride, "window", template, target, size, whole + stride - 1)
+        most = whole - extra + stride - 1
+        require(target <= most, "window", template, target, size, most)
+        require(size >= 1, "empty", "the input is empty: a spatial size is {}", size)
     result = target if target is not None else minimum(size * stride, whole) if is_same else whole - before - after
     require(result >= 1, "window", "the padding leaves a result of size {}", result)
     return result

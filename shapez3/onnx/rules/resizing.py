@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from shapez3.graph.content import Elements, Item, Probe
 from shapez3.graph.dtypes import DType
@@ -17,7 +18,7 @@ from shapez3.onnx.rounding import integer_of, order_of
 from shapez3.onnx.rules.checks import integer_list, require_shape, require_word, warn_unsupported
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import axes_of, require_rank
-from shapez3.ops.shapes.scaling import scaled_size, to_float32
+from shapez3.ops.shapes.scaling import scaled_size
 from shapez3.symbolic import Size, all_of, implies
 
 _SAMPLING = "cubic_coeff_a exclude_outside extrapolation_value nearest_mode"
@@ -84,12 +85,15 @@ def _scaled(x: Tensor, scales: dict[int, Item], mode: str, antialias: int = 0, l
 
 def _in_proportion(old: Sequence[Size], bound: Sequence[Size], policy: str) -> list[Size]:
     """Sizes scaled alike until they just fit in the bound, or just cover it."""
-    if not all(isinstance(size, int) for size in (*old, *bound)):
-        return [unknown("a size that keeps an aspect ratio", 0, None) for _ in old]
-    have, want = [size for size in old if isinstance(size, int)], [size for size in bound if isinstance(size, int)]
-    ratios = [to_float32(to_float32(new) / to_float32(size)) if size else 1.0 for size, new in zip(have, want)]
-    scale = min(ratios) if policy == "not_larger" else max(ratios)
-    return [math.floor(to_float32(scale * to_float32(size)) + 0.5) for size in have]
+    floats = [computed("cast", DType.F32, size) for size in old]
+    ratios = [
+        1.0 if branch(size == 0) else computed("div", DType.F32, computed("cast", DType.F32, new), own)
+        for size, new, own in zip(old, bound, floats)
+    ]
+    scale = reduce(partial(computed, "min" if policy == "not_larger" else "max", DType.F32), ratios)
+    halves_up = (computed("add", DType.F64, computed("mul", DType.F32, scale, own), 0.5) for own in floats)
+    found = (integer_of(each, "floor", now=True) for each in halves_up)
+    return [unknown("a size that keeps an aspect ratio", 0, None) if size is None else size for size in found]
 
 
 def _sized(x: Tensor, axes: Sequence[int], target: Sequence[Size], mode: str, antialias: int, policy: str) -> Tensor:

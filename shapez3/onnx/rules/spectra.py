@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 from shapez3.graph.content import Elements
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import concrete, require, warn
-from shapez3.onnx.operands import require_single, size_in
+from shapez3.onnx.operands import item_in, size_in
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rules.checks import float_dtype, warn_unsupported
@@ -27,12 +29,22 @@ def _transformed_axis(x: Tensor, axis: Tensor | int | None, opset: int) -> int:
     return axis_of((-2 if opset >= 20 else 1) if axis is None else axis, x.rank)
 
 
-def _dft_flops(y: Tensor, x: Tensor, *inputs: Tensor | None, opset: int, **attributes: int) -> Size:
-    given = inputs[1] and inputs[1].content
-    fixed = given.items[0] if isinstance(given, Elements) and type(given.items[0]) is int else None
-    axis = attributes.get("axis_", fixed if fixed is not None else -2 if opset >= 20 else 1)
-    whole = x if attributes.get("onesided") and not attributes.get("inverse") else y
-    return 5 * product(whole.shape[:-1]) * ceil_log2(maximum(whole.shape[axis], 1))
+def _plain(operand: Tensor | None) -> Size | None:
+    """A scalar's value, where it is known. Costs are counted after the walk, so no symbol can be made for it."""
+    return operand.content.items[0] if operand and isinstance(operand.content, Elements) else None
+
+
+def _fft_flops(count: Size, length: Size) -> Size:
+    return 5 * count * length * ceil_log2(maximum(length, 1))
+
+
+def _dft_flops(y: Tensor, x: Tensor, dft_length: Tensor | None, axis: Tensor | None, **attributes: int) -> Size:
+    given = _plain(axis)
+    place = given if isinstance(given, int) else attributes.get("axis_", -2 if attributes["opset"] >= 20 else 1)
+    length = _plain(dft_length)
+    if length is None:
+        length = (x if attributes.get("onesided") and not attributes.get("inverse") else y).shape[place]
+    return _fft_flops(product(replaced(y.shape[:-1], place % y.rank)), length)
 
 
 @rule("DFT", since=17, flops=_dft_flops)
@@ -53,15 +65,17 @@ def dft(
     _require_parts(x, (2,) if to_real else (1,) if onesided else (1, 2))
     size = x.shape[place]
     length = size_in(dft_length, "`dft_length`") if dft_length else 2 * (size - 1) if to_real else size
-    require(length >= 1, "empty", "the length of a transform must be positive, not {}", length)
+    require(length >= (1 if dft_length else 0), "empty", "a transform cannot have a length of {}", length)
     shape = replaced(x.shape[:-1], place, length // 2 + 1 if onesided and not inverse else length)
+    require((size >= 1) | (product(shape) == 0), "empty", "the signal is empty on axis {}: {}", place, x)
     return Tensor((*shape, 1 if to_real else 2), float_dtype(x))
 
 
-def _stft_flops(y: Tensor, *inputs: object, onesided: int = 1) -> Size:
-    batch, frames, bins, _ = y.shape
-    length = maximum(2 * (bins - 1), 1) if onesided else bins
-    return 5 * batch * frames * length * ceil_log2(length)
+def _stft_flops(
+    y: Tensor, signal: Tensor, step: Tensor, window: Tensor | None, frame_length: Tensor | None, **attributes: int
+) -> Size:
+    length = window.shape[0] if window else _plain(frame_length)
+    return _fft_flops(y.shape[0] * y.shape[1], signal.shape[1] if length is None else length)
 
 
 @rule("STFT", since=17, flops=_stft_flops)
@@ -87,27 +101,24 @@ def stft(
 
 def _count(tensor: Tensor, what: str) -> Size:
     count = size_in(tensor, what)
-    require(count >= 0, "negative-size", "{} is negative: {}", what, count)
+    require(count >= 1, "empty", "{} must be positive, not {}", what, count)
     return count
 
 
-@rule("HannWindow", "HammingWindow", "BlackmanWindow", since=17, ignores="periodic", flops=per_output())
+@rule("HannWindow", "HammingWindow", "BlackmanWindow", since=17, ignores="periodic alpha beta", flops=per_output())
 def cosine_window(size: Tensor, *, output_datatype: int = 1) -> Tensor:
     return Tensor([_count(size, "the size")], dtype_of(output_datatype))
-
-
-@rule("HammingWindow", since=29, ignores="periodic alpha beta", flops=per_output())
-def hamming_window(size: Tensor, *, output_datatype: int = 1) -> Tensor:
-    window = cosine_window(size, output_datatype=output_datatype)
-    require(window.numel >= 1, "empty", "the size of the window must be positive")
-    return window
 
 
 @rule("MelWeightMatrix", since=17, flops=per_output())
 def mel_weight_matrix(
     bins: Tensor, dft_length: Tensor, sample_rate: Tensor, lower: Tensor, upper: Tensor, *, output_datatype: int = 1
 ) -> Tensor:
-    for each, what in ((sample_rate, "`sample_rate`"), (lower, "the lower edge"), (upper, "the upper edge")):
-        require_single(each, what)
-    shape = _count(dft_length, "`dft_length`") // 2 + 1, _count(bins, "`num_mel_bins`")
-    return Tensor(shape, dtype_of(output_datatype))
+    length, rate = _count(dft_length, "`dft_length`"), size_in(sample_rate, "`sample_rate`")
+    rows = length // 2 + 1
+    for edge in (item_in(lower, "the lower edge"), item_in(upper, "the upper edge")):
+        if isinstance(edge, float) and math.isfinite(edge):
+            above, below = edge.as_integer_ratio()
+            template = "an edge of {} Hz is outside the spectrum at a sample rate of {}"
+            require((above >= 0) & ((length + 1) * above < rows * rate * below), "argument", template, str(edge), rate)
+    return Tensor((rows, _count(bins, "`num_mel_bins`")), dtype_of(output_datatype))

@@ -9,7 +9,7 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import concrete, require, unknown
-from shapez3.onnx.operands import require_single, size_in
+from shapez3.onnx.operands import item_in, require_single, size_in
 from shapez3.onnx.registry import free, per_output, rule
 from shapez3.onnx.rules.checks import float_dtype, integer_list, is_input, require_positive, require_shape, require_word
 from shapez3.ops.promotion import require_dtype, same_dtype
@@ -118,7 +118,9 @@ def non_max_suppression(
     require_dtype(same_dtype(boxes, scores, iou_threshold, score_threshold), [DType.F32])
     batch, classes, candidates = sizes(scores, 3, "the tensor of scores")
     require_shape(boxes, (batch, candidates, 4), "the tensor of boxes")
-    require_single(iou_threshold, "`iou_threshold`")
+    overlap = iou_threshold and item_in(iou_threshold, "`iou_threshold`")
+    if isinstance(overlap, float):
+        require(0 <= overlap <= 1, "argument", "`iou_threshold` must be in 0..1, not {}", str(overlap))
     require_single(score_threshold, "`score_threshold`")
     wanted = 0 if most_per_class is None else size_in(most_per_class, "`max_output_boxes_per_class`")
     each = minimum(maximum(wanted, 0), candidates)
