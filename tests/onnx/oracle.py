@@ -130,7 +130,10 @@ def verdict_at(study, point):
     """ "valid", "invalid" or "unknown"."""
     if evaluate(study.fails, point):
         return "invalid"
-    doubted = any(True in possible(study.graph, point, each.possible) for each in study.failures if not each.is_exact)
+    inexact = [each for each in study.failures if not each.is_exact]
+    if any(True in possible(study.graph, point, each.real) for each in inexact):
+        return "invalid"
+    doubted = any(True in possible(study.graph, point, each.possible) for each in inexact)
     return "unknown" if doubted else "valid"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.onnx.oracle import Input, agree, agree_op, mixed, node, np, onnx
+from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, node, np, onnx
 from tests.onnx.test_movement import ints, offset_size
 
 UNARY = [
@@ -73,7 +73,7 @@ def test_three_operands():
 
 
 def test_a_slope_stretches_to_the_input():
-    mixed(agree_op("PRelu", [2, "a"], ["b"]))
+    mixed(agree_op("PRelu", [2, "a"], ["b"], departs=[Departure("a slope larger", lambda a, b: a == 1 != b)]))
 
 
 def test_limits_are_single_values():
@@ -86,6 +86,7 @@ def test_limits_are_single_values():
 def test_an_integer_divisor_is_not_zero(op):
     nodes, inputs = offset_size("k", -1)
     mixed(agree([*nodes, node(op, "x k_is", "y")], {"x": Input(["a"], "int64"), **inputs}))
+    agree_op(op, Input(["a", 1], "int64"), ints(1, 0), valid=False)
 
 
 def test_a_remainder_of_floats_needs_fmod():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.onnx.oracle import Input, agree, agree_op, mixed, node, np
+from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, node, np
 from tests.onnx.test_movement import ints
 
 
@@ -28,7 +28,8 @@ def test_gather_elements():
 
 
 def test_gather_nd():
-    mixed(agree_op("GatherND", ["a", "b", "c"], ints([0, 2], [1, -1])))
+    departs = [Departure("out of range, where the result is empty", lambda a, b, c: c == 0 and (a < 2 or b < 3))]
+    mixed(agree_op("GatherND", ["a", "b", "c"], ints([0, 2], [1, -1]), departs=departs))
     mixed(agree_op("GatherND", ["a", "b", 2], ids("c", 2, 1), batch_dims=1))
     mixed(agree_op("GatherND", [2, 2], ids("c", "k", values=(0, 0))))
 

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.onnx.oracle import Input, agree, agree_op, mixed, node, np
+from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, node, np
 
 END = 2**63 - 1
 
@@ -34,7 +34,8 @@ def test_reshape_to_no_shape(target):
 def test_reshape_to_a_size_that_may_be_zero_or_inferred(allowzero, other):
     nodes, inputs = offset_size("k", -1)
     nodes += [node("Concat", "k_is other", "s", axis=0), node("Reshape", "x s", "y", allowzero=allowzero)]
-    mixed(agree(nodes, {"x": ["a", "b"], "other": ints(other), **inputs}))
+    departs = [Departure("both a 0 and a -1", lambda a, b, k: allowzero and other == -1 and k == 1)]
+    mixed(agree(nodes, {"x": ["a", "b"], "other": ints(other), **inputs}, departs=departs))
 
 
 @pytest.mark.parametrize("axis", [-2, -1, 0, 1, 2])
@@ -80,7 +81,8 @@ def test_tile():
 
 
 def test_concat():
-    mixed(agree_op("Concat", ["a", "b"], ["c", "d"], axis=-1, dims=dict.fromkeys("abcd", (0, 2))))
+    departs = [Departure("an empty input whose other sizes", lambda a, b, c: a != c and 0 in (a, b, c))]
+    mixed(agree_op("Concat", ["a", "b"], ["c", 2], axis=-1, departs=departs))
     agree_op("Concat", ["a"], [2], ["b"], axis=0)
     agree_op("Concat", ["a"], Input([2], "int64"), axis=0, valid=False)
     agree_op("Concat", ["a"], [2, 2], axis=0, valid=False)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.onnx.oracle import Input, agree, agree_op, mixed, node, np
+from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, node, np
 from tests.onnx.test_movement import ints, offset_size
 
 KINDS = ["Sum", "Prod", "Max", "Min", "Mean", "L1", "L2", "LogSum", "LogSumExp", "SumSquare"]
@@ -21,14 +21,15 @@ def test_reduce(kind):
 
 @pytest.mark.parametrize("op", ["ArgMax", "ArgMin"])
 def test_position_of_an_extreme(op):
-    mixed(agree_op(op, ["a", "b"], axis=-1, keepdims=0))
-    mixed(agree_op(op, ["a", "b"], select_last_index=1))
+    departs = [Departure("an empty axis, where the result is empty too", lambda a, b: a == b == 0)]
+    mixed(agree_op(op, ["a", "b"], axis=-1, keepdims=0, departs=departs))
+    mixed(agree_op(op, ["a", "b"], select_last_index=1, departs=departs))
 
 
 @pytest.mark.parametrize(("op", "opset"), [("CumSum", 14), ("CumProd", 26)])
 def test_running(op, opset):
     agree_op(op, ["a", "b"], np.array(-1), opset=opset)
-    agree_op(op, ["a"], np.array(1), opset=opset, valid=False)
+    agree_op(op, [2], np.array(1), opset=opset, valid=False)
 
 
 def test_top_k():

@@ -17,7 +17,7 @@ from shapez3.ops.shapes.axes import axes_of, axis_of, require_rank
 from shapez3.ops.shapes.padding import Border, Margins, padded_from_itself, padded_shape, padded_with
 from shapez3.ops.shapes.reshaping import concatenated
 from shapez3.ops.shapes.slicing import Span, clamped_span, sliced
-from shapez3.symbolic import Size, all_of, any_of, ceildiv, implies, ite, maximum, minimum, same
+from shapez3.symbolic import Size, all_of, any_of, ceildiv, implies, ite, maximum, minimum, negate, same
 
 _BORDERS: dict[str, Border] = {"reflect": "reflect", "edge": "replicate", "wrap": "circular"}
 
@@ -63,7 +63,7 @@ def split(
     whole = x.shape[axis]
     step = whole // outputs if known(whole % outputs == 0) else ceildiv(whole, outputs)
     last = whole - step * (outputs - 1)
-    require(last >= 1, "split", "an axis of {} gives fewer than {} pieces of {}", whole, outputs, step)
+    require(last >= 0, "split", "an axis of {} gives fewer than {} pieces of {}", whole, outputs, step)
     return _pieces(x, axis, [*[step] * (outputs - 1), last], outputs)
 
 
@@ -134,7 +134,9 @@ def _require_borders(x: Tensor, margins: Margins, mode: str) -> None:
     """A margin is copied from what the negative pads leave of its axis."""
     is_empty = any_of(size == 0 for size in x.shape)
     shape = padded_shape(x.shape, margins)
-    works = all_of(size >= 1 for size in (*x.shape, *shape))
+    works = negate(is_empty)
+    if mode == "wrap":
+        require(works, "empty", "an empty tensor cannot be wrapped round: {}", x)
     for axis, (before, after) in margins.items():
         size = x.shape[axis]
         template = "an empty axis has nothing to pad by {} and {} with"
