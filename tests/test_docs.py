@@ -2,10 +2,12 @@
 
 A `yaml` block whose first line is a comment with a file name (`# model.yaml`) is saved under that name. In a `console`
 block, each `$ shapez3 ...` must print what follows it, timings aside; `...` there stands for any text.
+A `python` block that is named likewise (`# export.py`) exports a model, and is run before them.
 """
 
 import doctest
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -37,6 +39,12 @@ def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
     for block in blocks(page, "yaml"):
         if named := re.match(r"# ([\w-]+\.yaml)\n", block):
             Path(named[1]).write_text(block, "utf-8")
+    for block in blocks(page, "python"):
+        if named := re.match(r"# ([\w-]+\.py)\n", block):
+            pytest.importorskip("torch")
+            pytest.importorskip("onnxscript")
+            Path(named[1]).write_text(block, "utf-8")
+            runpy.run_path(named[1])
     examples = [each for block in blocks(page, "console") for each in re.split(r"(?m)^\$ ", block)[1:]]
     assert examples
     for example in examples:

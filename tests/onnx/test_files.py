@@ -139,7 +139,8 @@ def joining():
 
 @pytest.mark.parametrize("op", ["Join", "Outer"])
 def test_local_functions_are_expanded(op):
-    mixed(agree([node(op, "x z", "y", domain="local")], {"x": ["n", 2], "z": [3, "m"]}, functions=joining()))
+    call, dims = node(op, "x z", "y", domain="local"), dict.fromkeys("nm", (1, 4))
+    mixed(agree([call], {"x": ["n", 2], "z": [3, "m"]}, dims=dims, functions=joining()))
 
 
 def test_a_node_in_a_function_is_named_by_its_path():

@@ -22,7 +22,9 @@ from shapez3.ops.shapes.slicing import require_indices
 from shapez3.symbolic import Size, one_of
 
 ml = partial(rule, domain="ai.onnx.ml")
-Floats, Ints, Words = Sequence[float], Sequence[int], Sequence[str]
+Floats = Sequence[float]
+Ints = Sequence[int]
+Words = Sequence[str]
 _NUMBERS = (DType.F32, DType.F64, DType.I32, DType.I64)
 _KERNEL = "kernel_params kernel_type post_transform rho"
 _NODES = (

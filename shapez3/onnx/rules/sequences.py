@@ -163,10 +163,10 @@ def concat_from_sequence(sequence: Value, *, axis: int, new_axis: int = 0) -> Te
         return joined
     age = age_now()
     other = part(any_position((count,))[0])
-    shape = concatenated([part(0), other], axis).shape
+    common = concatenated([part(0), other], axis).shape
     if is_newer(age, current().case.guard):
         raise GiveUp("the tensors of a sequence of no fixed length differ in rank")
-    shape = [first if is_newer(age, size) else size for first, size in zip(part(0).shape, shape)]
+    shape = [first if is_newer(age, size) else size for first, size in zip(part(0).shape, common)]
     return like(other, replaced(shape, axis, _total(count, lambda place: part(place).shape[axis])))
 
 
