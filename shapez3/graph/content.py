@@ -208,6 +208,14 @@ def any_position(shape: Shape, real: bool = True) -> Index:
     )
 
 
+def position_in(tensor: Tensor) -> Index:
+    """`any_position`, made once, so that layers which check one tensor ask the solver one question."""
+    memory, key = current().memory, ("position", tensor)
+    if key not in memory:
+        memory[key] = any_position(tensor.shape)
+    return memory[key]  # type: ignore[no-any-return]
+
+
 def reads_wild_data(value: Size) -> bool:
     """Whether the value is unbounded because it is computed from unbounded input data, not just chosen by it."""
     if isinstance(value, int) or all(isinstance(end, int) for end in bounds(value)):

@@ -4,6 +4,7 @@ import shlex
 from itertools import combinations
 from pathlib import Path
 
+import onnx.parser
 import pytest
 
 from shapez3 import __version__
@@ -114,7 +115,7 @@ def test_a_crash_is_no_refutation_and_stops_no_other_file(monkeypatch):
     from shapez3.analysis import check as module
 
     real = module.check
-    monkeypatch.setattr(module, "check", lambda p, timeout: 1 // 0 if p.file == "refuted.yaml" else real(p, timeout))
+    monkeypatch.setattr(module, "check", lambda p, *a, **k: 1 // 0 if p.file == "refuted.yaml" else real(p, *a, **k))
     status, (crashed, proved) = records("check", "refuted.yaml", "proved.yaml")
     assert (status, crashed["verdict"], proved["verdict"]) == (4, "error", "proved")
     assert crashed["findings"][0]["code"] == "internal"
@@ -129,9 +130,12 @@ def test_version():
 
 
 @pytest.mark.parametrize("command", [each.callback.__name__ for each in app.registered_commands])
-def test_help_has_examples_that_run(command, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_help_has_examples_that_run(command):
+    Path("specs").symlink_to(ROOT / "specs")
+    signature = "g (float[batch, 4] x) => (float[batch, 4] y) { y = Relu(x) }"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {signature}'), "model.onnx")
     examples = re.findall(rf"^ +shapez3 ({command}\b.*)$", invoke(command, "--help").stdout, re.MULTILINE)
     assert examples
     for example in examples:
-        assert invoke(*shlex.split(example)).exit_code in (Status.PROVED, Status.REFUTED)
+        words = shlex.split(re.split(" [>|] ", example)[0])
+        assert invoke(*words).exit_code in (Status.PROVED, Status.REFUTED)

@@ -63,7 +63,8 @@ def test_unknown_gives_the_reason_and_the_way_out():
     finding = Finding("timeout", None, None, "no answer within 2 s", hint="allow more")
     warning = Notice("odd", "looks odd", "y", PLACE)
     report = text(CheckResult("m.yaml", "unknown", findings=(finding,), warnings=(warning,)))
-    assert report.startswith("unknown[timeout]: no answer within 2 s\n --> m.yaml\nhelp: allow more\n\nwarning[odd]: ")
+    assert report.startswith("warning[odd]: ")
+    assert "\n\nunknown[timeout]: no answer within 2 s\n --> m.yaml\nhelp: allow more\n\n" in report
     assert report.endswith("unknown: m.yaml (1 finding, 1 warning, 0.00 s)")
 
 

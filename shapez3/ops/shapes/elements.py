@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapez3.graph.content import Content, Index, Item, Probe, any_position, derived, reads_wild_data
+from shapez3.graph.content import Content, Index, Item, Probe, derived, position_in, reads_wild_data
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import require_between
@@ -57,7 +57,7 @@ def require_each(
     read = only_if & has_elements(x.shape)
     if read is False:
         return True
-    place = any_position(x.shape)
+    place = position_in(x)
     value = Probe().element(x, place)
     if reads_wild_data(value):
         return False

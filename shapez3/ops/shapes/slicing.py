@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from shapez3.graph.content import Elements, Index, Probe, any_position, reads_wild_data, rearranged
+from shapez3.graph.content import Elements, Index, Probe, position_in, reads_wild_data, rearranged
 from shapez3.graph.tensor import Free, Tensor
 from shapez3.graph.tracer import branch, require, require_between, settle
 from shapez3.graph.walk import current
@@ -89,7 +89,7 @@ def require_elements(
         for item in items if len(items) <= 2 else (items[-1], items[0], min(items, key=abs)):
             require(implies(read, passes(item)), code, template, item, *arguments)
         return True
-    place = any_position(x.shape)
+    place = position_in(x)
     value = Probe().element(x, place)
     if reads_wild_data(value):
         return False
