@@ -75,6 +75,7 @@ def test_validity_and_shape(op, inputs, attributes, expected):
         ("Conv", [[1, 1, 5], [1, 1, 2]], {"dilations": [2], "auto_pad": "SAME_UPPER"}, "runtime-lacks"),
         ("MaxPool", [[1, 1, 5]], {"kernel_shape": [2], "dilations": [2], "auto_pad": "SAME_LOWER"}, "runtime-lacks"),
         ("Resize", [[2], None, np.float32([2])], {"mode": "linear"}, "runtime-lacks"),
+        ("ConvTranspose", [[1, 1, 5], [1, 1, 2]], {"dilations": [2], "output_padding": [1]}, "runtime-lacks"),
         ("LRN", [[1, 2, 3]], {"size": 3}, "runtime-lacks"),
         ("STFT", [[1, 4, 1], np.int64(1)], {}, "runtime-lacks"),
         ("STFT", [[1, 4], np.int64(1), [2]], {}, "runtime-only"),

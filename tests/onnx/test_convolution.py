@@ -55,6 +55,7 @@ def test_conv_with_empty_axes():
         {"strides": [2], "auto_pad": "SAME_UPPER"},
         {"strides": [3], "auto_pad": "SAME_LOWER"},
         {"strides": [2], "auto_pad": "VALID"},
+        {"strides": [3], "output_padding": [2]},
         {"strides": [2], "output_shape": [6]},
         {"strides": [3], "output_shape": [8], "output_padding": [1]},
     ],

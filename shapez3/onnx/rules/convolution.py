@@ -61,7 +61,7 @@ def convolved_shape(
     windows = windows_of(_kernel_of(x, w, kernel_shape, group), strides, pads, dilations, auto_pad)
     warn_unsupported(any(each.is_same and each.dilation > 1 for each in windows), "cannot dilate with `auto_pad`")
     _require_channels(x, w.shape[1] * group, b, w.shape[0])
-    return (x.shape[0], w.shape[0], *(window.count(size) for window, size in zip(windows, x.shape[2:])))
+    return (x.shape[0], w.shape[0], *(window.places(size) for window, size in zip(windows, x.shape[2:])))
 
 
 @rule("Conv", flops=lambda y, x, w, b, **_: _multiply_adds(y, y, w, b))
@@ -183,7 +183,9 @@ def _spread(size: Size, window: Window, extra: int, target: int | None) -> Size:
         template = "`output_shape` asks for {}, but an axis of {} gives at most {}"
         most = whole - extra + stride - 1
         require(target <= most, "window", template, target, size, most)
+    if extra or target is not None:
         require(size >= 1, "empty", "the input is empty: a spatial size is {}", size)
+    warn_unsupported(extra >= stride, "takes no output padding that is as large as the stride")
     result = target if target is not None else minimum(size * stride, whole) if is_same else whole - before - after
     require(result >= 1, "window", "the padding leaves a result of size {}", result)
     return result
@@ -233,7 +235,7 @@ def col2im(
     )
     for size in space:
         require(size >= 1, "empty", "the image is empty: its sizes are {}", tuple(space))
-    count = product(window.count(size) for window, size in zip(windows_of(block, strides, pads, dilations), space))
+    count = product(window.places(size) for window, size in zip(windows_of(block, strides, pads, dilations), space))
     require(columns == count, "shape", "the input has {} blocks, but the image holds {}", columns, count)
     each = product(block)
     require(rows % each == 0, "channels", "{} rows do not divide into blocks of {}", rows, each)

@@ -23,7 +23,8 @@ class Window(NamedTuple):
     dilation: int
     is_same: bool  # padded as far as it takes to give a window for each stride
 
-    def count(self, size: Size, ceil_mode: bool = False) -> Size:
+    def places(self, size: Size, ceil_mode: bool = False) -> Size:
+        """How many times it is placed. Even with `ceil_mode` the first must fit the padded axis."""
         if self.is_same:
             require(size >= 1, "window", "a window of {} does not fit an axis of {}", self.kernel, size)
             return ceildiv(size, self.stride)
