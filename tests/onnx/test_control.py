@@ -3,6 +3,7 @@
 import pytest
 
 from shapez3.analysis.check import check
+from shapez3.analysis.cost import cost
 from tests.onnx.oracle import Departure, Input, agree, mixed, model_of, node, np, onnx
 from tests.onnx.programs import program_of
 
@@ -195,3 +196,9 @@ def test_scan_with_a_batch():
     body = graph("s:f a:f", "t:f out:f", node("Add", "s a", "t"), node("Relu", "t", "out"))
     nodes = [node("Scan", "_ s0 x", "last y", body=body, num_scan_inputs=1)]
     mixed(agree(nodes, {"s0": ["k", 2], "x": ["m", "n", 2]}, dims=dict.fromkeys("kmn", (1, 3)), opset=8))
+
+
+def test_a_loop_costs_its_body_for_each_round():
+    nodes = for_loop("z", "y", node("MatMul", "s z", "t"), takes="s:f", gives="t:f")
+    figure = cost(program_of(model_of(nodes, {"x": ["n"], "z": [3, 3], **CONSTANTS}), n=(1, 1000))).flops
+    assert (figure.formula, figure.max) == ("54 * n", 54_000)

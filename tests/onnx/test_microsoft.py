@@ -4,7 +4,9 @@ from functools import partial
 
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, node, np
+from shapez3.analysis.cost import cost
+from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, model_of, node, np, one_node
+from tests.onnx.programs import program_of
 
 agree_ms = partial(agree_op, domain="com.microsoft")
 SCALE, ZERO = np.array(0.5, "f"), np.array(1, "uint8")
@@ -190,3 +192,22 @@ def test_quantized_lstm():
     weights, q = (ones(1, 2, 12, dtype="uint8"), ones(1, 3, 12, dtype="uint8")), (ones(1), ones(1, dtype="uint8"))
     inputs = ["s", "b", 2], *weights, None, None, [1, "c", 3], None, None, *q, *q
     mixed(agree_ms("DynamicQuantizeLSTM", *inputs, hidden_size=3, outputs=3, dims=filled("sbc")))
+
+
+def test_quantized_embedding():
+    tables = [ones(*shape, dtype="uint8") for shape in ((5, 4), (2, 4), (2, 4), (4,), (4,))]
+    inputs = mask("b", "s"), mask("b", "s"), *tables, mask("b", "t"), *[SCALE] * 5, *[ZERO] * 5
+    mixed(agree_ms("QEmbedLayerNormalization", *inputs, outputs=2, dims=filled("bst")))
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "attributes", "flops"),
+    [
+        ("Attention", [[1, 3, 4], ones(4, 12)], {"num_heads": 2}, 2 * 3 * 4 * 12 + 2 * 2 * 3 * 3 * (2 + 2)),
+        ("MultiHeadAttention", [[1, 3, 4], [1, 5, 4], [1, 5, 6]], {"num_heads": 2}, 2 * 2 * 3 * 5 * (2 + 3)),
+        ("FusedMatMul", [[3, 2], [3, 4]], {"transA": 1}, 48),
+    ],
+)
+def test_flops(op, inputs, attributes, flops):
+    model = model_of(*one_node(op, inputs, domain="com.microsoft", **attributes))
+    assert cost(program_of(model)).flops.max == flops
