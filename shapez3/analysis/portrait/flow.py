@@ -40,6 +40,7 @@ class Flow:
                 self.faults.setdefault(node, "doubt" if finding.counterexample is None else "fault")
         self.makers = self.case.makers()
         self.nodes = self._all_nodes()
+        self.order = {node: place for place, node in enumerate(self.nodes)}
         self.is_large = sum(node.op != "param" for node in self.nodes) > LARGE
         self.helpers = self._helpers() if self.is_large else set()
         self.milestones: set[Node] = set()  # where a size that clashes came in, or changed

@@ -144,6 +144,8 @@ class _Sheet:
         return ports[key]
 
     def _arrow(self, source: int, target: int, bundle: Sequence[Wire]) -> Arrow:
+        # Of the tensors that leave a block, the last to be made is most likely its result.
+        bundle = sorted(bundle, key=lambda wire: (not self._flow.is_on_path(wire), -self._flow.order[wire.source]))
         wire, names = bundle[0], tuple(tensor.name for tensor in dict.fromkeys(each.tensor for each in bundle))
         on_path, tensor = self._flow.is_on_path(wire), wire.tensor
         failing = self._flow.failing_shape(tensor) if on_path else None

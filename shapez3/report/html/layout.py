@@ -17,6 +17,7 @@ from shapez3.report.words import counted
 _NAME_LETTER, _SMALL_LETTER = 7.3, 6.4
 LINE = 13
 _LONGEST_NAME, _LONGEST_SHAPE = 34, 46
+_WRAP_AFTER = 40
 _POINTS_PER_INCH = 72
 _MARGIN = 12
 
@@ -95,7 +96,7 @@ def _captions(arrows: Sequence[Arrow]) -> list[list[str]]:
 def _shape_lines(arrow: Arrow) -> Iterator[str]:
     shape = arrow.shape
     commas = [n + 1 for n, letter in enumerate(shape[:_LONGEST_SHAPE]) if letter == ","]
-    if len(shape) > _LONGEST_SHAPE and commas:
+    if len(shape) > _WRAP_AFTER and commas:
         middle = min(commas, key=lambda n: abs(2 * n - len(shape)))
         yield shape[:middle]
         shape = shape[middle:]
