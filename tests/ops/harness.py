@@ -147,6 +147,7 @@ class Oracle:
     total: bool = False  # no draw is invalid
     undecided: bool = False  # the rule may answer "unknown" for some draws
     promotion: str = "torch"
+    stricter: Callable | None = None  # of a code and the arguments: the rule may refuse what the kernel lets through
 
 
 class _Ignorance:
@@ -338,6 +339,8 @@ def _check(oracle, arguments, real, draw, share):
     verdict, code = verdict_at(graph, **point)
     if verdict == "unknown" and oracle.undecided:
         return verdict, code, None
+    if verdict == "invalid" and not invalid and oracle.stricter and oracle.stricter(code, arguments):
+        return "stricter", None, None
     said = f"refuses it: {str(real)[:200]}" if invalid else "accepts it"
     assert verdict == ("invalid" if invalid else "valid"), f"the rule says {verdict} ({code}); the kernel {said}"
     if invalid:

@@ -1,8 +1,8 @@
 import pytest
 
 from shapez3.graph.dtypes import DType
-from tests.ops.drawing import floats, perhaps, usual_float
-from tests.ops.harness import Oracle, compare_all
+from tests.ops.drawing import floats, idle, perhaps, tolerating, usual_float
+from tests.ops.harness import Oracle, Skip, compare_all
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -21,6 +21,12 @@ def heads_first(r, group=1):
 
 
 def attend(q, k, v, mask=None, **others):
+    if mask is not None and others.get("is_causal"):
+        raise ValueError("PyTorch documents this as an error, though one of its kernels takes it")
+    if all(each.numel() for each in (q, k, v)):
+        assert k.shape[-2] == v.shape[-2], "the fused kernel does not check this, and reads past the end"
+    elif others.get("enable_gqa") and any(each.ndim > 2 and not each.shape[-3] for each in (k, v)):
+        raise Skip  # PyTorch divides by the number of heads, and the process dies.
     return F.scaled_dot_product_attention(q, k, v, mask, **others)
 
 
@@ -53,7 +59,7 @@ def paged(r):
     return dict(
         q=floats(r, [r.near(batch), r.near(heads * r.int(1, 2)) or 1, *r.shape(0, 1), r.near(size)], other=0.03),
         k_cache=r.tensor([blocks, block, heads, size]),
-        v_cache=r.tensor(r.like([blocks, block, heads], 0.1) + [r.int(1, 3)]),
+        v_cache=r.tensor([*r.like([blocks, block, heads], 0.1), r.int(1, 3)]),
         block_table=r.tensor([batch, table], r.dtype(DType.I32, 0.05), (0, blocks - r.chance(0.9))),
         context=context if r.chance() else r.tensor([r.near(batch)], DType.I64, (0, context)),
     )
@@ -63,6 +69,7 @@ def paged_attention(q, k_cache, v_cache, block_table, context):
     """Gathers each sequence's blocks, and attends to the first `context` of their keys."""
     assert k_cache.shape[:-1] == v_cache.shape[:-1]
     lengths = context.tolist() if torch.is_tensor(context) else [context] * len(block_table)
+    assert q.ndim in (3, 4) and q.shape[-1] == k_cache.shape[-1] and q.shape[1] % k_cache.shape[2] == 0
     results = []
     for query, row, length in zip(q, block_table, lengths, strict=True):
         k, v = (c.index_select(0, row).flatten(0, 1).narrow(0, 0, length).transpose(0, 1) for c in (k_cache, v_cache))
@@ -83,4 +90,5 @@ ORACLES = [
     Oracle("multi_head_attention", hidden_last, multi_head_attention, draws=100),
     Oracle("paged_attention", paged, paged_attention, draws=100),
 ]
+ORACLES = tolerating(idle, ORACLES)
 test_against_kernel = compare_all(ORACLES)

@@ -4,7 +4,7 @@ import pytest
 
 from shapez3.graph.dtypes import DType
 from tests.ops.drawing import any_tensor, perhaps
-from tests.ops.harness import Oracle, compare_all, in_numpy
+from tests.ops.harness import Oracle, Skip, compare_all, in_numpy
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("numpy", minversion="2")
@@ -19,7 +19,7 @@ INEXACT = {"pow", "bitwise_and", "bitwise_or", "bitwise_xor"}
 
 
 def scalar(r):
-    return r.pick(r.int(-2, 4), r.int(-2, 4), 0.5, True, 300)
+    return r.pick(r.int(-2, 4), r.int(-2, 4), 0.5, True, r.pick(300, 300, -1e9))
 
 
 def operand(r, shape, scalars=0.25):
@@ -38,6 +38,21 @@ def pair(scalars=0.3):
 def by_function(name):
     function = getattr(torch, name)
     return lambda a, b: function(a, b) if torch.is_tensor(a) or name in ("div", "pow") else OPERATORS[name](a, b)
+
+
+def compared(name, draw):
+    def kernel(a, b):
+        dtypes = {getattr(each, "dtype", None) for each in (a, b)}
+        if torch.float16 in dtypes and dtypes & {torch.complex64, torch.complex128}:
+            raise Skip  # shapez3 has no such dtype, and answers unknown
+        return by_function(name)(a, b)
+
+    def only_copies(code, arguments):
+        return name == "pow" and code == "dtype" and arguments["b"] in (0, 1)
+
+    # Of a long list of divisors only the range is followed.
+    divides = name in ("remainder", "floor_divide")
+    return Oracle(name, draw, kernel, exact=name not in INEXACT, undecided=divides, stricter=only_copies, draws=50)
 
 
 def where(r):
@@ -59,8 +74,8 @@ def clamp(r):
 
 
 ORACLES = [
-    *(Oracle(name, pair(), by_function(name), exact=name not in INEXACT) for name in OPERATORS),
-    *(Oracle(name, pair(0), by_function(name), exact=True, draws=40) for name in OF_TENSORS),
+    *(compared(name, pair()) for name in OPERATORS),
+    *(compared(name, pair(0)) for name in OF_TENSORS),
     Oracle(
         "div",
         lambda r: dict(pair()(r), rounding_mode=r.pick("floor", "trunc")),

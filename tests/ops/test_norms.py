@@ -1,7 +1,7 @@
 import pytest
 
 from shapez3.graph.dtypes import DType
-from tests.ops.drawing import floats, perhaps, some_axes, usual_float
+from tests.ops.drawing import floats, idle, perhaps, some_axes, tolerating, usual_float
 from tests.ops.harness import Oracle, compare_all
 
 torch = pytest.importorskip("torch")
@@ -47,6 +47,10 @@ def real_batch_norm(x, mean, var, weight, bias, training):
     return F.batch_norm(x, mean, var, weight, bias, training)
 
 
+def empty_with_a_wrong_rank(code, arguments):
+    return code == "rank" and 0 in arguments["x"].shape
+
+
 def with_axes(name, **others):
     def draw(r):
         x = r.tensor(r.shape(), usual_float(r))
@@ -62,15 +66,21 @@ def mean_variance_norm(x, axes):
 ORACLES = [
     Oracle("layer_norm", trailing("weight", "bias"), over_trailing(F.layer_norm), draws=100),
     Oracle("rms_norm", trailing("weight"), over_trailing(F.rms_norm)),
-    Oracle("batch_norm", batch_norm, real_batch_norm, draws=100),
+    Oracle("batch_norm", batch_norm, real_batch_norm, draws=100, stricter=empty_with_a_wrong_rank),
     Oracle(
         "group_norm",
         lambda r: dict(per_channel(r), groups=r.pick(1, 1, 2, r.int(-1, 4))),
         lambda x, groups, weight, bias: F.group_norm(x, groups, weight, bias),
         draws=100,
     ),
-    Oracle("instance_norm", per_channel, lambda x, weight, bias: F.instance_norm(x, None, None, weight, bias)),
+    Oracle(
+        "instance_norm",
+        per_channel,
+        lambda x, weight, bias: F.instance_norm(x, None, None, weight, bias),
+        stricter=empty_with_a_wrong_rank,
+    ),
     Oracle("lp_norm", with_axes("axis", p=[1, 2, 0.5]), lambda x, p, axis: F.normalize(x, p, axis)),
     Oracle("mean_variance_norm", with_axes("axes"), mean_variance_norm),
 ]
+ORACLES = tolerating(idle, ORACLES)
 test_against_kernel = compare_all(ORACLES)

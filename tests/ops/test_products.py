@@ -1,7 +1,7 @@
 import pytest
 
 from shapez3.graph.dtypes import DType
-from tests.ops.drawing import any_tensor, floats, perhaps
+from tests.ops.drawing import any_tensor, floats, idle, perhaps, tolerating
 from tests.ops.harness import Oracle, compare_all, in_numpy
 
 torch = pytest.importorskip("torch")
@@ -87,6 +87,7 @@ ORACLES = [
     Oracle("linear", linear, real_linear, draws=120),
     Oracle("linear", lambda r: dict(x=r.tensor(), out=r.int(-1, 4), bias=r.chance()), own_linear, draws=30),
     Oracle("gemm", gemm, real_gemm),
-    Oracle("einsum", einsum, lambda equation, operands: torch.einsum(equation, *operands), draws=200),
+    Oracle("einsum", einsum, lambda equation, operands: torch.einsum(equation, *operands), draws=200, undecided=True),
 ]
+ORACLES = tolerating(idle, ORACLES)
 test_against_kernel = compare_all(ORACLES)

@@ -1,7 +1,7 @@
 import pytest
 
 from shapez3.graph.dtypes import DType
-from tests.ops.drawing import any_tensor, floats, perhaps, some_axes
+from tests.ops.drawing import any_tensor, floats, idle, perhaps, some_axes, tolerating
 from tests.ops.harness import Oracle, Skip, compare_all, in_numpy
 
 torch = pytest.importorskip("torch")
@@ -22,6 +22,10 @@ def mostly_floats(r, shape):
 
 def one_axis(r, rank):
     return r.axis(rank)
+
+
+def no_choice(code, arguments):
+    return idle(code, arguments) or (code == "dtype" and 1 in arguments["x"].shape)
 
 
 def by_method(name):
@@ -62,8 +66,12 @@ ORACLES = [
     Oracle("logsumexp", over(mostly_floats), logsumexp, draws=40),
     *(Oracle(name, over(mostly_floats), by_method(name), draws=40) for name in ("mean", "var", "std")),
     *(Oracle(name, over(), extreme(name)) for name in ("amax", "amin")),
-    *(Oracle(name, over(axes=one_axis), by_method(name), draws=40) for name in ("argmax", "argmin")),
+    *(
+        Oracle(name, over(axes=one_axis), by_method(name), draws=40, stricter=no_choice)
+        for name in ("argmax", "argmin")
+    ),
     *(Oracle(name, over(), by_method(name)) for name in ("any", "all")),
     *map(some_of_numpy, ("sum", "mean", "var", "any")),
 ]
+ORACLES = tolerating(idle, ORACLES)
 test_against_kernel = compare_all(ORACLES)

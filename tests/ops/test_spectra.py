@@ -1,6 +1,6 @@
 import pytest
 
-from tests.ops.drawing import any_tensor, floats, perhaps
+from tests.ops.drawing import any_tensor, floats, idle, perhaps, tolerating
 from tests.ops.harness import Oracle, compare_all
 
 torch = pytest.importorskip("torch")
@@ -50,4 +50,5 @@ ORACLES = [
     ),
     Oracle("stft", stft, lambda x, **others: torch.stft(x, **others), draws=200),
 ]
+ORACLES = tolerating(idle, ORACLES)
 test_against_kernel = compare_all(ORACLES)

@@ -4,7 +4,7 @@ import pytest
 
 from shapez3.graph.dtypes import DType
 from tests.ops import test_attention, test_norms
-from tests.ops.drawing import floats, perhaps, usual_float
+from tests.ops.drawing import floats, idle, perhaps, tolerating, usual_float
 from tests.ops.harness import Oracle, compare_all
 
 torch = pytest.importorskip("torch")
@@ -14,7 +14,7 @@ F = torch.nn.functional
 def cell(gates, states):
     def draw(r):
         batch, takes, hidden, dtype = r.shape(0, 1), r.size(), r.int(2, 3), usual_float(r)
-        shapes = dict(x=[*batch, takes], **dict.fromkeys(states, [*batch, hidden]))
+        shapes = dict(x=[*batch, takes], **{name: [*batch, hidden] for name in states})
         shapes |= dict(w_ih=[gates * hidden, takes], w_hh=[gates * hidden, hidden])
         if r.chance():
             shapes |= dict(b_ih=[gates * hidden], b_hh=[gates * hidden])
@@ -28,6 +28,9 @@ def stepped(module):
 
     def kernel(x, h, w_ih, w_hh, c=None, b_ih=None, b_hh=None):
         given = dict(weight_ih=w_ih, weight_hh=w_hh) | ({} if b_ih is None else dict(bias_ih=b_ih, bias_hh=b_hh))
+        # The gates' elementwise arithmetic lets integers through, and a cell state that merely broadcasts.
+        assert x.is_floating_point() or x.is_complex()
+        assert c is None or (c.shape, c.dtype) == (h.shape, h.dtype)
         layer = module(w_ih.shape[-1], w_hh.shape[-1], bias=b_ih is not None).requires_grad_(False)
         layer.load_state_dict(given, assign=True)
         return layer(x, h if c is None else (h, c))
@@ -119,4 +122,5 @@ ORACLES = [
     loss("cross_entropy", classified(0.3), 150),
     loss("binary_cross_entropy_with_logits", binary),
 ]
+ORACLES = tolerating(idle, ORACLES)
 test_against_kernel = compare_all(ORACLES)

@@ -46,7 +46,7 @@ ORACLES = [
     Oracle("glu", lambda r: dict(x=floats(r), axis=r.int(-3, 2)), lambda x, axis: F.glu(x, axis)),
     Oracle(
         "cast",
-        lambda r: dict(x=any_tensor(r, values=(-200, 300) if r.chance() else None), dtype=r.dtype(DType.I8, 0.7)),
+        lambda r: dict(x=r.pick(any_tensor(r), r.tensor(None, DType.I32, (-200, 300))), dtype=r.dtype(DType.I8, 0.7)),
         lambda x, dtype: x.to(dtype),
         draws=100,
         exact=True,

@@ -66,6 +66,7 @@ def cumprod(x: Tensor, axis: int, *, dtype: DType | None = None) -> Tensor:
 def flip(x: Tensor, axes: Ints) -> Tensor:
     """Reverse the order along distinct axes."""
     flipped = axes_of(axes, max(x.rank, 1))
+    require_dtype(x.dtype, BOOLS | NUMBERS)
 
     def source(index: Index) -> Index:
         return tuple(x.shape[axis] - 1 - i if axis in flipped else i for axis, i in enumerate(index))

@@ -23,6 +23,7 @@ from shapez3.ops.promotion import (
 )
 from shapez3.ops.registry import Operand, op
 from shapez3.ops.shapes.elements import has_elements, require_each
+from shapez3.ops.shapes.filling import require_storable
 from shapez3.ops.words import check_word
 from shapez3.symbolic import Expr, Size, absolute, bounds, ite, maximum, minimum, product, truncdiv
 
@@ -109,10 +110,13 @@ def power(a: Operand, b: Operand) -> Tensor:
     """`a ** b`. Integers stay integers, so a scalar exponent of an integer tensor is not negative."""
     if isinstance(a, Tensor) and a.dtype.is_discrete and isinstance(b, (int, Expr)):
         require(b >= 0, "argument", "integers cannot be raised to a negative power, {}", b)
+        require_storable(b, result_dtype(a, b))
     return _computed(a, b, NUMBERS, _integer_power)
 
 
 def _integer_power(base: Size, exponent: Size) -> Size:
+    if isinstance(base, int) and isinstance(exponent, int) and exponent >= 0:
+        return (pow(base, exponent, 2**64) + 2**63) % 2**64 - 2**63
     low, high = bounds(exponent)
     symbolic = isinstance(base, Expr)
     if low >= 0 and high <= (4 if symbolic else _HIGHEST_POWER) and max(map(abs, bounds(base))) ** high < 2**63:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
-from shapez3.graph.tracer import require
+from shapez3.graph.tracer import assuming, branch, require
 from shapez3.graph.walk import current
 from shapez3.ops.promotion import FLOATS, require_dtype, same_dtype
 from shapez3.ops.registry import ArgumentError, Operand, Scalar, op
 from shapez3.ops.scalars import require_probability
 from shapez3.ops.shapes.attending import attention_flops, attention_shape, head_size, require_groups
 from shapez3.ops.shapes.axes import agreed, agreed_shape, require_rank, sizes
-from shapez3.ops.shapes.elements import require_each
+from shapez3.ops.shapes.elements import has_elements, require_each
 from shapez3.ops.shapes.slicing import require_indices
-from shapez3.symbolic import Expr, Size, Truth
+from shapez3.symbolic import Expr, Size, Truth, all_of, ite, negate, same
 
 _INDICES = (DType.I32, DType.I64)
 
@@ -23,6 +23,30 @@ def _dtype(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> DType
     if mask is not None:
         require_dtype(mask.dtype, (DType.BOOL, DType.F32, dtype), "the mask")
     return dtype
+
+
+def _attended(q: Shape, k: Shape, v: Shape, mask: Tensor | None, is_causal: bool, grouped: bool) -> Shape:
+    if is_causal and mask is not None:
+        raise ArgumentError("attention takes a mask or `is_causal`, but not both", "put the triangle into the mask")
+
+    def checked() -> Shape:
+        if mask is not None and mask.rank < 2 and len(q) == len(k) == len(v) == 4:
+            fused = all_of(q[axis] == other[axis] for other in (k, v) for axis in range(1 if grouped else 2))
+            if grouped:
+                fused &= k[1] == v[1]
+            require(negate(fused), "rank", "the mask must have rank 2 or more, but is {}", mask)
+        return attention_shape(q, k, v, mask and mask.shape, grouped=grouped)
+
+    filled = has_elements((*q, *k, *v))
+    if filled is True or min(len(q), len(k), len(v)) < 2:
+        return checked()
+    # If an operand is empty, PyTorch compares no sizes and gives zeros.
+    shape, zeros = assuming(filled, checked), (*q[:-1], v[-1])
+    if shape is None:
+        return zeros
+    if len(shape) != len(zeros):
+        return shape if branch(filled) else zeros
+    return tuple(ite(filled, *pair) for pair in zip(shape, zeros))
 
 
 def _flops(y: Tensor, q: Tensor, k: Tensor, **arguments: object) -> Size:
@@ -46,7 +70,7 @@ def attention(
     `[..., heads, S_q, S_k]`. With `enable_gqa` it is `grouped_query_attention`."""
     dtype = _dtype(q, k, v, mask)
     require_probability(dropout_p, "dropout_p")
-    return Tensor(attention_shape(q.shape, k.shape, v.shape, mask and mask.shape, grouped=enable_gqa), dtype)
+    return Tensor(_attended(q.shape, k.shape, v.shape, mask, is_causal, enable_gqa), dtype)
 
 
 @op("grouped_query_attention", "multi_query_attention", flops=_flops)
@@ -98,8 +122,8 @@ def multi_head_attention(
     dtype = _dtype(q, k, v, mask)
     shared = heads if kv_heads is None else kv_heads
     split = _in_heads(q, heads, "the queries"), _in_heads(k, shared, "the keys"), _in_heads(v, shared, "the values")
-    *batch, _, length, size = attention_shape(*split, mask and mask.shape, grouped=kv_heads is not None)
-    return Tensor((*batch, length, v.shape[-1] if kv_heads is None else heads * size), dtype)
+    *batch, count, length, size = _attended(*split, mask, is_causal, kv_heads is not None)
+    return Tensor((*batch, length, v.shape[-1] if kv_heads is None and same(count, heads) else count * size), dtype)
 
 
 def _paged_flops(y: Tensor, q: Tensor, k_cache: Tensor, block_table: Tensor, context: object, **rest: object) -> Size:

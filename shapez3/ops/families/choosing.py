@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from shapez3.graph.content import Formula, Index, Probe
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Free, Tensor
-from shapez3.graph.tracer import known, unknown
+from shapez3.graph.tracer import known, require, unknown
 from shapez3.graph.walk import current
 from shapez3.ops.costs import per_result
 from shapez3.ops.pointwise import combined, in_dtype, joint_shape
@@ -21,6 +22,7 @@ from shapez3.symbolic import Expr, Size, Truth, ite, maximum, minimum, negate
 
 Relation = Callable[[Any, Any], Truth]
 _MODERATE = 60_000  # every float type of 16 bits or more has numbers on both sides of one this large
+_LARGEST = {DType.F16: 65504, DType.BF16: 2**128 - 2**120, DType.F32: 2**128 - 2**104}
 
 
 def _register_comparison(name: str, symbol: str, relation: Relation) -> None:
@@ -95,6 +97,17 @@ _register_comparison("gt", ">", operator.gt)
 _register_comparison("ge", ">=", operator.ge)
 
 
+def _require_in_float_range(value: Operand, dtype: DType) -> None:
+    """The -1e9 of an attention mask, for one, overflows f16."""
+    largest = _LARGEST.get(dtype)
+    if largest and isinstance(value, (int, float, Expr)) and not (isinstance(value, float) and math.isinf(value)):
+        shown = str(value) if isinstance(value, float) else value
+        if dtype is DType.F16 or not isinstance(value, Expr):
+            require(
+                negate((value < -largest) | (value > largest)), "dtype", "{} does not fit in {}", shown, dtype.label
+            )
+
+
 def _chosen(condition: Size, a: Size, b: Size) -> Size:
     return ite(condition != 0, a, b)
 
@@ -106,6 +119,7 @@ def where(condition: Tensor, a: Operand, b: Operand) -> Tensor:
     shape, dtype = joint_shape(condition, a, b), result_dtype(a, b)
     for operand in (a, b):
         require_storable(operand, dtype)
+        _require_in_float_range(operand, dtype)
     return combined(shape, dtype, _chosen, condition, in_dtype(a, dtype), in_dtype(b, dtype))
 
 
@@ -117,6 +131,7 @@ def masked_fill(x: Tensor, mask: Tensor, value: Operand) -> Tensor:
     if isinstance(value, Tensor):
         require_rank(value, 0, 0, "the value")
     require_storable(value, x.dtype)
+    _require_in_float_range(value, x.dtype)
     return combined(joint_shape(x, mask), x.dtype, _chosen, mask, in_dtype(value, x.dtype), x)
 
 
@@ -130,6 +145,7 @@ def clamp(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> 
     dtype = require_dtype(result_dtype(x, *limits), REALS, "the operands' common dtype")
     for limit in limits:
         require_storable(limit, dtype)
+        _require_in_float_range(limit, dtype)
 
     def clamped(item: Size, *ends: Size) -> Size:
         raised = item if min is None else maximum(item, ends[0])

@@ -53,6 +53,8 @@ def grad_layer_norm(
 ) -> Tensor | tuple[Tensor, ...]:
     """The gradient for x, then for the weight and the bias if they are given. It costs twice the forward pass."""
     _require_gradient(grad, layer_norm(x, weight, bias, normalized_shape=normalized_shape))
+    if weight is None:
+        same_dtype(x, bias)
     results = tuple(like(each) for each in (x, weight, bias) if each is not None)
     return results if len(results) > 1 else results[0]
 

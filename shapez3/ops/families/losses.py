@@ -83,6 +83,8 @@ def _classes(x: Tensor, weight: Tensor | None) -> tuple[Size, Shape]:
 def _picked(x: Tensor, target: Tensor, weight: Tensor | None, ignore_index: Size, reduction: str) -> Tensor:
     classes, shape = _classes(x, weight)
     require_dtype(target.dtype, (DType.I64, DType.U8) if x.rank <= 2 else (DType.I64,), "the target")
+    if x.rank == 3 or x.rank > 4:
+        require((classes >= 1) | (product(shape) == 0), "classes", "there is no class in {}", x)
     wanted = (1,) if x.rank == target.rank == 1 else shape
     agreed_shape(target.shape, wanted, "target", "the target and the input without its classes")
 
@@ -146,9 +148,12 @@ def binary_cross_entropy_with_logits(
     8 an element."""
     shape = agreed_shape(target.shape, x.shape, "target", "the target and the input")
     require_dtype(x.dtype, FLOATS)
-    dtype = require_dtype(target.dtype, FLOATS, "the target")
-    for what, each in (("`weight`", weight), ("`pos_weight`", pos_weight)):
+    dtype = require_dtype(target.dtype, INEXACT, "the target")
+    for what, each, dtypes in (
+        ("`weight`", weight, BOOLS | REALS | WIDE_UNSIGNED),
+        ("`pos_weight`", pos_weight, REALS),
+    ):
         if each is not None:
             broadcast_to(each.shape, shape, what)
-            require_dtype(each.dtype, BOOLS | REALS | WIDE_UNSIGNED, what)
+            require_dtype(each.dtype, dtypes, what)
     return _loss(shape, dtype, reduction)

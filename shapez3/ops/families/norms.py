@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
-from shapez3.graph.tracer import refuse, require
+from shapez3.graph.tracer import assuming, refuse, require
 from shapez3.ops.costs import per_result
 from shapez3.ops.families.reductions import reduced_axes
-from shapez3.ops.promotion import FLOATS, INEXACT, require_dtype, same_dtype
+from shapez3.ops.promotion import BOOLS, FLOATS, INEXACT, NUMBERS, WIDE_UNSIGNED, require_dtype, same_dtype
 from shapez3.ops.registry import ArgumentError, Ints, Scalar, Sizes, op
 from shapez3.ops.shapes.axes import agreed_shape, require_rank
-from shapez3.ops.shapes.elements import like
+from shapez3.ops.shapes.elements import has_elements, like
 from shapez3.ops.shapes.layouts import axes_in_order
 from shapez3.ops.weights import own_weight
 from shapez3.symbolic import Size, product
@@ -76,6 +76,8 @@ def rms_norm(
     """Divide by the root mean square over the axes of `layer_norm`. With `affine=True` it makes its own weight."""
     shape = normalised_shape(x, normalized_shape, weight=weight)
     require_dtype(x.dtype, INEXACT)
+    if weight is not None:
+        require_dtype(weight.dtype, BOOLS | NUMBERS | WIDE_UNSIGNED, "the weight")
     if affine:
         _make_parameters(shape, x.dtype, weight=weight)
     return like(x)
@@ -118,7 +120,9 @@ def batch_norm(
     if training:
         template = "training needs more than one value for each channel, but the input is {}"
         require(batch * product(space) != 1, "single-value", template, x)
-    _require_per_channel(x, channels, mean=mean, var=var, weight=weight, bias=bias)
+    # PyTorch compares nothing with an empty input.
+    given = {"mean": mean, "var": var, "weight": weight, "bias": bias}
+    assuming(has_elements(x.shape), lambda: _require_per_channel(x, channels, **given))
     if affine:
         _make_parameters((channels,), x.dtype, weight=weight, bias=bias)
     return like(x)
@@ -153,9 +157,11 @@ def instance_norm(
 ) -> Tensor:
     """Normalise each channel of each sample of `[batch, channels, *space]`, over more than one position. With
     `affine=True` it makes its own weight and bias."""
-    _, channels, space = _batch_channels_space(x)
+    batch, channels, space = _batch_channels_space(x)
     require(product(space) != 1, "single-value", "each channel needs more than one position, but the input is {}", x)
-    _require_per_channel(x, channels, weight=weight, bias=bias)
+    if weight is not None or bias is not None or affine:
+        require(has_elements((batch, channels)), "empty", "there is no sample or no channel to scale in {}", x)
+    assuming(has_elements(x.shape), lambda: _require_per_channel(x, channels, weight=weight, bias=bias))
     if affine:
         _make_parameters((channels,), x.dtype, weight=weight, bias=bias)
     return like(x)

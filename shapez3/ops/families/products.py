@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import limit
 from shapez3.graph.walk import current
-from shapez3.ops.promotion import BOOLS, NUMBERS, require_dtype, result_dtype, same_dtype
+from shapez3.ops.promotion import (
+    BOOLS,
+    FLOAT8,
+    INEXACT,
+    NUMBERS,
+    WIDE_UNSIGNED,
+    accumulator_dtype,
+    require_dtype,
+    result_dtype,
+    same_dtype,
+)
 from shapez3.ops.registry import ArgumentError, Scalar, op
 from shapez3.ops.shapes.axes import agreed, require_rank, sizes
 from shapez3.ops.shapes.broadcasting import broadcast_to
-from shapez3.ops.shapes.products import contraction, gemm_shape, matmul_shape, product_flops
+from shapez3.ops.shapes.products import Contraction, contraction, gemm_shape, matmul_shape, product_flops
 from shapez3.ops.weights import own_weight
 from shapez3.ops.words import check_word
-from shapez3.symbolic import Size
+from shapez3.symbolic import Size, all_of
 
 
 def _dtype(first: Tensor, *others: Tensor | None) -> DType:
     if current().promotion == "numpy":
         return require_dtype(result_dtype(first, *(each for each in others if each is not None)), BOOLS | NUMBERS)
-    return require_dtype(same_dtype(first, *others), NUMBERS)
+    return require_dtype(same_dtype(first, *others), NUMBERS | FLOAT8)
 
 
 def _matmul_flops(y: Tensor, a: Tensor, b: Tensor) -> Size:
@@ -42,7 +55,7 @@ def bmm(a: Tensor, b: Tensor) -> Tensor:
 @op(flops=_matmul_flops)
 def sparse_matmul(a: Tensor, b: Tensor) -> Tensor:
     """A sparse `[M, K]` by a dense `[K, N]`, as `torch.sparse.mm`. Its cost is the worst case, a dense product's."""
-    return Tensor(gemm_shape(a.shape, b.shape, None), _dtype(a, b))
+    return Tensor(gemm_shape(a.shape, b.shape, None), require_dtype(_dtype(a, b), NUMBERS))
 
 
 @op(flops=lambda y, a, b: y.numel)
@@ -104,7 +117,7 @@ def gemm(
     return Tensor(gemm_shape(a.shape, b.shape, c and c.shape, trans_a, trans_b), _dtype(a, b, c))
 
 
-def _einsum_flops(y: Tensor, equation: str, operands: list[Tensor]) -> Size:
+def _einsum_flops(y: Tensor, equation: str, operands: Sequence[Tensor]) -> Size:
     return contraction(equation, [each.shape for each in operands], check=False).flops
 
 
@@ -114,4 +127,26 @@ def einsum(equation: str, *operands: Tensor) -> Tensor:
     within one. Without `->` the result has `...`, then the letters that occur once, in order. The cost is that of
     contracting in pairs from the left."""
     plan = contraction(equation, [each.shape for each in operands])
-    return Tensor(plan.shape, _dtype(*operands))
+    return Tensor(plan.shape, _einsum_dtype(plan, operands))
+
+
+def _einsum_dtype(plan: Contraction, operands: Sequence[Tensor]) -> DType:
+    """PyTorch's is that of the sums, elementwise products and matrix products that it is made of."""
+    first, summed = operands[0], [label for label in plan.sizes if label not in plan.result]
+    if len(operands) == 1 and not summed:
+        return first.dtype
+    if current().promotion == "numpy":
+        return _dtype(*operands)
+    if len(operands) == 1:
+        return require_dtype(accumulator_dtype(first.dtype), NUMBERS)
+    dtype = result_dtype(*(Tensor([1], each.dtype) for each in operands))
+    if not summed:
+        return require_dtype(dtype, BOOLS | NUMBERS | WIDE_UNSIGNED | FLOAT8)
+    if dtype in INEXACT | {DType.I64} and all(each.dtype is dtype for each in operands):
+        return dtype
+    # Where each summed axis is long in both of two operands, they go straight into a matrix product.
+    lengths = [dict(zip(labels, each.shape)) for labels, each in zip(plan.operands, operands)]
+    direct = len(operands) == 2 and all_of(own.get(label, 1) != 1 for own in lengths for label in summed)
+    reason = "with such dtypes, PyTorch's result depends on the order of its sums and on which sizes are 1"
+    limit(direct, "dtype", reason, "cast the operands to one float dtype")
+    return _dtype(*operands)

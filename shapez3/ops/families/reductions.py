@@ -13,6 +13,7 @@ from shapez3.ops.promotion import (
     INEXACT,
     NUMBERS,
     REALS,
+    WIDE_UNSIGNED,
     accumulator_dtype,
     averaging_dtype,
     inexact_dtype,
@@ -66,7 +67,7 @@ def prod(x: Tensor, axis: Ints | None = None, keepdims: bool = False, *, dtype: 
 @op(flops=per_input(1))
 def sum_squares(x: Tensor, axis: Ints | None = None, keepdims: bool = False) -> Tensor:
     """`sum(x * x)`."""
-    require_dtype(x.dtype, BOOLS | NUMBERS)
+    require_dtype(x.dtype, BOOLS | NUMBERS | WIDE_UNSIGNED)
     squares = like(x, content=mapped(x.shape, x.dtype, lambda item: item * item, x))
     squares.name, squares.from_data = x.name, x.from_data
     return summed(squares, axis, keepdims)

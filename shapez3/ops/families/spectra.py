@@ -92,7 +92,7 @@ def stft(
     `n_fft // 4` unless given. `center` pads each end by `n_fft // 2`, and to reflect the signal must be longer than
     that. A real signal has `n_fft // 2 + 1` frequencies. Without `return_complex`, a last axis of 2 is added."""
     require_rank(x, 1, 2, "the signal")
-    dtype = require_dtype(x.dtype, _ANY, "the signal")
+    dtype = require_dtype(x.dtype if window is None else result_dtype(x, window), _ANY, "the signal")
     samples, margin = x.shape[-1], n_fft // 2 if center else 0
     if center:
         check_word(pad_mode, ("constant", "reflect", "replicate", "circular"), "padding mode")
@@ -105,7 +105,6 @@ def stft(
     require((length >= 1) & (length <= n_fft), "window", "`win_length` must be in 1..{}, not {}", n_fft, length)
     if window is not None:
         agreed(sizes(window, 1, "the window")[0], length, "window", "the window has {} points, but `win_length` is {}")
-        dtype = result_dtype(x, window)
     if onesided and dtype.is_complex:
         refuse("dtype", "the spectrum of a complex signal or window cannot be one-sided")
     halved = not dtype.is_complex if onesided is None else onesided

@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection
 from shapez3.graph.content import mapped
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Free, Tensor
-from shapez3.graph.tracer import refuse
+from shapez3.graph.tracer import branch, refuse
 from shapez3.graph.walk import current
 from shapez3.ops.costs import per_result
 from shapez3.ops.promotion import (
     BOOLS,
+    FLOAT8,
     FLOATS,
     INTEGERS,
     NUMBERS,
@@ -21,7 +22,7 @@ from shapez3.ops.promotion import (
     real_dtype,
     require_dtype,
 )
-from shapez3.ops.registry import Scalar, no_flops, op
+from shapez3.ops.registry import Fraction, Scalar, no_flops, op
 from shapez3.ops.scalars import require_probability
 from shapez3.ops.shapes.elements import converted, like, unchanged
 from shapez3.symbolic import Size, absolute, ite
@@ -84,7 +85,7 @@ def neg(x: Tensor) -> Tensor:
 @op("abs", flops=per_result(1))
 def magnitude(x: Tensor) -> Tensor:
     """The absolute value of each element, which for a complex one is real."""
-    return like(x, real_dtype(x.dtype)) if x.dtype.is_complex else _exact(x, NUMBERS, absolute)
+    return like(x, real_dtype(x.dtype)) if x.dtype.is_complex else _exact(x, NUMBERS | FLOAT8, absolute)
 
 
 @op(flops=per_result(1))
@@ -135,7 +136,7 @@ def cast(x: Tensor, dtype: DType) -> Tensor:
 def dropout(x: Tensor, p: Scalar = 0.5, training: bool = True) -> Tensor:
     """Zero each float element with probability `p`, which is from 0 to 1."""
     require_probability(p, "p")
-    if not training or (isinstance(p, (int, float)) and p == 0):
+    if not training or (x.dtype not in FLOATS and not isinstance(p, Fraction) and branch(p == 0)):
         return unchanged(x)
     return like(x, require_dtype(x.dtype, FLOATS))
 
