@@ -31,6 +31,13 @@ _VARIADIC = 4  # the flag of a code object with `*args`
 
 # A domain's rules are imported when a model first uses it.
 _MODULES = {"": "standard", "ai.onnx.ml": "classical", "com.microsoft": "microsoft"}
+_KINDS = {
+    "int": "INT", "Size": "INT", "float": "FLOAT", "str": "STRING",
+    "Tensor": "TENSOR", "Subgraph": "GRAPH", "Proto": "TYPE_PROTO",
+    **dict.fromkeys(("Sequence[int]", "list[int]", "Sequence[Size]", "Ints", "Integers"), "INTS"),
+    **dict.fromkeys(("Sequence[float]", "list[float]", "Floats"), "FLOATS"),
+    **dict.fromkeys(("Sequence[str]", "list[str]", "Words"), "STRINGS"),
+}  # fmt: skip
 
 
 class Signature(NamedTuple):
@@ -40,6 +47,7 @@ class Signature(NamedTuple):
     attributes: dict[str, str]  # the parameter for each
     required: frozenset[str]
     context: tuple[str, ...]
+    kinds: dict[str, str]  # the type of each attribute, by ONNX's name for it
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,7 @@ class Rule:
         code, defaults = self.function.__code__, self.function.__defaults__ or ()
         keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
         attributes = {name.removesuffix("_"): name for name in keywords if name not in CONTEXT}
+        annotations = self.function.__annotations__
         return Signature(
             code.co_argcount - len(defaults),
             None if code.co_flags & _VARIADIC else code.co_argcount,
@@ -62,6 +71,7 @@ class Rule:
             attributes,
             frozenset(attributes.values()) - set(self.function.__kwdefaults__ or ()),
             tuple(name for name in keywords if name in CONTEXT),
+            {key: _KINDS[annotations[name].removesuffix(" | None")] for key, name in attributes.items()},
         )
 
 
