@@ -1,7 +1,8 @@
 """Runs the examples in the README and docs/.
 
 A `yaml` block whose first line is a comment with a file name (`# model.yaml`) is saved under that name. In a `console`
-block, each `$ shapez3 ...` must print what follows it, timings aside; `...` there stands for any text.
+block, each `$ shapez3 ...` must print what follows it, timings aside; `...` there stands for any text. A `pycon`
+block is a doctest.
 A `python` block that is named likewise (`# export.py`) exports a model, and is run before them.
 """
 
@@ -56,7 +57,29 @@ def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
         assert alike, f"$ {command}\n{printed}"
 
 
+@pages(holding="```pycon")
+def test_python_gives_what_the_page_shows(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    examples = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, None, None)
+    outcome = doctest.DocTestRunner().run(examples)
+    assert outcome.attempted and not outcome.failed
+
+
 @pages(holding="](")
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\[[^\]\n]+\]\((?!https?:)([\w./-]+)(?:#[\w-]*)?\)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_an_op_is_added_as_the_architecture_page_shows(monkeypatch):
+    torch = pytest.importorskip("torch")
+    from shapez3.graph.tensor import Tensor
+    from shapez3.graph.tracer import require
+    from shapez3.ops import promotion, registry
+    from tests.ops import harness
+
+    monkeypatch.setitem(registry.all_ops(), "outer_sum", None)
+    rule, entry = blocks(ROOT / "docs/architecture.md", "python")
+    names = {"op": registry.op, "Tensor": Tensor, "require": require, "result_dtype": promotion.result_dtype}
+    exec(f"from __future__ import annotations\n{rule}", names)
+    assert harness.compare(eval(entry, {"Oracle": harness.Oracle, "torch": torch})) == {"rank"}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from shapez3.analysis.results import Advice
@@ -12,33 +12,42 @@ from shapez3.analysis.valid.extents import Undecided, example, lowest
 from shapez3.analysis.valid.fixes import padding_multiples, proved_fix
 from shapez3.graph.program import Dim, Variant
 from shapez3.graph.source import InputError
-from shapez3.solver.search import MODERATE
+from shapez3.solver.search import MODERATE, OutOfEffort
 from shapez3.symbolic import Size, Truth, all_of, evaluate, symbols_in
 from shapez3.symbolic.evaluation import parts
 
 _EFFORT = MODERATE // 4
+_ALLOWANCE = 3 * MODERATE
 _MOST_STEPS = 3000
 _LONGEST_CONDITION = 240
 
 
-def advice_for(study: Study, counterexample: Mapping[str, int]) -> Advice | None:
+def unpinned(study: Study) -> Study | None:
+    """The study with its pinned dims free again, which shows where their sizes went and what lies near them."""
     program = study.program
-    if program.pinned:
-        dims = [_released(dim, program.pinned.get(dim.name, dim)) for dim in program.dims]
-        try:
-            study = Study(Variant(program, dims), study.clock)
-        except InputError:  # a size that must be a constant, such as an exponent
-            return None
-    if len(parts([study.fails])) > _MOST_STEPS:
+    dims = [_released(dim, program.pinned.get(dim.name, dim)) for dim in program.dims]
+    try:
+        return Study(Variant(program, dims), study.clock)
+    except InputError:  # a size that must be a constant, such as an exponent
         return None
+
+
+def advice_for(study: Study, counterexample: Mapping[str, int], pinned: Sequence[str]) -> Advice | None:
+    if len(parts([study.fails])) <= _MOST_STEPS:
+        with suppress(OutOfEffort), study.solver.allowing(_ALLOWANCE):
+            return _advice(study, counterexample, pinned)
+    return None
+
+
+def _advice(study: Study, counterexample: Mapping[str, int], pinned: Sequence[str]) -> Advice | None:
     valid = valid_set(study, _EFFORT)
     phrase, solver = valid.phrase, study.solver
     if len(phrase.text) > _LONGEST_CONDITION or (phrase.truth is False and not valid.exact):
         return None
     multiples = padding_multiples(solver, phrase)
-    if not program.pinned:
+    if not pinned:
         return Advice(phrase.text, valid.exact, proved_fix(solver, phrase), multiples=multiples)
-    below, above = (_nearest(study, phrase.truth, counterexample, list(program.pinned), way) for way in (-1, 1))
+    below, above = (_nearest(study, phrase.truth, counterexample, pinned, way) for way in (-1, 1))
     return Advice(phrase.text, valid.exact, None, below, above, multiples)
 
 
@@ -52,7 +61,7 @@ def _released(dim: Dim, declared: Dim) -> Dim:
 
 
 def _nearest(
-    study: Study, valid: Truth, point: Mapping[str, int], pinned: list[str], way: int
+    study: Study, valid: Truth, point: Mapping[str, int], pinned: Sequence[str], way: int
 ) -> dict[str, int] | None:
     """The valid sizes nearest to the pinned ones on one side, with the other dims as in the counterexample."""
     sizes = study.graph.sizes

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from shapez3.analysis.notices import warnings_of
 from shapez3.analysis.refuting import first_failure, further_failures
+from shapez3.analysis.replay import replay
 from shapez3.analysis.results import Audit, CheckResult, Finding
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
 from shapez3.analysis.study import Study
@@ -55,9 +56,15 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
             ties = ties_of(study)
             result = replace(result, ties=ties if any(isinstance(size, str) for size in ties.values()) else {})
         if result.counterexample and not result.ties:
-            from shapez3.analysis.advice import advice_for  # a proof does not pay for loading it
+            from shapez3.analysis.advice import advice_for, unpinned  # a proof does not pay for loading it
 
-            result = replace(result, advice=advice_for(study, result.counterexample))
+            general = unpinned(study) if program.pinned else study
+            if general is not None and general is not study:
+                findings = (replay(general, each.counterexample or {}) or each for each in result.findings)
+                result = replace(result, findings=tuple(findings))
+            result = replace(
+                result, advice=general and advice_for(general, result.counterexample or {}, [*program.pinned])
+            )
     return replace(result, names=program.names, seconds=time.perf_counter() - start)
 
 

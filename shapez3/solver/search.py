@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, product
@@ -13,7 +14,7 @@ from shapez3.graph.walk import Clock
 from shapez3.solver import smtlib
 from shapez3.solver.backend import Z3
 from shapez3.solver.enumeration import Values, branch_and_bound, distinct_values, in_order, size_order
-from shapez3.symbolic import Atom, Cond, Size, Truth, all_of, mask_of, symbols_in
+from shapez3.symbolic import INFINITY, Atom, Cond, Size, Truth, all_of, mask_of, symbols_in
 from shapez3.symbolic.compiling import compile_test
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.logic import conjuncts
@@ -23,7 +24,12 @@ GLANCE, MODERATE, THOROUGH = 100_000, 2_000_000, 30_000_000
 _FIRST_TRY = 300_000
 _STEPS_PER_UNIT = 6  # compiled operations
 _CHEAP_STEPS = 60_000  # about what one question to Z3 costs
+_EFFORT_TO_COMPILE = 150  # each step
 _FAR = 2**62
+
+
+class OutOfEffort(Exception):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +60,22 @@ class Solver:
         self.domain = conjuncts(graph.domain)
         self._dims = {symbol: dim for dim in graph.dims for symbol in symbols_in(graph.sizes[dim.name])}
         self._answers: dict[Cond, tuple[Answer, int]] = {}
+        self._allowance: float = INFINITY
         self.impossible: list[Truth] = []  # each condition that was found to hold nowhere, for an audit
+
+    @contextmanager
+    def allowing(self, effort: int) -> Iterator[None]:
+        """Questions raise `OutOfEffort` once they have taken this much together. Unlike a time limit, that repeats."""
+        self._allowance = effort
+        try:
+            yield
+        finally:
+            self._allowance = INFINITY
+
+    def spend(self, effort: int) -> None:
+        self._allowance -= effort
+        if self._allowance < 0:
+            raise OutOfEffort
 
     def example(self, condition: Truth, effort: int = MODERATE) -> Answer:
         """Values, for the symbols that matter, where the condition holds."""
@@ -125,6 +146,7 @@ class _Problem:
         self.axes = axes if len(axes) == len(self.symbols) else None
         self.finite = self.axes is not None and all(symbol.high - symbol.low < _FAR for symbol in self.symbols)
         self.steps = len(parts([condition]))
+        solver.spend(_EFFORT_TO_COMPILE * self.steps)
 
     @cached_property
     def test(self) -> Callable[..., bool]:
@@ -192,11 +214,13 @@ class _Problem:
         test, points = self.test, iter(points)
         while batch := list(islice(points, 64)):
             self.solver.clock.tick()
+            self.solver.spend(len(batch) * (self.steps + 10) // (4 * _STEPS_PER_UNIT))  # most points end early
             yield from [values for values in batch if test(*values)]
 
     def _boxes(self, effort: int) -> tuple[bool, Values | None]:
         if self.axes is None or effort <= GLANCE:
             return False, None
+        self.solver.spend(effort)
         boxes = effort // (8 * self.steps + 40)
         return branch_and_bound(self.condition, self.symbols, self.test, boxes, self.solver.clock)
 
@@ -206,6 +230,7 @@ class _Problem:
         goals = [self.condition, extra]
         script = "\n".join([*smtlib.definitions(goals), *(f"(assert {smtlib.name(goal)})" for goal in goals)])
         status, model = self.solver.z3.ask(script, [smtlib.name(symbol) for symbol in self.symbols], rlimit)
+        self.solver.spend(rlimit if status == "unknown" else _EFFORT_TO_COMPILE * (self.steps + 100))
         if status == "sat" and self.test(*model):
             return True, tuple(model)
         return status == "unsat", None

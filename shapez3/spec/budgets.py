@@ -20,7 +20,7 @@ def cost_so_far(measure: str) -> Size:
     is_tight = measure != "peak_bytes" or account.peak_is_exact
     what, key = f"`cost.{measure}`", ("cost", measure)
     if measure != "parameters" and (missing or skipped):
-        hint = f"the cost of `{[*missing, *skipped][0].op}` is not known: declare it under `ops:`, with `flops:`"
+        hint = f"the cost of `{[*missing, *skipped][0].op}` is not known; `shapez3 cost` says why"
         return unknown(what, size if is_tight else 0, None, key=key, hint=hint)
     if not is_tight:
         return unknown(what, 0, size, key=key, hint="pin the dims that decide which nodes run")

@@ -60,3 +60,8 @@ def test_a_lineage_leaves_out_the_nodes_that_left_the_size_alone():
 def test_swapped_axes_are_pointed_out(b, node, cure):
     result = checked(f"dims: {{n: 2..9, m: 2..9}}\ninputs: {{a: [n, m], b: {b}}}\ngraph:\n  y: {node}")
     assert cure in result.findings[0].hint
+
+
+def test_pinned_sizes_keep_their_lineage():
+    up = checked(UNET, dims=("H=540", "W=768")).findings[0].operands[0]
+    assert [step.size for step in up.lineages[0].steps] == [540, 270, 135, 67, 33, 66]

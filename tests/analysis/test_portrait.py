@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 import pytest
@@ -46,7 +46,7 @@ def test_blocks_are_folded_but_for_the_one_that_fails(unet):
 def test_the_failing_path_leads_from_the_input_to_both_operands(unet):
     arrows = arrows_of(unet.drawing.views[0])
     chain = ["images", "e1/conv", "e2/encode", "d2/decode", "up", "joined"]
-    assert {ends for ends, arrow in arrows.items() if arrow.on_path} == {*zip(chain, chain[1:]), ("e1/conv", "joined")}
+    assert {ends for ends, arrow in arrows.items() if arrow.on_path} == {*pairwise(chain), ("e1/conv", "joined")}
     assert arrows["up", "joined"].shape == "[batch, 64, 2 * (H // 2), 2 * (W // 2)]"
     assert [arrows[each, "joined"].failing_shape for each in ("up", "e1/conv")] == [
         "[1, 64, 16, 16]",

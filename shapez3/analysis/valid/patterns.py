@@ -127,12 +127,13 @@ def _by_residues(subject: _Subject, period: int, marks: Marks) -> Phrase | None:
         return None
     if len(kept) == 1:
         return residue.among(kept)
-    options = [residue.outside(dropped), _by_ranges(residue, marks)]
+    exceptions = residue.outside(dropped) if len(dropped) <= _MOST_RUNS else None
+    options = [exceptions, _by_ranges(residue, marks)]
     runs = _runs(marks)
     if len(runs) == 3 and runs[0][0]:
         shift = runs[0][1][-1] + 1
         shifted = _Subject(f"({subject.text} - {shift}) % {period}", (subject.size - shift) % period)
-        options = [residue.outside(dropped), shifted.between(runs[2][1][0] - shift, None)]
+        options = [exceptions, shifted.between(runs[2][1][0] - shift, None)]
     for divisor in (each for each in range(2, period // 2 + 1) if period % each == 0):
         allowed = {value % divisor for value in kept}
         coarse = {rest: rest in allowed for rest in sorted({value % divisor for value in marks})}
