@@ -45,7 +45,7 @@ def cost(
     from .running import Job, overrides_of
 
     overrides = overrides_of(dims, assume, asserts, inputs, ignore)
-    Job(partial(analysis, by=by and by.value), _status, overrides, timeout, strict).run([file], output_format)
+    Job(partial(analysis, by=by.value if by else None), _status, overrides, timeout, strict).run([file], output_format)
 
 
 def _status(result: "CostResult") -> Status:

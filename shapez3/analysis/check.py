@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -56,16 +56,21 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
             ties = ties_of(study)
             result = replace(result, ties=ties if any(isinstance(size, str) for size in ties.values()) else {})
         if result.counterexample and not result.ties:
-            from shapez3.analysis.advice import advice_for, unpinned  # a proof does not pay for loading it
-
-            general = unpinned(study) if program.pinned else study
-            if general is not None and general is not study:
-                findings = (replay(general, each.counterexample or {}) or each for each in result.findings)
-                result = replace(result, findings=tuple(findings))
-            result = replace(
-                result, advice=general and advice_for(general, result.counterexample or {}, [*program.pinned])
-            )
+            result = _advised(result, study, result.counterexample)
     return replace(result, names=program.names, seconds=time.perf_counter() - start)
+
+
+def _advised(result: CheckResult, study: Study, counterexample: Mapping[str, int]) -> CheckResult:
+    from shapez3.analysis.advice import advice_for, unpinned  # a proof does not pay for loading it
+
+    pinned = list(study.program.pinned)
+    general = unpinned(study) if pinned else study
+    if general is None:
+        return result
+    if pinned:
+        findings = (replay(general, each.counterexample or counterexample) or each for each in result.findings)
+        result = replace(result, findings=tuple(findings))
+    return replace(result, advice=advice_for(general, counterexample, pinned))
 
 
 def _audit(study: Study, smallest: Finding | None) -> Audit:

@@ -88,7 +88,7 @@ def swapped_axes(node: Node, code: str) -> str | None:
             fits = same(a.shape[-1], b.shape[0])
             return f"`{b.name}` looks like [in, out]: say `weight_layout=in_out`, or transpose it" if fits else None
         turned = b if same(a.shape[-1], b.shape[-1]) else a if same(a.shape[-2], b.shape[-2]) else None
-        return turned and f"the last two axes of `{turned.name}` look swapped: transpose them"
+        return f"the last two axes of `{turned.name}` look swapped: transpose them" if turned else None
     if code in ("broadcast", "concat") and a.rank == b.rank:
         differing = [n for n in range(a.rank) if not same(a.shape[n], b.shape[n])]
         for m, n in combinations(differing, 2):
