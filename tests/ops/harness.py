@@ -41,6 +41,7 @@ TORCH_NAMES = {dtype: name for name, dtype in DTYPE_NAMES.items() if name[-1].is
 TORCH_NAMES[DType.BOOL] = "bool"
 ALL_DTYPES = tuple(dtype for dtype in DType if dtype in TORCH_NAMES and dtype.bits >= 8)
 EFFORT = int(os.environ.get("SHAPEZ3_TEST_EFFORT", "1"))  # multiplies the number of draws
+_MOST_UNKNOWNS = 3  # in an element whose every value is tried
 _SYMBOLIC_KINDS = {"Size", "Sizes", "Split", "Padding", "Scalar", "Scalars", "Operand"}
 
 

@@ -23,9 +23,9 @@ def heads_first(r, group=1):
 def attend(q, k, v, mask=None, **others):
     if mask is not None and others.get("is_causal"):
         raise ValueError("PyTorch documents this as an error, though one of its kernels takes it")
-    if all(each.numel() for each in (q, k, v)):
+    if v.numel():
         assert k.shape[-2] == v.shape[-2], "the fused kernel does not check this, and reads past the end"
-    elif others.get("enable_gqa") and any(each.ndim > 2 and not each.shape[-3] for each in (k, v)):
+    if others.get("enable_gqa") and any(each.ndim > 2 and not each.shape[-3] for each in (k, v)):
         raise Skip  # PyTorch divides by the number of heads, and the process dies.
     return F.scaled_dot_product_attention(q, k, v, mask, **others)
 

@@ -47,8 +47,8 @@ def real_batch_norm(x, mean, var, weight, bias, training):
     return F.batch_norm(x, mean, var, weight, bias, training)
 
 
-def empty_with_a_wrong_rank(code, arguments):
-    return code == "rank" and 0 in arguments["x"].shape
+def malformed_but_empty(code, arguments):
+    return code in ("rank", "dtype") and 0 in arguments["x"].shape
 
 
 def with_axes(name, **others):
@@ -66,7 +66,7 @@ def mean_variance_norm(x, axes):
 ORACLES = [
     Oracle("layer_norm", trailing("weight", "bias"), over_trailing(F.layer_norm), draws=100),
     Oracle("rms_norm", trailing("weight"), over_trailing(F.rms_norm)),
-    Oracle("batch_norm", batch_norm, real_batch_norm, draws=100, stricter=empty_with_a_wrong_rank),
+    Oracle("batch_norm", batch_norm, real_batch_norm, draws=100, stricter=malformed_but_empty),
     Oracle(
         "group_norm",
         lambda r: dict(per_channel(r), groups=r.pick(1, 1, 2, r.int(-1, 4))),
@@ -77,7 +77,7 @@ ORACLES = [
         "instance_norm",
         per_channel,
         lambda x, weight, bias: F.instance_norm(x, None, None, weight, bias),
-        stricter=empty_with_a_wrong_rank,
+        stricter=malformed_but_empty,
     ),
     Oracle("lp_norm", with_axes("axis", p=[1, 2, 0.5]), lambda x, p, axis: F.normalize(x, p, axis)),
     Oracle("mean_variance_norm", with_axes("axes"), mean_variance_norm),

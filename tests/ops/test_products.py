@@ -1,6 +1,7 @@
 import pytest
 
 from shapez3.graph.dtypes import DType
+from shapez3.ops.promotion import FLOAT8
 from tests.ops.drawing import any_tensor, floats, idle, perhaps, tolerating
 from tests.ops.harness import Oracle, compare_all, in_numpy
 
@@ -27,6 +28,11 @@ def matmul(mixed):
         return dict(a=a, b=b)
 
     return draw
+
+
+def batched_f8(code, arguments):
+    """PyTorch has no batched product of f8, but folds some batches into a plain one."""
+    return idle(code, arguments) or (code == "dtype" and arguments["a"].dtype in FLOAT8)
 
 
 def matrices(batch_rank):
@@ -79,7 +85,7 @@ def einsum(r):
 
 
 ORACLES = [
-    Oracle("matmul", matmul(0.05), lambda a, b: a @ b, draws=150),
+    Oracle("matmul", matmul(0.05), lambda a, b: a @ b, draws=150, stricter=batched_f8),
     Oracle("matmul", matmul(1), in_numpy(numpy.matmul), promotion="numpy"),
     Oracle("bmm", matrices(1), lambda a, b: a.bmm(b)),
     Oracle("sparse_matmul", matrices(0), sparse_matmul),

@@ -37,10 +37,10 @@ def _attended(q: Shape, k: Shape, v: Shape, mask: Tensor | None, is_causal: bool
             require(negate(fused), "rank", "the mask must have rank 2 or more, but is {}", mask)
         return attention_shape(q, k, v, mask and mask.shape, grouped=grouped)
 
-    filled = has_elements((*q, *k, *v))
+    filled = has_elements(v)
     if filled is True or min(len(q), len(k), len(v)) < 2:
         return checked()
-    # If an operand is empty, PyTorch compares no sizes and gives zeros.
+    # If the values are empty, PyTorch compares no sizes and gives zeros.
     shape, zeros = assuming(filled, checked), (*q[:-1], v[-1])
     if shape is None:
         return zeros

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
-from shapez3.graph.tracer import assuming, refuse, require
+from shapez3.graph.tracer import refuse, require
 from shapez3.ops.costs import per_result
 from shapez3.ops.families.reductions import reduced_axes
 from shapez3.ops.promotion import BOOLS, FLOATS, INEXACT, NUMBERS, WIDE_UNSIGNED, require_dtype, same_dtype
@@ -13,7 +13,7 @@ from shapez3.ops.shapes.axes import agreed_shape, require_rank
 from shapez3.ops.shapes.elements import has_elements, like
 from shapez3.ops.shapes.layouts import axes_in_order
 from shapez3.ops.weights import own_weight
-from shapez3.symbolic import Size, product
+from shapez3.symbolic import Size, Truth, negate, product
 
 _HALVES = (DType.F16, DType.BF16)
 
@@ -89,12 +89,14 @@ def _batch_channels_space(x: Tensor) -> tuple[Size, Size, Shape]:
     return batch, channels, tuple(space)
 
 
-def _require_per_channel(x: Tensor, channels: Size, **parameters: Tensor | None) -> None:
+def _require_per_channel(x: Tensor, channels: Size, compared: Truth = True, **parameters: Tensor | None) -> None:
+    """Some kernels compare nothing with an empty input; they need only the first element of a weight or a bias."""
     for role, each in parameters.items():
         if each is not None:
             require_rank(each, 1, 1, f"`{role}`")
             template = "the input has {} channels, but `{}` has {} elements"
-            require(each.numel == channels, "channels", template, channels, role, each.numel)
+            spared = negate(compared) & (role in ("mean", "var") or each.numel >= 1)
+            require(spared | (each.numel == channels), "channels", template, channels, role, each.numel)
     _require_parameters(x, *parameters.values())
 
 
@@ -120,9 +122,9 @@ def batch_norm(
     if training:
         template = "training needs more than one value for each channel, but the input is {}"
         require(batch * product(space) != 1, "single-value", template, x)
-    # PyTorch compares nothing with an empty input.
-    given = {"mean": mean, "var": var, "weight": weight, "bias": bias}
-    assuming(has_elements(x.shape), lambda: _require_per_channel(x, channels, **given))
+    if weight is not None or bias is not None or affine:
+        require(channels >= 1, "empty", "there is no channel to scale in {}", x)
+    _require_per_channel(x, channels, has_elements(x.shape), mean=mean, var=var, weight=weight, bias=bias)
     if affine:
         _make_parameters((channels,), x.dtype, weight=weight, bias=bias)
     return like(x)
@@ -161,7 +163,7 @@ def instance_norm(
     require(product(space) != 1, "single-value", "each channel needs more than one position, but the input is {}", x)
     if weight is not None or bias is not None or affine:
         require(has_elements((batch, channels)), "empty", "there is no sample or no channel to scale in {}", x)
-    assuming(has_elements(x.shape), lambda: _require_per_channel(x, channels, weight=weight, bias=bias))
+    _require_per_channel(x, channels, has_elements(x.shape), weight=weight, bias=bias)
     if affine:
         _make_parameters((channels,), x.dtype, weight=weight, bias=bias)
     return like(x)

@@ -28,10 +28,11 @@ from shapez3.ops.words import check_word
 from shapez3.symbolic import Size, all_of
 
 
-def _dtype(first: Tensor, *others: Tensor | None) -> DType:
+def _dtype(first: Tensor, *others: Tensor | None, plain: bool = False) -> DType:
+    """Only a `plain` product, of one matrix by another, has a kernel for f8."""
     if current().promotion == "numpy":
         return require_dtype(result_dtype(first, *(each for each in others if each is not None)), BOOLS | NUMBERS)
-    return require_dtype(same_dtype(first, *others), NUMBERS | FLOAT8)
+    return require_dtype(same_dtype(first, *others), NUMBERS | FLOAT8 if plain else NUMBERS)
 
 
 def _matmul_flops(y: Tensor, a: Tensor, b: Tensor) -> Size:
@@ -42,7 +43,7 @@ def _matmul_flops(y: Tensor, a: Tensor, b: Tensor) -> Size:
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """`a @ b`: `[..., M, K]` by `[..., K, N]`. The leading axes broadcast. A vector is a row on the left and a column
     on the right, and the result loses that axis."""
-    return Tensor(matmul_shape(a.shape, b.shape), _dtype(a, b))
+    return Tensor(matmul_shape(a.shape, b.shape), _dtype(a, b, plain=b.rank == 2))
 
 
 @op(flops=_matmul_flops)
@@ -55,7 +56,7 @@ def bmm(a: Tensor, b: Tensor) -> Tensor:
 @op(flops=_matmul_flops)
 def sparse_matmul(a: Tensor, b: Tensor) -> Tensor:
     """A sparse `[M, K]` by a dense `[K, N]`, as `torch.sparse.mm`. Its cost is the worst case, a dense product's."""
-    return Tensor(gemm_shape(a.shape, b.shape, None), require_dtype(_dtype(a, b), NUMBERS))
+    return Tensor(gemm_shape(a.shape, b.shape, None), _dtype(a, b))
 
 
 @op(flops=lambda y, a, b: y.numel)
@@ -95,7 +96,7 @@ def linear(
     shape = (*x.shape[:-1], *gives)
     if b is not None:
         broadcast_to(b.shape, shape, "the bias")
-    return Tensor(shape, _dtype(x, w, b))
+    return Tensor(shape, _dtype(x, w, b, plain=w.rank == 2))
 
 
 def _gemm_flops(y: Tensor, a: Tensor, c: Tensor | None, trans_a: bool, **arguments: object) -> Size:
@@ -114,7 +115,7 @@ def gemm(
     trans_b: bool = False,
 ) -> Tensor:
     """`alpha * a @ b + beta * c`, for two matrices, each perhaps transposed first. c stretches to `[M, N]`."""
-    return Tensor(gemm_shape(a.shape, b.shape, c and c.shape, trans_a, trans_b), _dtype(a, b, c))
+    return Tensor(gemm_shape(a.shape, b.shape, c and c.shape, trans_a, trans_b), _dtype(a, b, c, plain=True))
 
 
 def _einsum_flops(y: Tensor, equation: str, operands: Sequence[Tensor]) -> Size:

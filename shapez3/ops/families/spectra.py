@@ -7,7 +7,15 @@ from collections.abc import Collection
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
-from shapez3.ops.promotion import COMPLEX, complex_dtype, quotient_dtype, real_dtype, require_dtype, result_dtype
+from shapez3.ops.promotion import (
+    COMPLEX,
+    INEXACT,
+    complex_dtype,
+    quotient_dtype,
+    real_dtype,
+    require_dtype,
+    result_dtype,
+)
 from shapez3.ops.registry import op
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.elements import has_elements
@@ -92,6 +100,7 @@ def stft(
     `n_fft // 4` unless given. `center` pads each end by `n_fft // 2`, and to reflect the signal must be longer than
     that. A real signal has `n_fft // 2 + 1` frequencies. Without `return_complex`, a last axis of 2 is added."""
     require_rank(x, 1, 2, "the signal")
+    require_dtype(x.dtype, INEXACT, "the signal")
     dtype = require_dtype(x.dtype if window is None else result_dtype(x, window), _ANY, "the signal")
     samples, margin = x.shape[-1], n_fft // 2 if center else 0
     if center:
