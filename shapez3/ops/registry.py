@@ -197,7 +197,8 @@ def op(
         raise TypeError("call the decorator: `@op()`")
 
     def register(rule: Rule) -> Rule:
-        entry = Op(name or rule.__name__, rule, flops, moves, trusted=not rule.__module__.startswith("shapez3.ops."))
+        is_built_in = (rule.__module__ or "").startswith("shapez3.ops.")  # a rule made by `exec` has no module
+        entry = Op(name or rule.__name__, rule, flops, moves, trusted=not is_built_in)
         if entry.trusted:
             _vet(entry, aliases)
         _OPS.update(dict.fromkeys((entry.name, *aliases), entry))
@@ -209,7 +210,7 @@ def op(
 def _vet(entry: Op, aliases: Sequence[str]) -> None:
     """A user's op may replace an earlier one of theirs, as when a notebook's cell is run again."""
     for name in (entry.name, *aliases):
-        if name in all_ops() and not _OPS[name].trusted:
+        if (taken := all_ops().get(name)) and not taken.trusted:
             raise ValueError(f"`{name}` is a built-in op; give yours another name")
     for each in entry.parameters:
         if each.kind not in _KINDS:

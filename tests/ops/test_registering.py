@@ -25,7 +25,7 @@ def checked(call):
 
 def test_the_manuals_example():
     (example,) = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
-    exec(example, {"__name__": "example"})
+    exec(example, {})
     spec = {"inputs": {"x": [3, 8]}, "graph": {"y": "window_sum(x)"}}
     assert shapez3.shapes(spec).tensors["y"].shape == (3, 4)
     assert shapez3.cost(spec).flops.max == 24
