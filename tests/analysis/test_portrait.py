@@ -54,6 +54,11 @@ def test_the_failing_path_leads_from_the_input_to_both_operands(unet):
     ]
 
 
+def test_the_failing_path_follows_the_size_that_changed():
+    arrows = arrows_of(portrait(load(UNET.with_name("kv-cache.yaml"))).drawing.views[0])
+    assert arrows["past_keys", "keys"].on_path
+
+
 def test_a_pattern_is_mapped_with_no_gaps(unet):
     sizes = unet.size_map
     assert (sizes.up.dim, sizes.across.dim, sizes.across.values) == ("H", "W", tuple(range(16, 81)))

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -67,7 +68,7 @@ def test_names_stay_text(browser):
     onnx = pytest.importorskip("onnx")
     helper = onnx.helper
     names = ["x", *ODD_NAMES]
-    nodes = [helper.make_node("Relu", [before], [name], name) for before, name in zip(names, names[1:])]
+    nodes = [helper.make_node("Relu", [before], [name], name) for before, name in pairwise(names)]
     nodes.append(helper.make_node("Add", [names[-1], "w"], ["y"], "<i>"))
     inputs = [helper.make_tensor_value_info("x", 1, ["<u>$n$"]), helper.make_tensor_value_info("w", 1, [3])]
     graph = helper.make_graph(nodes, "odd", inputs, [helper.make_tensor_value_info("y", 1, None)])

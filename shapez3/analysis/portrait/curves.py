@@ -35,7 +35,7 @@ def curves_of(study: Study, cost: CostResult) -> tuple[Curve, ...]:
     for dim in dynamic_dims(study)[:_MOST_DIMS] if anchors else ():
         lines = [(plotter.valid_values(dim, anchor), anchor) for anchor in anchors]
         values, anchor = max(lines, key=lambda line: min(len(line[0]), _FEW))
-        if curve := plotter.curve(dim, values, anchor):
+        if (curve := plotter.curve(dim, values, anchor)) and curve.costs:
             curves.append(curve)
     return tuple(curves)
 

@@ -29,11 +29,11 @@ class Flow:
 
     def __init__(self, graph: Graph, findings: Sequence[Finding]) -> None:
         first = findings[0] if findings else None
-        self.at = first and first.counterexample
+        self.at = first.counterexample if first else None
         self._value = at_point(graph, self.at or {})
         cases = [case for case in graph.cases if self._value(case.guard) is not False] or graph.cases
         self.case = max(cases, key=lambda case: (bool(first and self._blamed(case, first)), case.complete))
-        self.focus = first and self._blamed(self.case, first)
+        self.focus = self._blamed(self.case, first) if first else None
         self.faults: dict[Node, Mark] = {}
         for finding in findings:
             if node := self._blamed(self.case, finding):
@@ -53,7 +53,7 @@ class Flow:
         place = finding.node, finding.op, finding.location
         found = [each for each in case.obligations if (each.node.name, each.node.op, each.node.location) == place]
         likeliest = min(found, key=lambda each: self._value(each.guard & each.fails) is False, default=None)
-        return likeliest and likeliest.node
+        return likeliest.node if likeliest else None
 
     def _all_nodes(self) -> list[Node]:
         """With one for each output, and for each assert or dim that is blamed."""
@@ -84,7 +84,7 @@ class Flow:
         """From the node that fails, back through one operand, to where its size came in."""
         assert self.focus
         chain = [self.focus, self.makers[tensor]]
-        for step in reversed(operand.lineages[0].steps if operand.lineages else ()):
+        for step in reversed(max((lineage.steps for lineage in operand.lineages), key=len, default=())):
             goal = step.node, step.op
             if route := self._route(chain[-1], goal, self.helpers) or self._route(chain[-1], goal, ()):
                 chain += route[1:]

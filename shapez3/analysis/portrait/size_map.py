@@ -17,7 +17,7 @@ from shapez3.symbolic.compiling import compile_test
 Point = Mapping[str, int]
 
 _CLOSE_UP = 65
-_WIDEST = 257
+_WIDEST = {1: 4097, 2: 257}  # values along an axis, by the number of axes
 _PROBED = 1024
 _OPEN_ENDED = 1024  # how many values of a dim with no upper limit are shown, at the least
 _MOST_VALUES = 2**62
@@ -71,8 +71,8 @@ def size_map_of(study: Study, counterexample: Point | None) -> SizeMap | None:
     if example and not proves(moved := {**example, **held}):
         held, moved = {name: example[name] for name in held}, dict(example)
     anchors = [{**{dim.name: start[dim.name] for dim in shown}, **held}, *([moved] if example else [])]
-    across, up = (*(_axis(dim, anchors, cell) for dim in shown), None)[:2]
-    assert across
+    axes = [_axis(dim, anchors, cell, _WIDEST[len(shown)]) for dim in shown]
+    across, up = axes[0], axes[1] if len(axes) > 1 else None
     rows = []
     for fixed in [{**held, up.dim: value} for value in up.values] if up else [held]:
         study.clock.tick()
@@ -82,16 +82,16 @@ def size_map_of(study: Study, counterexample: Point | None) -> SizeMap | None:
     return SizeMap(across, up, tuple(rows), others, place, valid.phrase.text, valid.exact)
 
 
-def _axis(dim: Dim, anchors: Sequence[Point], cell: Callable[[Point], Cell]) -> Axis:
+def _axis(dim: Dim, anchors: Sequence[Point], cell: Callable[[Point], Cell], widest: int) -> Axis:
     """All the range, evenly sampled; but a stretch with no gaps where a sample would hide a pattern."""
     values = allowed_values(dim, max(anchor[dim.name] for anchor in anchors))
     places = [min(bisect_left(values, anchor[dim.name]), len(values) - 1) for anchor in anchors]
-    stride = -(-len(values) // _WIDEST)
+    stride = -(-len(values) // widest)
     runs = [_runs(dim.name, values, place, anchor, cell) for anchor, place in zip(anchors, places)]
     if len(values) > _CLOSE_UP and any(len(each) > 3 or min(each) < stride for each in runs):
         low, high = min(places), max(places)
-        low, high = (low, high) if high - low < _WIDEST - _CLOSE_UP // 2 else (places[0], places[0])
-        width = min(_WIDEST, max(_CLOSE_UP, high - low + _CLOSE_UP // 2))
+        low, high = (low, high) if high - low < widest - _CLOSE_UP // 2 else (places[0], places[0])
+        width = min(widest, max(_CLOSE_UP, high - low + _CLOSE_UP // 2))
         first = max(0, min(low - (width - high + low) // 2, len(values) - width))
         chosen, stride = values[first : first + width], 1
     else:

@@ -19,7 +19,7 @@ from shapez3.symbolic import same, show
 
 _MOST_BOXES = 2500  # in all the views; blocks that come after that stay shut
 _MOST_PORTS = 5
-_NEAR = 12
+_NEAR = 10
 _STEPS_BACK = 3
 _MOST_MILESTONES = 3
 _KINDS: dict[str, Kind] = {"input": "input", "output": "output", "param": "weight"}
@@ -63,7 +63,8 @@ def _neighbourhood(flow: Flow, focus: Node) -> View:
     near, level = {focus: None}, [focus]
     for _ in range(_STEPS_BACK):
         sources = dict.fromkeys(each for node in level for each in flow.sources(node) if each not in near)
-        level = [each for each in sources if focus in level or flow.is_drawn(each)][: _NEAR - len(near)]
+        telling = (each for each in sources if focus in level or each.inputs or flow.is_drawn(each))
+        level = sorted(telling, key=flow.is_drawn, reverse=True)[: _NEAR - len(near)]
         near |= dict.fromkeys(level)
     near |= dict.fromkeys([node for node in flow.nodes if focus in flow.sources(node)][:3])
     for chain in flow.chains:
