@@ -148,7 +148,9 @@ def _ratio(op: str, operands: tuple[Real | float | Size, ...]) -> Ratio | None:
         return _reduced(a + b if op == "add" else a - b, below, holds)
     if op in ("min", "max"):
         return Ratio(minimum(a, b) if op == "min" else maximum(a, b), below, holds)
-    return Ratio(a % b, below, holds & (b >= 1) & (op == "mod" or a >= 0)) if op in ("mod", "fmod") else None
+    if op in ("mod", "fmod"):
+        return Ratio(ite(op == "mod" or a >= 0, a % b, -(-a % b)), below, holds & (b >= 1))
+    return None
 
 
 def _reduced(above: Size, below: Size, holds: Truth) -> Ratio | None:

@@ -5,48 +5,11 @@ import pytest
 from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, node, np, onnx
 from tests.onnx.test_movement import ints, offset_size
 
-UNARY = [
-    "Abs",
-    "Neg",
-    "Sign",
-    "Sqrt",
-    "Reciprocal",
-    "Log",
-    "Exp",
-    "Floor",
-    "Ceil",
-    "Round",
-    "Sin",
-    "Cos",
-    "Tan",
-    "Asin",
-    "Acos",
-    "Atan",
-    "Sinh",
-    "Cosh",
-    "Tanh",
-    "Asinh",
-    "Acosh",
-    "Atanh",
-    "Sigmoid",
-    "Softplus",
-    "Softsign",
-    "Elu",
-    "Celu",
-    "LeakyRelu",
-    "ThresholdedRelu",
-    "HardSigmoid",
-    "Selu",
-    "Gelu",
-    "Mish",
-    "HardSwish",
-    "Erf",
-    "Shrink",
-    "Relu",
-    "IsNaN",
-    "IsInf",
-    "Clip",
-]
+UNARY = (
+    "Abs Neg Sign Sqrt Reciprocal Log Exp Floor Ceil Round Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh "
+    "Atanh Sigmoid Softplus Softsign Elu Celu LeakyRelu ThresholdedRelu HardSigmoid Selu Gelu Mish HardSwish Erf "
+    "Shrink Relu IsNaN IsInf Clip "
+)
 BINARY = {
     "float32": "Add Sub Mul Div Pow Max Min Sum Mean Equal Less Greater LessOrEqual GreaterOrEqual",
     "bool": "And Or Xor",
@@ -54,7 +17,7 @@ BINARY = {
 }
 
 
-@pytest.mark.parametrize("op", UNARY)
+@pytest.mark.parametrize("op", UNARY.split())
 def test_unary(op):
     agree_op(op, ["a", 2], dims={"a": (0, 1)})
     agree_op(op, Input([2], "bool"), valid=False)

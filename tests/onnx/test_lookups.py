@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, node, np
+from shapez3.analysis.check import check
+from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, model_of, node, np, runner
+from tests.onnx.programs import program_of
 from tests.onnx.test_movement import ints
 
 
@@ -30,7 +32,8 @@ def test_gather_elements():
 def test_gather_nd():
     departs = [Departure("out of range, where the result is empty", lambda a, b, c: c == 0 and (a < 2 or b < 3))]
     mixed(agree_op("GatherND", ["a", "b", "c"], ints([0, 2], [1, -1]), departs=departs))
-    mixed(agree_op("GatherND", ["a", "b", 2], ids("c", 2, 1), batch_dims=1))
+    departs = [Departure("batch axes that differ", lambda a, b, c: a != c)]
+    mixed(agree_op("GatherND", ["a", "b", 2], ids("c", 2, 1), batch_dims=1, departs=departs))
     mixed(agree_op("GatherND", [2, 2], ids("c", "k", values=(0, 0))))
 
 
@@ -62,12 +65,24 @@ def test_trilu():
     agree_op("Trilu", ["a"], valid=False)
 
 
-def looked_up(nodes, inputs, most=12, **options):
-    """Whether `i`, made from `r = arange(n)` and the inputs, fits a table of t rows, for each n and t."""
+def looked_up(nodes, inputs, most=12, longest=5):
+    """The nodes make `i` from `r = arange(n)`. For tables of each length, the least n that fails must be found."""
     start = [node("Size", "x", "n_is"), node("Range", "zero n_is one", "r")]
     inputs = {"x": ["n"], "table": ["t"], "zero": np.array(0), "one": np.array(1), **inputs}
-    dims = {"n": (1, 5), "t": (1, most)} | options.pop("dims", {})
-    mixed(agree([*start, *nodes, node("Gather", "table i", "y")], inputs, dims=dims, **options))
+    model = model_of([*start, *nodes, node("Gather", "table i", "y")], inputs, outputs=["y"])
+    run, verdicts = runner(model), set()
+    data = {name: each for name, each in inputs.items() if isinstance(each, Input)}
+    for t in range(1, most + 1):
+        arrays = (
+            {"x": np.zeros(n, "f"), "table": np.zeros(t, "f")} | {name: each.fill([n]) for name, each in data.items()}
+            for n in range(1, longest + 1)
+        )
+        first = next((n for n, each in enumerate(arrays, 1) if isinstance(run(each), Exception)), None)
+        result = check(program_of(model, {name: each.values for name, each in data.items()}, n=(1, longest), t=(t, t)))
+        expected = ("refuted", {"n": first, "t": t}) if first else ("proved", None)
+        assert (result.verdict, result.counterexample, result.unchecked_indices) == (*expected, ())
+        verdicts.add(result.verdict)
+    assert verdicts == {"proved", "refuted"}
 
 
 def test_a_range_with_an_offset():
@@ -105,7 +120,7 @@ def test_a_slice_of_an_irregular_constant():
 
 @pytest.mark.parametrize("op", ["ReduceMax", "ReduceSum", "ReduceProd", "ReduceL1", "ReduceSumSquare"])
 def test_a_reduction_of_a_range(op):
-    looked_up([node("Add", "r one", "from_one"), node(op, "from_one", "i")], {})
+    looked_up([node("Add", "r one", "from_one"), node(op, "from_one", "i")], {}, 15, 3)
 
 
 def test_clamped_and_wrapped_ranges():
@@ -133,4 +148,58 @@ def test_logarithmic_buckets():
         node("Where", "is_near r capped", "i"),
     ]
     inputs = {"near": np.array(2), "near_f": np.float32(2), "scale": np.float32(1.9), "last": np.array(5)}
-    looked_up(nodes, inputs, 6, dims={"n": (1, 14)})
+    looked_up(nodes, inputs, 6, longest=14)
+
+
+def checked(nodes, inputs, values=None, **dims):
+    return check(program_of(model_of(nodes, inputs), values, **dims))
+
+
+def test_only_an_index_from_unbounded_data_is_left_unchecked():
+    inputs = {"ids": Input(["n"], "int64"), "table": [4]}
+    result = checked([node("Gather", "table ids", "y")], inputs, n=(1, 9))
+    assert (result.verdict, result.unchecked_indices) == ("proved", ("y",))
+    # The shape of data is no data, even where what is computed from it is not followed.
+    nodes = [
+        node("Size", "ids", "s"),
+        node("Cast", "s", "f", to=1),
+        node("Tan", "f", "g"),
+        node("Cast", "g", "i", to=7),
+    ]
+    result = checked([*nodes, node("Gather", "table i", "y")], inputs, n=(1, 9))
+    assert (result.verdict, result.unchecked_indices) == ("unknown", ())
+
+
+def test_a_bound_that_no_data_reaches_refutes_nothing():
+    nodes = [node("Mul", "x zero", "flat"), node("ArgMax", "flat", "i"), node("Gather", "table i", "y")]
+    assert checked(nodes, {"x": ["n"], "zero": np.float32(0), "table": [4]}, n=(1, 9)).verdict == "unknown"
+    nodes = [node("ArgMax", "x", "i"), node("Gather", "table i", "y")]
+    assert checked(nodes, {"x": ["n"], "table": [4]}, n=(1, 9)).counterexample == {"n": 5}
+
+
+def test_a_running_sum_keeps_the_offset_of_its_terms():
+    nodes = [node("Add", "mask two", "steps"), node("CumSum", "steps zero", "i"), node("Gather", "table i", "y")]
+    inputs = {"mask": Input(["n"], "int64"), "two": np.array(2), "zero": np.array(0), "table": [60]}
+    assert checked(nodes, inputs, {"mask": (0, 1)}, n=(1, 30)).counterexample == {"n": 20}
+
+
+def test_a_table_with_no_pattern_has_the_range_that_can_be_reached():
+    places = np.concatenate([np.random.default_rng(0).integers(0, 9, 500), [50]])
+    nodes = [node("Shape", "x", "end"), node("Slice", "places start end", "i"), node("Gather", "table i", "y")]
+    inputs = {"x": ["n"], "places": places, "start": ints(0), "table": [9]}
+    assert checked(nodes, inputs, n=(1, 500)).verdict == "proved"
+    assert checked(nodes, inputs, n=(1, 600)).counterexample == {"n": 501}
+
+
+def test_a_reshape_that_froze_the_traced_size_says_so():
+    (finding,) = checked([node("Reshape", "x s", "y")], {"x": ["n", 8], "s": ints(16, 2, 4)}, n=(1, 99)).findings
+    assert "froze the size of the example that the model was traced with (n=16)" in finding.hint
+    nodes = [node("Shape", "x", "s"), node("Reshape", "other s", "y")]
+    (finding,) = checked(nodes, {"x": ["n", 8], "other": ["n", 4]}, n=(1, 99)).findings
+    assert "froze" not in (finding.hint or "")
+
+
+def test_a_shape_that_is_an_input_is_not_guessed():
+    result = checked([node("Reshape", "x s", "y")], {"x": ["n"], "s": Input([4], "int64")}, n=(1, 9))
+    assert result.verdict == "unknown"
+    assert "give `s` a `value`" in result.findings[0].hint
