@@ -16,22 +16,33 @@ from shapez3.analysis.cost import cost as cost_of
 from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, ShapesResult
 from shapez3.analysis.shapes import shapes as shapes_of
 from shapez3.batch import Question, answers, models_in
+from shapez3.graph.dtypes import DType
 from shapez3.graph.program import Overrides
 from shapez3.graph.source import InputError
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import require
+from shapez3.ops.registry import Sizes, op
 from shapez3.report.problem import Problem
 from shapez3.spec import Loadable, load
+from shapez3.symbolic import Size
 
 __all__ = [
     "BoundsResult",
     "CheckResult",
     "CostResult",
+    "DType",
     "InputError",
     "Problem",
     "ShapesResult",
+    "Size",
+    "Sizes",
+    "Tensor",
     "bounds",
     "check",
     "check_many",
     "cost",
+    "op",
+    "require",
     "shapes",
 ]
 

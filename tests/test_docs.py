@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.commands import invoke
+from tests.codes import CODE_PLACES, NOTICE_PLACES, codes_in
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,15 +47,40 @@ def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
             pytest.importorskip("onnxscript")
             Path(named[1]).write_text(block, "utf-8")
             runpy.run_path(named[1])
-    examples = [each for block in blocks(page, "console") for each in re.split(r"(?m)^\$ ", block)[1:]]
-    assert examples
-    for example in examples:
+    sessions = [block for block in blocks(page, "console") if not block.startswith("$ hf ")]
+    assert sessions
+    for session in sessions:
+        replay(session)
+
+
+def test_the_published_model_is_refuted_as_the_readme_shows(tmp_path, monkeypatch):
+    hub = pytest.importorskip("huggingface_hub")
+    [session] = [block for block in blocks(ROOT / "README.md", "console") if block.startswith("$ hf ")]
+    download, _, rest = session.partition("\n")
+    try:
+        hub.hf_hub_download(*download.split()[3:5], local_dir=tmp_path)
+    except OSError as error:
+        pytest.skip(f"the model cannot be fetched: {error}")
+    monkeypatch.chdir(tmp_path)
+    replay(rest)
+
+
+def replay(session):
+    for example in re.split(r"(?m)^\$ ", session)[1:]:
         command, _, shown = example.partition("\n")
         program, *arguments = shlex.split(command)
         assert program == "shapez3"
         printed = invoke(*arguments).output
         alike = doctest.OutputChecker().check_output(untimed(shown), untimed(printed), doctest.ELLIPSIS)
         assert alike, f"$ {command}\n{printed}"
+
+
+def test_every_code_is_on_its_page():
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("shapez3/**/*.py"))
+    rows = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs/finding-codes.md").read_text("utf-8"))
+    listed = {code for row in rows for code in re.findall(r"`([\w-]+)`", row)}
+    assert codes_in(ROOT / "shapez3", CODE_PLACES | NOTICE_PLACES) - listed == set()
+    assert [code for code in listed if f'"{code}"' not in source] == []
 
 
 @pages(holding="```pycon")

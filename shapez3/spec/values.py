@@ -126,7 +126,7 @@ class Arithmetic:
         return 0 if isinstance(b, int) and b == 0 else a % b
 
     def require_divisor(self, divisor: Size | float) -> None:
-        self.require(divisor != 0, "division-by-zero", "division by zero")
+        self.require(divisor != 0, "division", "division by zero")
 
     def binary(self, symbol: str, a: Value, b: Value) -> Value:
         if isinstance(a, tuple) or isinstance(b, tuple):

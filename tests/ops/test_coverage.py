@@ -1,6 +1,5 @@
 """Every op is compared with a kernel, and every obligation's code is seen to fail."""
 
-import ast
 from importlib import import_module
 from pathlib import Path
 
@@ -8,10 +7,9 @@ import pytest
 
 import shapez3.ops
 from shapez3.ops.registry import all_ops
+from tests.codes import codes_in
 from tests.ops.harness import compare, verdict_at, walked
 
-# The place of the code among each function's arguments.
-CODE_PLACES = {"require": 1, "refuse": 0, "require_between": 2, "agreed": 2, "agreed_shape": 2, "limit": 1, "doubt": 0}
 OPS = Path(shapez3.ops.__file__).parent
 
 
@@ -19,15 +17,6 @@ def tables(name):
     """The table of this name in each test module. Skips the test if a module lacks its oracle's library."""
     modules = [import_module(f"tests.ops.{path.stem}") for path in sorted(Path(__file__).parent.glob("test_*.py"))]
     return [getattr(module, name) for module in modules if hasattr(module, name)]
-
-
-def codes_in_source():
-    codes = set()
-    for path in OPS.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Call) and (place := CODE_PLACES.get(getattr(node.func, "id", None))) is not None:
-                codes |= {each.value for each in node.args[place : place + 1] if isinstance(each, ast.Constant)}
-    return codes
 
 
 def built_in_ops():
@@ -46,8 +35,8 @@ def test_every_code_has_a_negative_test():
         for code, body in table.items():
             assert verdict_at(walked(body))[1] == code
             seen.add(code)
-    assert "broadcast" in codes_in_source()
-    assert codes_in_source() - seen == set()
+    assert "broadcast" in codes_in(OPS)
+    assert codes_in(OPS) - seen == set()
 
 
 @pytest.mark.parametrize("attribute", ["documented", "costed"])

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import shapez3
-from shapez3.ops import DType, Size, Sizes, Tensor, op, registry
+from shapez3 import DType, Size, Sizes, Tensor, op
+from shapez3.ops import registry
 
 PAGE = Path(__file__).parents[2] / "docs" / "own-ops.md"
 

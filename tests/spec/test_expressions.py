@@ -62,8 +62,8 @@ def test_proved(condition):
 @pytest.mark.parametrize(
     ("condition", "code", "n"),
     [
-        ("12 // (n - 3) < 99", "division-by-zero", 3),
-        ("12 / (n - 3) < 99", "division-by-zero", 3),
+        ("12 // (n - 3) < 99", "division", 3),
+        ("12 / (n - 3) < 99", "division", 3),
         ("zeros([n / 2 * 2]).shape[0] >= 0", "division", 1),
         ("x.shape[3] > 0", "axis", 0),
         ("x.shape[n] >= 0", "axis", 3),

@@ -80,14 +80,14 @@ def arange(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
     first, end, step = item_in(start, "the start"), item_in(limit, "the limit"), item_in(delta, "the step")
     if dtype.is_float:
         return _float_range(first, end, step, dtype)
-    require(step != 0, "range-step", _ZERO_STEP)
+    require(step != 0, "range", _ZERO_STEP)
     length = ite(step > 0, ceildiv(end - first, maximum(step, 1)), ceildiv(first - end, maximum(-step, 1)))
     return progression(first, settle(maximum(length, 0)), step, dtype)
 
 
 def _float_range(first: Float, end: Float, step: Float, dtype: DType) -> Tensor:
     sign = order_of(step, 0.0)
-    require((unknown("the step of a range", None, None) if sign is None else sign) != 0, "range-step", _ZERO_STEP)
+    require((unknown("the step of a range", None, None) if sign is None else sign) != 0, "range", _ZERO_STEP)
     steps = computed("div", DType.F64, computed("sub", DType.F64, end, first), step)
     count = integer_of(steps, "ceil", now=True)
     length = unknown("the length of a range of floats", 0, None) if count is None else settle(maximum(count, 0))

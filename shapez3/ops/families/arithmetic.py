@@ -51,9 +51,9 @@ def _computed(
 def _require_divisor(divisor: Operand, shape: Shape) -> None:
     template = "integers are divided by {}"
     if isinstance(divisor, Tensor):
-        require_each(divisor, lambda item: item != 0, "division-by-zero", template, only_if=has_elements(shape))
+        require_each(divisor, lambda item: item != 0, "division", template, only_if=has_elements(shape))
     elif isinstance(divisor, (int, Expr)):
-        require((divisor != 0) | (product(shape) == 0), "division-by-zero", template, divisor)
+        require((divisor != 0) | (product(shape) == 0), "division", template, divisor)
 
 
 def _unless_by_zero(divide: Callable[[Size, Size], Size]) -> Callable[[Size, Size], Size]:

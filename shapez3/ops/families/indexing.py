@@ -39,7 +39,7 @@ def index(x: Tensor, items: object) -> Tensor:
             shape.append(size)
         else:
             step = 1 if item.step is None else item.step
-            require(step >= 1, "slice-step", "the step of a slice must be positive, not {}", step)
+            require(step >= 1, "slice", "the step of a slice must be positive, not {}", step)
             spans[axis] = clamped_span(size, item.start, item.stop, step)
             shape.append(spans[axis].length)
         axis += 1

@@ -41,7 +41,7 @@ def static_slice(x: Tensor, starts: Sizes, limits: Sizes, strides: Sizes | None 
     for axis, (size, start, limit, stride) in enumerate(zip(x.shape, starts, limits, strides)):
         inside = (start >= 0) & (start <= limit) & (limit <= size)
         require(inside, "slice", "{}:{} does not lie in axis {}, which has {}", start, limit, axis, size)
-        require(stride >= 1, "slice-step", "the step of a slice must be positive, not {}", stride)
+        require(stride >= 1, "slice", "the step of a slice must be positive, not {}", stride)
         spans[axis] = Span(start, ceildiv(limit - start, stride), stride)
     return sliced(x, spans)
 

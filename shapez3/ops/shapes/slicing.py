@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
 def clamped_span(size: Size, start: Size | None, stop: Size | None, step: Size = 1) -> Span:
     """The positions that `[start:stop:step]` takes, by Python's rules."""
-    require(step != 0, "slice-step", "a slice has a step of 0")
+    require(step != 0, "slice", "a slice has a step of 0")
     if branch(step > 0):
         first, end = _clamped(start, size, 0, size, 0), _clamped(stop, size, 0, size, size)
         return Span(first, settle(ceildiv(settle(maximum(end - first, 0)), step)), step)
