@@ -6,7 +6,8 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.walk import current
 from shapez3.ops.promotion import FLOAT8, result_dtype
-from tests.ops.harness import ALL_DTYPES, TORCH_NAMES, dtype_of, to_torch, verdict_at, walked
+from tests.ops.drawing import ALL_DTYPES
+from tests.ops.harness import TORCH_NAMES, dtype_of, to_torch, verdict_at, walked
 
 SCALARS = [True, 2, 0.5]
 

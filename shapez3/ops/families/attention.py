@@ -35,12 +35,12 @@ def _attended(q: Shape, k: Shape, v: Shape, mask: Tensor | None, is_causal: bool
             if grouped:
                 fused &= k[1] == v[1]
             require(negate(fused), "rank", "the mask must have rank 2 or more, but is {}", mask)
-        return attention_shape(q, k, v, mask and mask.shape, grouped=grouped)
+        return attention_shape(q, k, v, None if mask is None else mask.shape, grouped=grouped)
 
-    filled = has_elements(v)
+    filled = has_elements((*v, *q[-2:-1]))
     if filled is True or min(len(q), len(k), len(v)) < 2:
         return checked()
-    # If the values are empty, PyTorch compares no sizes and gives zeros.
+    # If there are no queries or no values, PyTorch compares no sizes and gives zeros.
     shape, zeros = assuming(filled, checked), (*q[:-1], v[-1])
     if shape is None:
         return zeros

@@ -115,7 +115,9 @@ def gemm(
     trans_b: bool = False,
 ) -> Tensor:
     """`alpha * a @ b + beta * c`, for two matrices, each perhaps transposed first. c stretches to `[M, N]`."""
-    return Tensor(gemm_shape(a.shape, b.shape, c and c.shape, trans_a, trans_b), _dtype(a, b, c, plain=True))
+    return Tensor(
+        gemm_shape(a.shape, b.shape, None if c is None else c.shape, trans_a, trans_b), _dtype(a, b, c, plain=True)
+    )
 
 
 def _einsum_flops(y: Tensor, equation: str, operands: Sequence[Tensor]) -> Size:
