@@ -33,7 +33,7 @@ from shapez3.graph.dtypes import DTYPE_NAMES, DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.walk import Clock, current, empty_graph, trace
 from shapez3.ops.registry import ArgumentError, all_ops
-from shapez3.symbolic import evaluate
+from shapez3.symbolic import bounds, evaluate
 from tests.ops.drawing import TORCH_NAMES, Data, Draw
 from tests.programs import FunctionProgram
 

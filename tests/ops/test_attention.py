@@ -23,7 +23,7 @@ def heads_first(r, group=1):
 def attend(q, k, v, mask=None, **others):
     if mask is not None and others.get("is_causal"):
         raise ValueError("PyTorch documents this as an error, though one of its kernels takes it")
-    if v.numel():
+    if v.numel() and q.shape[-2]:
         assert k.shape[-2] == v.shape[-2], "the fused kernel does not check this, and reads past the end"
     if others.get("enable_gqa") and any(each.ndim > 2 and not each.shape[-3] for each in (k, v)):
         raise Skip  # PyTorch divides by the number of heads, and the process dies.

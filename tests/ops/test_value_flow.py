@@ -66,7 +66,7 @@ def test_an_index_that_is_not_followed_is_unknown(index):
 
 
 def test_a_divisor_that_data_can_make_zero():
-    assert first_failure(SPEC.format("arange(seq) // ids"))[1] == "division-by-zero"
+    assert first_failure(SPEC.format("arange(seq) // ids"))[1] == "division"
     assert checked(SPEC.format("arange(seq) // (ids + 1)")).verdict == "proved"
 
 
