@@ -69,11 +69,15 @@ def outcome_of(path, overrides=NO_OVERRIDES):
     return verdicts[0]
 
 
+def seeds(usual):
+    first = int(os.environ.get("SHAPEZ3_SEED", 0))
+    return range(first, first + int(os.environ.get("SHAPEZ3_DRAWS", usual)))
+
+
 def fuzz(draw, name, folder, usual):
     """`draw(random)` gives a file's bytes, or those and overrides. Gives the tally of verdicts."""
-    first, count = int(os.environ.get("SHAPEZ3_SEED", 0)), int(os.environ.get("SHAPEZ3_DRAWS", usual))
     path, tally, faults = Path(folder, name), Counter(), {}
-    for seed in range(first, first + count):
+    for seed in seeds(usual):
         drawn = draw(random.Random(seed))
         data, overrides = drawn if isinstance(drawn, tuple) else (drawn, NO_OVERRIDES)
         path.write_bytes(data)

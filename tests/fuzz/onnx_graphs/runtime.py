@@ -1,0 +1,76 @@
+"""ONNX Runtime in a process of its own, since some inputs end it, hang it or fill the memory."""
+
+import multiprocessing
+import resource
+import signal
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+
+from tests.onnx.oracle import np, runner
+from tests.onnx.programs import size_of
+
+SECONDS, MOST_BYTES, MOST_ELEMENTS = 2, 2**31, 10**5
+EXHAUSTED = ("alloc", "Integer overflow", "size overflow", "max_size")
+
+
+class Unanswered(Exception):
+    """The runtime gave no verdict on the graph."""
+
+
+def _arrays(inputs, point, draw):
+    """Draws 0 and 1 are the least and the greatest data. Later ones mix them, in shares that vary."""
+    random, arrays = np.random.default_rng(draw), {}
+    for name, given in inputs.items():
+        shape = [size_of(size, point) for size in given.shape]
+        low, high = given.values or ((0, 1) if given.dtype == "bool" else (-1, 1))
+        share = (0, 1, 0.5)[draw] if draw < 3 else random.choice([0, 1, random.random(), random.random()])
+        array = np.where(random.random(shape) < share, high, low)
+        if given.dtype == "float32":
+            array = array * random.random(shape)
+        elif given.values and draw >= 2 and random.random() < 0.5:
+            array = np.broadcast_to(random.integers(low, high + 1, shape if draw % 2 else ()), shape)
+        arrays[name] = np.array(array, given.dtype)
+    return arrays
+
+
+def _runs(proto, inputs, points, draws):
+    signal.setitimer(signal.ITIMER_PROF, SECONDS)
+    try:
+        run, found = runner(proto), []
+    except Exception as error:
+        raise Unanswered("not implemented") from error
+    for point in points:
+        found.append([])
+        for draw in range(draws):
+            result = run(_arrays(inputs, point, draw))
+            if isinstance(result, Exception):
+                if any(word in str(result) for word in EXHAUSTED):
+                    raise Unanswered("too large")
+                found[-1] = str(result)
+                break
+            if any(each.size > MOST_ELEMENTS for each in result):
+                raise Unanswered("too large")
+            found[-1].append(result)
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return found
+
+
+class Runtime:
+    def __init__(self):
+        self._pool = None
+
+    def runs(self, proto, inputs, points, draws):
+        """For each point, the outputs for each draw of the data; or the error, if one draw fails."""
+        if self._pool is None:
+            limit = resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES)
+            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), resource.setrlimit, limit)
+        try:
+            return self._pool.submit(_runs, proto, inputs, points, draws).result()
+        except BrokenProcessPool:
+            self.close()
+            raise Unanswered("ended or hung") from None
+
+    def close(self):
+        if self._pool is not None:
+            self._pool.shutdown()
+        self._pool = None
