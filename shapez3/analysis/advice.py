@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from shapez3.analysis.results import Advice
 from shapez3.analysis.study import Study
@@ -13,7 +14,7 @@ from shapez3.analysis.valid.fixes import padding_multiples, proved_fix
 from shapez3.graph.program import Dim, Variant
 from shapez3.graph.source import InputError
 from shapez3.solver.search import MODERATE, OutOfEffort
-from shapez3.symbolic import Size, Truth, all_of, evaluate, symbols_in
+from shapez3.symbolic import Size, Truth, all_of, evaluate, mask_of, symbols_in
 from shapez3.symbolic.evaluation import parts
 
 _EFFORT = MODERATE // 4
@@ -42,13 +43,19 @@ def advice_for(study: Study, counterexample: Mapping[str, int], pinned: Sequence
 def _advice(study: Study, counterexample: Mapping[str, int], pinned: Sequence[str]) -> Advice | None:
     valid = valid_set(study, _EFFORT)
     phrase, solver = valid.phrase, study.solver
-    if len(phrase.text) > _LONGEST_CONDITION or (phrase.truth is False and not valid.exact):
+    if max(len(phrase.text), len(valid.necessary.text)) > _LONGEST_CONDITION:
         return None
-    multiples = padding_multiples(solver, phrase)
-    if not pinned:
-        return Advice(phrase.text, valid.exact, proved_fix(solver, phrase), multiples=multiples)
-    below, above = (_nearest(study, phrase.truth, counterexample, pinned, way) for way in (-1, 1))
-    return Advice(phrase.text, valid.exact, None, below, above, multiples)
+    advice = Advice(
+        phrase.text, valid.exact, multiples=padding_multiples(solver, phrase), necessary=valid.necessary.text
+    )
+    if pinned:
+        below, above = (_nearest(study, phrase.truth, counterexample, pinned, way) for way in (-1, 1))
+        return replace(advice, below=below, above=above)
+    coupled = symbols_in(*(each.truth for each in phrase.clauses if mask_of(each.truth).bit_count() > 1))
+    point = solver.smallest(phrase.truth, _EFFORT).point if coupled else None
+    is_telling = point is not None and any(point[symbol.name] > symbol.low + 1 for symbol in coupled)
+    smallest = {symbol.name: point[symbol.name] for symbol in coupled} if point and is_telling else None
+    return replace(advice, fix=proved_fix(solver, phrase), example=smallest)
 
 
 def _released(dim: Dim, declared: Dim) -> Dim:

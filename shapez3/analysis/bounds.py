@@ -40,6 +40,7 @@ def _bounds(study: Study) -> BoundsResult:
         study.program.file,
         valid.phrase.text,
         valid.exact,
+        valid.necessary.text,
         any_valid=not (valid.exact and truth is False),
         findings=_reasons(study, valid),
         warnings=warnings_of(study),

@@ -99,6 +99,7 @@ class _Ledger:
         # A doubt may hide sizes that fail, and the worst may be among them.
         surely_valid = not self._study.doubts or not any(map(mask_of, every)) or bool(at and self._passes(at))
         exact = worst.exact and surely_valid and (is_tight or self._is_reached(sizes_of, worst))
+        exact = exact or (is_tight and all(same(size, worst.most) for size in every))
         kind: Literal["exact", "at most", "at least"] = "at least" if not is_whole else "exact" if exact else "at most"
         by_data = bool(self._study.graph.unknowns_in(*every))
         most = None if worst.most == INFINITY else int(worst.most)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 
 from shapez3.analysis.results import Lineage, Step
-from shapez3.graph.record import Case, Node, Obligation
-from shapez3.graph.tensor import Tensor
-from shapez3.symbolic import Expr, Size, mask_of, same, show
+from shapez3.graph.record import Case, Graph, Node, Obligation
+from shapez3.graph.tensor import Tensor, show_shape
+from shapez3.symbolic import Expr, Size, bounds, mask_of, same, show
 
 _LONGEST = 400
+_LONGEST_LABEL = 32
 
 
 class Ancestry:
@@ -36,9 +37,20 @@ class Ancestry:
             varying = [(axis, size) for axis, size in varying if any(same(size, each) for each in named)]
             # Of equal sizes, such as H and W at a square counterexample, the message means one axis.
             varying = varying[-1:] if len({id(size) for _, size in varying}) < len(varying) else varying
-        return tuple(Lineage(axis, show(size), tuple(self._steps(operand, axis))[::-1]) for axis, size in varying[:2])
+        return tuple(
+            Lineage(axis, show(size), self._steps(operand, axis, obligation.node)) for axis, size in varying[:2]
+        )
 
-    def _steps(self, tensor: Tensor, axis: int) -> Iterator[Step]:
+    def _steps(self, tensor: Tensor, axis: int, user: Node) -> tuple[Step, ...]:
+        """A detour that ends at the size where it began, as flattening and unflattening do, is left out."""
+        steps: dict[Size, Step] = {}
+        for size, node, value in reversed(list(self._changes(tensor, axis))):
+            while size in steps and next(reversed(steps)) is not size:
+                steps.popitem()
+            steps.setdefault(size, Step(label_of(node, user) or node.name, node.op, value))
+        return tuple(steps.values())
+
+    def _changes(self, tensor: Tensor, axis: int) -> Iterator[tuple[Size, Node, int]]:
         """Latest first."""
         for _ in range(_LONGEST):
             size = tensor.shape[axis]
@@ -46,15 +58,24 @@ class Ancestry:
             node, value = self._makers.get(tensor), self._value(size)
             if node is None or not isinstance(value, int):
                 return
-            earlier = _size_before(node, tensor, axis)
+            earlier = self._size_before(node, tensor, axis)
             if earlier is None and self._first_holders.get(size, (tensor,))[0] is not tensor:
                 tensor, axis = self._first_holders[size]  # it came as a number, read from that tensor's shape
                 continue
             if earlier is None or not same(self._value(earlier[0].shape[earlier[1]]), value):
-                yield Step(node.name, node.op, value)
+                yield size, node, value
             if earlier is None:
                 return
             tensor, axis = earlier
+
+    def _size_before(self, node: Node, result: Tensor, axis: int) -> tuple[Tensor, int] | None:
+        """Of each operand's likeliest source of the size, the largest."""
+        mask = mask_of(result.shape[axis])
+        axes = (
+            (each, [n for n in _axes_from(each, result, axis) if mask_of(each.shape[n]) & mask]) for each in node.inputs
+        )
+        sources = [(each, found[0]) for each, found in axes if found]
+        return max(sources, key=lambda pair: bounds(self._value(pair[0].shape[pair[1]]))[0], default=None)
 
     def _earliest_holder(self, tensor: Tensor, axis: int) -> tuple[Tensor, int]:
         while node := self._makers.get(tensor):
@@ -72,10 +93,22 @@ def _axes_from(operand: Tensor, result: Tensor, axis: int) -> list[int]:
     return sorted(range(operand.rank), key=lambda n: abs(operand.rank - n - result.rank + axis))
 
 
-def _size_before(node: Node, result: Tensor, axis: int) -> tuple[Tensor, int] | None:
-    mask = mask_of(result.shape[axis])
-    sources = ((each, n) for each in node.inputs for n in _axes_from(each, result, axis))
-    return next((pair for pair in sources if mask_of(pair[0].shape[pair[1]]) & mask), None)
+def label_of(maker: Node | None, user: Node) -> str | None:
+    """The source text of a result that has no name, as it is made inside the expression that uses it."""
+    place = maker.location if maker and maker.name == user.name else None
+    text = place.text[place.column - 1 :][: place.width] if place else ""
+    return (text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "...") or None
+
+
+def changed_rank(graph: Graph, case: Case) -> str | None:
+    """The cause, if this case fails because a node gives another rank here than at other sizes."""
+    others = {(n.name, n.location): n for other in graph.cases if other is not case for n in other.nodes if n.outputs}
+    for node in case.nodes:
+        twin = others.get((node.name, node.location))
+        if twin and node.outputs and node.op.lower() == "squeeze" and twin.outputs[0].rank > node.outputs[0].rank:
+            here, elsewhere = (show_shape(each.outputs[0].shape) for each in (node, twin))
+            return f"`{node.name}` is {here} here, but {elsewhere} at other sizes: squeeze only axes that are always 1"
+    return None
 
 
 def swapped_axes(node: Node, code: str) -> str | None:

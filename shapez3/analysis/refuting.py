@@ -56,7 +56,7 @@ def first_failure(study: Study) -> tuple[Finding | None, list[Finding]]:
                 best = replay(study, point) or best
         if best is None or not solver.example(failure.possible & below_best(), MODERATE // 2).impossible:
             doubts.append(doubt_finding(study, failure, answer.point))
-    return best, undecided + doubts
+    return best, undecided + list({(each.code, each.message): each for each in doubts[::-1]}.values())[::-1]
 
 
 def _smallest_certain(study: Study) -> Answer:

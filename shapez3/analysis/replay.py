@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from shapez3.analysis.failures import Failure
-from shapez3.analysis.lineage import Ancestry, swapped_axes
+from shapez3.analysis.lineage import Ancestry, changed_rank, label_of, swapped_axes
 from shapez3.analysis.results import Finding, Operand
 from shapez3.analysis.study import Study
 from shapez3.graph.record import Case, Graph, Obligation
@@ -54,14 +54,16 @@ def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, in
     case, general = _symbolic_twin(study.graph, failed, dims) or (None, None)
     symbolic = general and general.node
     ancestry = case and Ancestry(case, at_point(study.graph, dims))
-    operands = []
+    operands, makers = [], {tensor: maker for each in run.cases for tensor, maker in each.makers().items()}
     for n, tensor in enumerate(node.inputs):
         sizes = [value(size) for size in tensor.shape]
         twin = symbolic.inputs[n] if symbolic and symbolic.inputs[n].rank == tensor.rank else None
         formula = tuple(map(show, twin.shape)) if twin else None
         shape = tuple(size if isinstance(size, int) else show(size) for size in sizes)
         lineages = ancestry.lineages(general, twin) if ancestry and general and twin else ()
-        operands.append(Operand(tensor.name, shape, formula, str(tensor.dtype), lineages))
+        operands.append(
+            Operand(label_of(makers.get(tensor), node) or tensor.name, shape, formula, str(tensor.dtype), lineages)
+        )
     needs = tuple(
         f"{unknown.what} is {data[unknown.symbol.name]}"
         for unknown in run.unknowns.values()
@@ -77,7 +79,10 @@ def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, in
         dims,
         tuple(operands),
         needs,
-        failed.hint or (general and general.hint) or swapped_axes(symbolic or node, failed.code),
+        failed.hint
+        or (general and general.hint)
+        or swapped_axes(symbolic or node, failed.code)
+        or (changed_rank(study.graph, case) if case else None),
         node.origin(),
     )
 

@@ -93,6 +93,8 @@ class Advice:
     below: Mapping[str, int] | None = None  # the valid sizes nearest to pinned ones
     above: Mapping[str, int] | None = None
     multiples: Mapping[str, int] = field(default_factory=dict)  # padding these dims to these multiples would do
+    example: Mapping[str, int] | None = None  # the smallest valid sizes, where the condition does not show them
+    necessary: str = "True"  # where it is not exact: elsewhere the graph certainly fails
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +160,7 @@ class BoundsResult(Reportable):
     file: str
     condition: str  # among the allowed values, the graph is valid where this holds
     exact: bool  # and only there
+    necessary: str = "True"  # where it is not exact: elsewhere the graph certainly fails
     any_valid: bool = True  # False if it is proved that no allowed value is valid
     dims: Mapping[str, Extent] = field(default_factory=dict)  # over the condition; empty if nothing satisfies it
     tight: bool = True  # False if the solver could not narrow some dim, which then has its declared range

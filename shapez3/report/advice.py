@@ -11,13 +11,17 @@ from shapez3.report.words import sizes_text
 
 
 def advice_notes(advice: Advice) -> Iterator[Line]:
+    if advice.necessary not in ("True", advice.condition):
+        yield [Span("valid only if "), Span(advice.necessary, Style.STRONG)]
     if advice.condition == "False":
-        yield [Span("valid at none of the allowed sizes")]
+        yield from [[Span("valid at none of the allowed sizes")]] if advice.exact else []
         return
     yield [
         Span("valid exactly when " if advice.exact else "valid at least when "),
         Span(advice.condition, Style.STRONG),
     ]
+    if advice.example:
+        yield [Span(f"the smallest valid sizes are {sizes_text(advice.example)}")]
     sides = {"below": advice.below, "above": advice.above}
     if nearest := [f"{sizes_text(sizes)} {side}" for side, sizes in sides.items() if sizes]:
         yield [Span(f"nearest valid sizes: {'; '.join(nearest)}")]

@@ -35,13 +35,18 @@ def diagnostics(
 
 def _finding(finding: Finding, file: str, smallest: bool) -> Diagnostic:
     operands = finding.operands[:MOST_LISTED]
-    stories = (f"axis {each.axis} of {o.name}: {_story(each)}" for o in operands for each in o.lineages if _tells(each))
+    stories: dict[tuple[int, ...], str] = {}  # operands whose sizes went the same way need only one
+    for operand in operands:
+        for each in filter(_tells, operand.lineages):
+            if each.steps[0].node != operand.name or len(each.steps) > 1:
+                story = f"axis {each.axis} of {operand.name}: {_story(each)}"
+                stories.setdefault(tuple(step.size for step in each.steps), story)
     notes = [
         *_node_note(finding.node, finding.op, finding.location),
         *([[Span(f"exported from {finding.origin}")]] if finding.origin else []),
         *aligned([_operand(each) for each in operands]),
         *more(len(finding.operands)),
-        *([Span(story)] for story in dict.fromkeys(stories)),
+        *([Span(story)] for story in stories.values()),
         *([Span(f"with data where {need}")] for need in finding.data),
     ]
     place = finding.location or Location(file)
@@ -86,9 +91,9 @@ def _story(lineage: Lineage) -> str:
 
 def _change(before: int, step: Step) -> str:
     after = step.size
-    if after == 2 * before:
+    if after == 2 * before and before > 1:
         verb = "doubled"
-    elif before > 1 and after in (before // 2, (before + 1) // 2):
+    elif before > 3 and after in (before // 2, (before + 1) // 2):
         verb = "halved"
     else:
         verb = "grown" if after > before else "cut"

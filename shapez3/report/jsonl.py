@@ -76,6 +76,7 @@ def _bounds(result: BoundsResult) -> Record:
         "file": result.file,
         "exact": result.exact,
         "condition": result.condition,
+        "necessary": result.necessary,
         "box": result.box,
         "dims": {name: asdict(reach) for name, reach in result.dims.items()},
         "tight": result.tight,

@@ -104,6 +104,8 @@ def _bounds(result: BoundsResult) -> Iterator[Line]:
     else:
         how = Span("exactly when ") if result.exact else Span("at least when ", Style.DOUBT)
         yield [Span(f"{result.file} is valid "), how, Span(result.condition, Style.STRONG)]
+    if result.necessary not in ("True", result.condition):
+        yield [Span("it is valid only if "), Span(result.necessary, Style.STRONG)]
     if result.dims:
         ranges = list(aligned([[Span(name, Style.STRONG), Span(_extent(each))] for name, each in result.dims.items()]))
         if not (result.box and result.tight):

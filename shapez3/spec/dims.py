@@ -123,7 +123,7 @@ class Dims:
         return value
 
     def _free(self, dim: DimDeclaration) -> Dim:
-        def refuse(problem: str, hint: str) -> NoReturn:
+        def reject(problem: str, hint: str) -> NoReturn:
             raise InputError(f"the dim `{dim.name}` {problem}", dim.node.location, hint)
 
         form, choices, step = dim.form, None, 1
@@ -136,14 +136,14 @@ class Dims:
             choices = tuple(sorted(set(map(self._constant, form))))
             low, high = choices[0], choices[-1]
         if low < 0:
-            refuse("is free, so it cannot be negative", "derive a negative value from a free dim: `offset: n - 8`")
+            reject("is free, so it cannot be negative", "derive a negative value from a free dim: `offset: n - 8`")
         if step < 1:
-            refuse(f"cannot be a multiple of {step}", "`multiple_of` is at least 1")
+            reject(f"cannot be a multiple of {step}", "`multiple_of` is at least 1")
         if high is not None and high < low:
-            refuse(f"has the empty range {low}..{high}", f"the lower end comes first: `{high}..{low}`")
+            reject(f"has the empty range {low}..{high}", f"the lower end comes first: `{high}..{low}`")
         first, last = low + -low % step, None if high is None else high - high % step
         if last is not None and last < first:
-            refuse(f"has no multiple of {step} in {low}..{high}", "widen the range")
+            reject(f"has no multiple of {step} in {low}..{high}", "widen the range")
         return Dim(dim.name, first, last, step, choices, dim.node.location)
 
     def values(self, sizes: Mapping[str, Size]) -> dict[str, Value]:

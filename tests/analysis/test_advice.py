@@ -65,3 +65,27 @@ def test_swapped_axes_are_pointed_out(b, node, cure):
 def test_pinned_sizes_keep_their_lineage():
     up = checked(UNET, dims=("H=540", "W=768")).findings[0].operands[0]
     assert [step.size for step in up.lineages[0].steps] == [540, 270, 135, 67, 33, 66]
+
+
+def test_an_operand_with_no_name_is_shown_as_its_source():
+    spec = "dims: {n: 1..9}\ninputs: {x: [n], table: [4]}\ngraph:\n  y: relu(x) + table[:n]"
+    assert [each.name for each in checked(spec).findings[0].operands] == ["relu(x)", "table[:n]"]
+
+
+def test_a_lineage_skips_a_detour():
+    spec = """
+        dims: {h: 2..9, w: 2..9}
+        inputs: {x: [1, h, w]}
+        graph:
+          small: max_pool2d(x, 2)
+          flat: flatten(small)
+          back: reshape(flat, [1, h // 2, w // 2])
+          y: concat([interpolate(back, scale_factor=2), x[:, ::2][:, : h // 2]], axis=1)
+    """
+    [lineage] = checked(spec).findings[0].operands[0].lineages
+    assert [step.node for step in lineage.steps][:2] == ["x", "small"] and len(lineage.steps) == 3
+
+
+def test_coupled_dims_get_an_example():
+    spec = "dims: {h: 1..999, w: 1..999}\ninputs: {x: [1, h, w]}\ngraph:\n  y: reshape(max_pool2d(x, 16), [196])"
+    assert checked(spec).advice.example == {"h": 224, "w": 224}

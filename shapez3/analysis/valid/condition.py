@@ -40,6 +40,7 @@ class ValidSet:
 
     phrase: Phrase
     exact: bool
+    necessary: Phrase = ALWAYS  # where it is not exact: elsewhere the graph certainly fails
 
 
 def valid_set(study: Study, effort: int) -> ValidSet:
@@ -48,9 +49,13 @@ def valid_set(study: Study, effort: int) -> ValidSet:
     needed = conjuncts(negate(study.fails | may_fail))
     described = [_described(solver, group, effort) for group in _independent(needed)]
     phrase = conjoin(each.phrase for each in described)
+    exact = not study.doubts and all(each.exact for each in described)
     if solver.example(phrase.truth, effort).impossible:
-        return ValidSet(NEVER, solver.example(negate(study.fails), effort).impossible)
-    return ValidSet(phrase, not study.doubts and all(each.exact for each in described))
+        phrase, exact = NEVER, solver.example(negate(study.fails), effort).impossible
+    if exact or not study.doubts:
+        return ValidSet(phrase, exact)
+    certain = [_described(solver, group, effort) for group in _independent(conjuncts(negate(study.fails)))]
+    return ValidSet(phrase, False, conjoin(each.phrase for each in certain if each.exact))
 
 
 def short_form(study: Study, effort: int) -> Truth:

@@ -49,7 +49,7 @@ def _declaration(solver: Solver, condition: Truth, dim: Dim) -> tuple[str, Truth
         if is_series and reach.min % reach.step == 0 and reach.min != reach.max:
             return _series(reach), within(size, reach)
         if reach.values:
-            return f"{{in: {list(reach.values)}}}", one_of(size, reach.values)
+            return f"{{in: {list(reach.values)}}}" if reach.values[1:] else str(reach.min), one_of(size, reach.values)
     return None
 
 

@@ -50,7 +50,15 @@ def _broadcast_size(a: Size, b: Size, axis: int) -> Size:
     require((a == b) | (a == 1) | (b == 1), "broadcast", "sizes do not broadcast on axis {}: {} and {}", axis, a, b)
     by_accident = (a != b) & any_of(size == 1 for size in (a, b) if not isinstance(size, int))
     template = "{} and {} broadcast on axis {} only because a size that varies happens to be 1"
-    warn_if(by_accident, "broadcast-by-one", template, a, b, axis, hint="if they must be equal, say so under `assert`")
+    warn_if(
+        by_accident,
+        "broadcast-by-one",
+        template,
+        a,
+        b,
+        axis,
+        hint="rule those sizes out, or `--ignore broadcast-by-one`",
+    )
     short = simpler(a, b)
     other = b if short is a else a
     if (other != 1) is True and (short != 1) is not True:
