@@ -124,7 +124,8 @@ class Comparison:
     def compare_elements(self, point, arrays):
         """An integer that is followed is the real one, or can be where data decides it."""
         graph = self.study.graph
-        for case, elements in self.elements.items():
+        for case in graph.cases:
+            elements = self.elements.get(case, {})
             if graph.unknowns_in(case.guard) or not evaluate(case.guard, point):
                 continue
             for name, array in zip(self.names, arrays):
