@@ -4,6 +4,7 @@ from itertools import product
 from math import isqrt
 
 from shapez3.analysis.study import Study
+from shapez3.graph.costs import Account
 from shapez3.graph.walk import Clock
 
 FUNCTIONS = {"min": min, "max": max, "abs": abs, "isqrt": isqrt, "ceil_log2": lambda n: (n - 1).bit_length()}
@@ -64,6 +65,12 @@ def every_run(program):
         run = Study(program, Clock(), point)
         if run.graph.domain is True:
             yield point, None if run.fails is True else run.graph.cases[0]
+
+
+def measured(case):
+    account = Account(case)
+    figures = {name: getattr(account, name) for name in ("flops", "bytes_moved", "parameters")}
+    return figures | {"peak_bytes": account.parameter_bytes + max(account.peaks)}
 
 
 def value_of(formula, point):

@@ -6,18 +6,11 @@ import pytest
 
 from shapez3.analysis.bounds import bounds
 from shapez3.analysis.cost import cost
-from shapez3.graph.costs import Account
 from shapez3.spec import load
-from tests.analysis.drawing import draw_spec, every_run, value_of
+from tests.analysis.drawing import draw_spec, every_run, measured, value_of
 from tests.spec.helpers import checked, loaded, refusal
 
 SPECS = Path(__file__).parents[2] / "specs"
-
-
-def measured(case):
-    account = Account(case)
-    figures = {name: getattr(account, name) for name in ("flops", "bytes_moved", "parameters")}
-    return figures | {"peak_bytes": account.parameter_bytes + max(account.peaks)}
 
 
 def worst(spec, **overrides):
