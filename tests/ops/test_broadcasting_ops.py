@@ -85,6 +85,9 @@ ORACLES = [
     Oracle("where", where, lambda condition, a, b: torch.where(condition, a, b), exact=True),
     Oracle("masked_fill", masked_fill, lambda x, mask, value: x.masked_fill(mask, value), exact=True),
     Oracle("clamp", clamp, lambda x, min, max: x.clamp(min, max), exact=True),
-    *(Oracle(name, pair(), in_numpy(OPERATORS[name]), promotion="numpy") for name in ("add", "mul", "div", "eq")),
+    *(
+        Oracle(name, pair(), in_numpy(OPERATORS[name]), promotion="numpy", draws=150)
+        for name in ("add", "mul", "div", "eq")
+    ),
 ]
 test_against_kernel = compare_all(ORACLES)

@@ -56,7 +56,7 @@ def some_of_numpy(name):
             raise Skip  # There the two differ, and only dtypes follow NumPy.
         return getattr(numpy, name)(x, axis and tuple(axis), keepdims=keepdims)
 
-    return Oracle(name, over(), in_numpy(reduce), promotion="numpy", draws=40)
+    return Oracle(name, over(), in_numpy(reduce), promotion="numpy", draws=100)
 
 
 ORACLES = [

@@ -10,6 +10,7 @@ from shapez3.graph.tensor import Tensor
 from shapez3.ops.costs import per_input
 from shapez3.ops.promotion import (
     BOOLS,
+    FLOAT8,
     INEXACT,
     NUMBERS,
     REALS,
@@ -121,7 +122,7 @@ def _register_quantifier(name: str, what: str, of_none: int, fold: Fold) -> None
 
     def rule(x: Tensor, axis: Ints | None = None, keepdims: bool = False) -> Tensor:
         axes = () if axis is not None and not axis else reduced_axes(x, axis)
-        require_dtype(x.dtype, BOOLS | NUMBERS)
+        require_dtype(x.dtype, BOOLS | NUMBERS | WIDE_UNSIGNED | FLOAT8)
         return reduced(converted(x, DType.BOOL), axes, keepdims, truth_dtype(x.dtype), of_row)
 
     rule.__doc__ = f"Whether {what} element is other than zero, over distinct axes or over all."
