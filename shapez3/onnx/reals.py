@@ -20,7 +20,7 @@ _WIDEST = 2**64  # no integer element lies beyond this
 
 
 class Ratio(NamedTuple):
-    """Where it `holds`, the float is the one nearest to `numerator / denominator`, and the denominator is positive."""
+    """Where it `holds`, the float is `numerator / denominator` but for rounding, and the denominator is positive."""
 
     numerator: Size
     denominator: Size
@@ -33,10 +33,12 @@ class Ratio(NamedTuple):
 
     def is_exact(self, dtype: DType) -> Truth:
         """Where it holds, and the float is the quotient itself."""
+        return self.is_short(dtype) & (self.is_binary or self.numerator % self.denominator == 0)
+
+    @property
+    def is_binary(self) -> bool:
         below = self.denominator
-        if isinstance(below, int) and below <= 2**14 and not below & (below - 1):
-            return self.is_short(dtype)
-        return self.is_short(dtype) & (self.numerator % below == 0)
+        return isinstance(below, int) and below <= 2**14 and not below & (below - 1)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -122,11 +124,13 @@ def exact_ratio(value: Real | float | Size, *, any_constant: bool = False) -> Ra
 
 
 def _ratio(op: str, operands: tuple[Real | float | Size, ...]) -> Ratio | None:
+    if op in ("add", "sub") and (shifted := _shifted_quotient(op, *operands)):
+        return shifted
     ratios = [ratio for each in operands if (ratio := exact_ratio(each)) is not None]
     if len(ratios) < len(operands):
         return None
     # A quotient that is whole only now and then is no ground to build on.
-    if any(isinstance(below, Expr) or below & (below - 1) for _, below, _ in ratios):
+    if not all(ratio.is_binary for ratio in ratios):
         return None
     holds = all_of(ratio.holds for ratio in ratios)
     if len(ratios) == 1:
@@ -150,6 +154,19 @@ def _ratio(op: str, operands: tuple[Real | float | Size, ...]) -> Ratio | None:
         return Ratio(minimum(a, b) if op == "min" else maximum(a, b), below, holds)
     if op in ("mod", "fmod"):
         return Ratio(ite(op == "mod" or a >= 0, a % b, -(-a % b)), below, holds & (b >= 1))
+    return None
+
+
+def _shifted_quotient(op: str, a: Real | float | Size, b: Real | float | Size) -> Ratio | None:
+    """`(n - kernel) / stride + 1` rounds twice, which one spare bit makes up for."""
+    sign = 1 if op == "add" else -1
+    for quotient, other, own_sign, other_sign in ((a, b, 1, sign), (b, a, sign, 1)):
+        if isinstance(quotient, Real) and quotient.op == "div" and quotient.ratio and not quotient.ratio.is_binary:
+            whole, (above, below, holds) = exact_ratio(other), quotient.ratio
+            if whole and same(whole.denominator, 1):
+                total = own_sign * above + other_sign * whole.numerator * below
+                short = all_of(Ratio(2 * each, 1, True).is_short(quotient.dtype) for each in (above, total))
+                return Ratio(total, below, holds & whole.holds & short)
     return None
 
 

@@ -25,9 +25,11 @@ _WHAT = "how a float that is computed from sizes rounds"
 _HINT = "give the dims in that size an upper limit"
 
 
-def integer_of(value: Float, mode: Rounding, *, now: bool = False) -> Size | None:
+def integer_of(value: Float | Size, mode: Rounding, *, now: bool = False) -> Size | None:
     """None if nothing is known. A rule that needs the value `now`, and not in a formula, may have the walk limited to
     sizes at which floats are exact."""
+    if isinstance(value, Expr):
+        value = computed("cast", DType.F64, value)
     rounded = computed(mode, DType.F64, value)
     if not isinstance(rounded, Real):
         return int(rounded) if rounded is not None and abs(rounded) < 2**63 else None
@@ -121,10 +123,14 @@ def _searched(rounded: Real, now: bool) -> Size | None:
     (size,) = rounded.sizes
     low, high = range_of(size)
     top = min(high, low + _LONGEST_TABLE)
-    if (now or top == high) and (line := _fitted_line(rounded, size, low, top)) is not None:
-        _may_rely_on(size <= top, now)
+    if top == high and (line := _fitted_line(rounded, size, low, top)) is not None:
         return line
     stairs = _stairs(rounded, size, low, high)
+    least, most = stairs[-1][1]
+    is_coarse = least is None or least != most
+    if now and is_coarse and top < high and (line := _fitted_line(rounded, size, low, top)) is not None:
+        _may_rely_on(size <= top, now)
+        return line
     result = _between(stairs[-1][1])
     for last, ends in reversed(stairs[:-1]):
         result = ite(size <= last, _between(ends), result)

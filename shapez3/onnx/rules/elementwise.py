@@ -10,6 +10,7 @@ from shapez3.graph.content import Item
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Free, Tensor
 from shapez3.graph.tracer import unknown
+from shapez3.graph.walk import current
 from shapez3.onnx.elements import combined, converted, is_listed
 from shapez3.onnx.operands import item_in, require_kind
 from shapez3.onnx.proto import MalformedError
@@ -73,11 +74,10 @@ def _to_whole(mode: Rounding, x: Tensor) -> Tensor:
     now = is_listed(x)
 
     def whole(item: Item) -> Item:
-        # An integer that stands for the float would hide an infinity or a NaN.
-        interval = item.interval({}) if isinstance(item, Real) else None
-        is_finite = interval is not None and max(map(abs, interval)) < 2**100
-        if isinstance(item, Real) and (is_finite or (now and item.ratio is not None)):
-            return computed("cast", x.dtype, integer_of(item, mode, now=now))
+        integer = integer_of(item, mode, now=now) if isinstance(item, Real) else None
+        # A symbol with no bounds may stand for an infinity or a NaN, which is no integer.
+        if integer is not None and all(each.low is not None for each in current().graph.unknowns_in(integer)):
+            return computed("cast", x.dtype, integer)
         return computed(mode, x.dtype, item)
 
     return _mapped(whole, x.dtype, x)
