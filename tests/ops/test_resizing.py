@@ -2,6 +2,7 @@ import pytest
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import unknown
 from shapez3.ops.registry import Fraction
 from tests.ops.harness import Oracle, call, case_at, compare_all, possible, walked
 
@@ -72,3 +73,11 @@ def test_a_scale_that_depends_on_a_dim(most, exact):
         sizes = possible(graph, point, case_at(graph, point).nodes[0].outputs[0].shape[-1])
         assert scaled_length(point["n"], 1 / point["k"]) in sizes
         assert len(sizes) == (1 if exact or point["n"] % point["k"] else 2)
+
+
+def scale_beyond_float64():
+    size = unknown("a size", 2**41, 2**42)
+    call("interpolate", x=Tensor([1, 1, size]), scale_factor=[0.7])
+
+
+NEGATIVE = {"float-scale": scale_beyond_float64}
