@@ -1,5 +1,6 @@
 """The Typer app. A command is one module, and one line here."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -55,9 +56,12 @@ def _root(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no crash
+    gc.set_threshold(1_000_000)  # nearly all that a run makes stays alive to its end
     try:
         app(prog_name="shapez3")
     except Exception:
         # Python's own status for this is 1, which would read as a refutation.
         sys.excepthook(*sys.exc_info())
         sys.exit(Status.CRASHED)
+    finally:
+        gc.freeze()  # spares the interpreter a last search for cycles

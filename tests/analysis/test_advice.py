@@ -80,7 +80,7 @@ def test_a_lineage_skips_a_detour():
           small: max_pool2d(x, 2)
           flat: flatten(small)
           back: reshape(flat, [1, h // 2, w // 2])
-          y: concat([interpolate(back, scale_factor=2), x[:, ::2][:, : h // 2]], axis=1)
+          y: concat([interpolate(back, scale_factor=2), x], axis=1)
     """
     [lineage] = checked(spec).findings[0].operands[0].lineages
     assert [step.node for step in lineage.steps][:2] == ["x", "small"] and len(lineage.steps) == 3
