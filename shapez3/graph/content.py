@@ -18,13 +18,17 @@ from shapez3.graph.tables import formula_of
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import settle, unknown
 from shapez3.graph.walk import GiveUp, current
-from shapez3.symbolic import Expr, Size, Truth, bounds, ite, one_of, same
+from shapez3.symbolic import Atom, Expr, Size, Truth, any_of, bounds, ite, one_of, same, substitute
+from shapez3.symbolic.evaluation import parts
+from shapez3.symbolic.logic import either
 
 Index: TypeAlias = tuple[Size, ...]
 Item: TypeAlias = Any  # a Size; in a float tensor, a float or whatever a front end keeps for a symbolic one
 
 LISTED = 64  # a result of at most this many elements is worked out at once
 _DEEPEST = 48  # formulas call each other
+_VAST = 2**32
+_MOST_READS = 1000  # of formulas, for one element; those that each read two of the last would double without end
 
 
 @dataclass(slots=True, eq=False)
@@ -56,6 +60,7 @@ class Probe:
         self.witness = witness
         self.conditions: list[Truth] = []
         self._memory = {} if witness else current().memory
+        self._depth = self._reads = 0
 
     def element(self, tensor: Tensor, index: Index) -> Item:
         content = tensor.content
@@ -68,7 +73,7 @@ class Probe:
             if content is None:
                 self._memory[key] = self.untracked(tensor)
             elif isinstance(content, Formula):
-                self._memory[key] = content.at(self, index)
+                self._memory[key] = self._work_out(tensor, content, index)
             else:
                 self._memory[key] = self._look_up(tensor, content.items, index)
         return self._memory[key]
@@ -87,6 +92,17 @@ class Probe:
         if tensor.dtype is DType.BOOL:
             return unknown(what, 0, 1)
         return unknown(what, None, None, wild=tensor.from_data)
+
+    def _work_out(self, tensor: Tensor, formula: Formula, index: Index) -> Item:
+        self._reads = self._reads + 1 if self._depth else 0
+        if self._reads > _MOST_READS:
+            ends = (0, 1) if tensor.dtype is DType.BOOL else (None, None)
+            return unknown(f"an element of `{tensor.name}`", *ends) if tensor.dtype.is_discrete else None
+        self._depth += 1
+        try:
+            return formula.at(self, index)
+        finally:
+            self._depth -= 1
 
     def _look_up(self, tensor: Tensor, items: Sequence[Item], index: Index) -> Item:
         if not items:
@@ -144,7 +160,7 @@ def derived(
     `at` must not call `require`, and may run after its node. Integers wrap round as their dtype does. Where `at`
     reads a float tensor it may get None, for a value that is not known, and may return None.
     """
-    if dtype.is_integer and (dtype.bits < 64 or dtype is DType.U64):
+    if dtype.is_integer:
         exact = at
 
         def at(probe: Probe, index: Index) -> Item:
@@ -161,11 +177,17 @@ def derived(
 def _wrapped(value: Size, dtype: DType) -> Size:
     least, most = dtype.limits
     low, high = bounds(value)
-    if least <= low and high <= most:
+    if (least <= low and high <= most) or (dtype is DType.I64 and not can_overflow(value, least, most)):
         return value
-    if reads_wild_data(value):
-        return unknown("input data", None, None, wild=True)
-    return (value - least) % (most - least + 1) + least
+    return unless_wild(where_wild(value), lambda: (value - least) % (most - least + 1) + least)
+
+
+def unless_wild(wild: Truth, value: Callable[[], Size]) -> Size:
+    """Unbounded input data where the condition holds, and elsewhere the value."""
+    if wild is False:
+        return value()
+    data = unknown("input data", None, None, wild=True)
+    return data if wild is True else ite(wild, data, value())
 
 
 def mapped(shape: Shape, dtype: DType, function: Callable[..., Item], *operands: Tensor | Item) -> Content | None:
@@ -217,18 +239,49 @@ def position_in(tensor: Tensor) -> Index:
 
 
 def reads_wild_data(value: Size) -> bool:
-    """Whether the value is unbounded because it is computed from unbounded input data, not just chosen by it."""
-    if isinstance(value, int) or all(isinstance(end, int) for end in bounds(value)):
+    """Whether the value can be unbounded because it is computed from unbounded input data, not just chosen by it."""
+    return where_wild(value) is not False
+
+
+def where_wild(value: Size) -> Truth:
+    """Where it is so. A tensor that joins such data with other integers is wild only at the data's positions."""
+    if _is_bounded(value):
         return False
-    unknowns, seen, pending = current().graph.unknowns, set(), [value]
-    while pending:
-        for atom in pending.pop().atoms():
-            if atom not in seen:
-                seen.add(atom)
-                operands = atom.args[-2:]
-                if atom in unknowns:
-                    if unknowns[atom].wild:
-                        return True
-                    operands = (unknowns[atom].low, unknowns[atom].high)
-                pending += [operand for operand in operands if isinstance(operand, Expr)]
-    return False
+    unknowns = current().graph.unknowns_in(value)
+    wild: dict[object, Truth] = {each.symbol: True for each in unknowns if each.wild}
+    if not wild:
+        return False
+    ranges = {each.symbol: [end for end in (each.low, each.high) if end is not None] for each in unknowns}
+    # What a remainder adds to a sum is bounded, though none of its terms is.
+    if _is_bounded(value - substitute(value, {each.symbol: 0 for each in unknowns if not each.is_position})):
+        return False
+    for term in parts((value, *(end for ends in ranges.values() for end in ends))):
+        if isinstance(term, Expr):
+            wild[term] = not _is_bounded(term) and any_of(wild[atom] for atom in term.atoms())
+        elif isinstance(term, Atom) and term not in wild:
+            sides = [isinstance(each, Expr) and wild[each] for each in ranges.get(term, term.args[-2:])]
+            wild[term] = either(term.args[0], *sides) if term.op == "ite" else any_of(sides)
+    return wild[value]
+
+
+def _is_bounded(value: Size) -> bool:
+    return all(isinstance(end, int) for end in bounds(value))
+
+
+def has_constant_beyond(value: Size, most: int) -> bool:
+    """Whether a number larger than this is written anywhere in the value."""
+    numbers: list[object] = [value]
+    for term in parts((value,)):
+        numbers += [term.constant, *(factor for _, factor in term.terms)] if isinstance(term, Expr) else term.args
+    return any(isinstance(number, int) and abs(number) > most for number in numbers)
+
+
+def can_overflow(value: Size, least: int, most: int) -> bool:
+    """For 64 bits. Sizes alone are taken never to pass these limits: that needs a vast constant, such as a hash's."""
+    low, high = bounds(value)
+    if least <= low and high <= most:
+        return False
+    if any(isinstance(end, int) and not least <= end <= most for end in (low, high)):
+        return has_constant_beyond(value, _VAST)
+    assert isinstance(value, Expr)
+    return any(abs(number) > _VAST for number in (value.constant, *(factor for _, factor in value.terms)))

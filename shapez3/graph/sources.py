@@ -44,7 +44,7 @@ def declare_input(
             tensor.content = _given(shape, value)
             return [tensor]
         if dtype.is_discrete:
-            tensor.content = _ranging(name, shape, low, high)
+            tensor.content = _ranging(name, shape, dtype, low, high)
         tensor.from_data = values is None and dtype is not DType.BOOL
         can_be_zero = (low is None or (low <= 0) is True) and (high is None or (high >= 0) is True)
         if op == "input" and can_be_zero and (low is None or high is None or (low < high) is True):
@@ -65,15 +65,20 @@ def _given(shape: Shape, items: Sequence[Item]) -> Content:
     return Formula(lambda probe, index: items[0])
 
 
-def _ranging(name: str, shape: Shape, low: Size | None, high: Size | None) -> Content:
+def _ranging(name: str, shape: Shape, dtype: DType, low: Size | None, high: Size | None) -> Content:
     wild = low is None or high is None
     hint = f"give `{name}` a `value`, or a range of `values`" if wild else None
     single = is_listable(shape, 1)
+    least, most = dtype.limits
+    low = 0 if low is None and least == 0 else low
 
     def at(probe: Probe, index: Index) -> Size:
         if probe.witness or (single and not wild):
             what = f"`{name}`" if single else f"every element of `{name}`"
-            return unknown(what, low, high, key=("fill", name), source=(name,), hint=hint, wild=wild)
+            fill = unknown(what, low, high, key=("fill", name), source=(name,), hint=hint, wild=wild)
+            if wild and dtype.bits < 64:
+                probe.conditions.append((fill >= least) & (fill <= most))
+            return fill
         return unknown(f"an element of `{name}`", low, high, hint=hint, wild=wild)
 
     return Formula(at)

@@ -25,8 +25,6 @@ def combined(shape: Shape, dtype: DType, function: Callable[..., Item], operands
         item = function(*[probe.broadcast(operand, shape, index) for operand in operands])
         if item is None:
             return not_known(dtype, operands) if dtype.is_discrete else None
-        if type(item) is int and dtype is DType.I64:
-            return (item + 2**63) % 2**64 - 2**63
         return item
 
     return derived(shape, dtype, operands, at)
@@ -57,6 +55,8 @@ def converted(item: Item, source: DType, target: DType, *, now: bool = False) ->
         return None if order is None else ite(order != 0, 1, 0)
     if not target.is_integer:
         return item if source is target else computed("cast", target, item)
+    if target.bits < 8:
+        return None  # the spec does not say how it rounds, and ONNX Runtime does not truncate
     whole = integer_of(item, "trunc", now=now)
     if whole is None:
         return None

@@ -6,14 +6,14 @@ import math
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
-from shapez3.graph.content import reads_wild_data
+from shapez3.graph.content import unless_wild, where_wild
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tracer import known, limit, unknown
 from shapez3.graph.walk import current
 from shapez3.onnx.enclosures import PRECISION
 from shapez3.onnx.reals import Float, Ratio, Real, computed, exact_ratio, range_of
 from shapez3.ops.shapes.scaling import scaled_size
-from shapez3.symbolic import Expr, Size, Truth, ceildiv, isqrt, ite, maximum, minimum, truncdiv
+from shapez3.symbolic import Expr, Size, Truth, any_of, ceildiv, isqrt, ite, maximum, minimum, truncdiv
 
 Rounding: TypeAlias = Literal["floor", "ceil", "trunc", "round", "sign"]
 Ends: TypeAlias = tuple[int | None, int | None]  # None where the float may be NaN, or beyond any integer
@@ -34,8 +34,8 @@ def integer_of(value: Float | Size, mode: Rounding, *, now: bool = False) -> Siz
     if not isinstance(rounded, Real):
         return int(rounded) if rounded is not None and abs(rounded) < 2**63 else None
     assert isinstance(value, Real)
-    if any(map(reads_wild_data, value.sizes)):
-        return unknown("input data", None, None, wild=True)
+    if (wild := any_of(map(where_wild, value.sizes))) is not False:
+        return unless_wild(wild, lambda: _between((None, None)))
     exact = _closed_form(value, mode)
     if exact is not None and _may_rely_on(exact[1], now):
         return exact[0]

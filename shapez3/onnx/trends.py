@@ -115,7 +115,7 @@ class _TensorTrend:
     """A step of None stands for a number that is not followed."""
 
     def __init__(self, first: Tensor, second: Tensor, age: int) -> None:
-        self._first, self._model = first, second
+        self._first, self._model = first, second if first.from_data else first
         self._size_steps = _steps(first.shape, second.shape, age)
         fixed = same(first.shape, second.shape)
         self._keeps_content = fixed and first.content is not None and first.content is second.content
@@ -145,6 +145,8 @@ class _TensorTrend:
                 if not is_newer(age, result.shape[axis]):
                     raise NoTrendError
                 self._size_steps[axis], self._items, self._keeps_content, holds = None, [], False, False
+        if self._model.from_data and not result.from_data:
+            self._model, holds = result, False
         if self._keeps_content and result.content is not self._first.content:
             self._keeps_content = holds = False
         if self._items and not any(step is None for step in self._item_steps):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate
 
-from shapez3.graph.content import Item
+from shapez3.graph.content import Item, has_constant_beyond
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import known, refuse, require, settle
@@ -17,9 +17,10 @@ from shapez3.ops.shapes.axes import axes_of, axis_of, require_rank
 from shapez3.ops.shapes.padding import Border, Margins, padded_from_itself, padded_shape, padded_with
 from shapez3.ops.shapes.reshaping import concatenated
 from shapez3.ops.shapes.slicing import Span, clamped_span, sliced
-from shapez3.symbolic import Size, all_of, any_of, ceildiv, implies, ite, maximum, minimum, negate, same
+from shapez3.symbolic import Size, all_of, any_of, ceildiv, implies, ite, maximum, minimum, negate, one_of, same
 
 _BORDERS: dict[str, Border] = {"reflect": "reflect", "edge": "replicate", "wrap": "circular"}
+_LARGEST = (2**31 - 1, 2**63 - 1)
 
 
 @rule("Concat", flops=free)
@@ -55,7 +56,7 @@ def split(
     if opset >= 18 and (sizes is None) == (num_outputs is None):
         raise MalformedError("it must have either sizes or `num_outputs`")
     if num_outputs is None:
-        listed = () if sizes is None else sizes_in(sizes, "the sizes")
+        listed = () if sizes is None else sizes_in(sizes, "the sizes", per_axis=False)
         return split_by_attribute(x, axis=axis, split=listed, outputs=outputs)
     if num_outputs != outputs:
         raise MalformedError(f"it has {outputs} outputs, and `num_outputs` is {num_outputs}")
@@ -80,8 +81,10 @@ def _slice(
     for axis, start, end, step in zip(axes_of(axes, x.rank), starts, ends, steps):
         size = x.shape[axis]
         # ONNX Runtime reads the largest integers as "to the end", whichever way the slice runs.
-        stop = None if type(end) is int and end in (2**31 - 1, 2**63 - 1) else end
+        stop = None if type(end) is int and end in _LARGEST else end
         if (step > 0) is not True:
+            if type(end) is not int and has_constant_beyond(end, 2**30):
+                stop = ite((step < 0) & one_of(end, _LARGEST), -size - 1, end)
             # Unlike Python's, a backward slice that starts before the axis starts at its first element.
             start = ite(step < 0, maximum(start, -maximum(size, 1)), start)
         span = clamped_span(size, start, stop, step)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from shapez3.graph.content import Elements, Index, Item, Probe, derived
+from shapez3.graph.content import Elements, Index, Item, Probe, can_overflow, derived, unless_wild, where_wild
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import known
+from shapez3.graph.tracer import known, unknown
 from shapez3.onnx.elements import combined, is_listed
 from shapez3.onnx.operands import axes_in, fixed, require_kind, size_in
 from shapez3.onnx.reals import computed
@@ -27,9 +27,10 @@ from shapez3.ops.shapes.reducing import (
     total,
 )
 from shapez3.ops.shapes.slicing import Span, sliced
-from shapez3.symbolic import Size, absolute, ite, same
+from shapez3.symbolic import Size, absolute, ite, maximum, minimum, same
 
 _NUMBERS = "int uint float"
+_ROUNDED = "a sum or a product of integers that is too large for float64 to hold"
 Reduction = Callable[[Tensor, set[int], bool], Tensor]
 
 
@@ -48,9 +49,32 @@ def _register(op: str, reduction: Reduction, axes_are_an_input_since: int = 18, 
     rule(op, since=axes_are_an_input_since, flops=per_input())(by_input)
 
 
+def _accumulated(x: Tensor, axes: set[int], keepdims: bool, dtype: DType, fold: Fold) -> Tensor:
+    """ONNX Runtime adds and multiplies integers in float64, and stops at the ends of their type's range."""
+    if not dtype.is_integer:
+        return reduced(x, axes, keepdims, dtype)
+
+    def in_floats(row: Row) -> Size:
+        value = fold(row)
+        if not can_overflow(value, -(2**53), 2**53):
+            return value
+        if dtype.bits < 64:
+            return clamped(value)
+        return unless_wild(where_wild(value), lambda: ite(abs(value) <= 2**53, value, unknown(_ROUNDED, None, None)))
+
+    def clamped(value: Size) -> Size:
+        return ite(where_wild(value), value, minimum(maximum(value, dtype.limits[0]), dtype.limits[1]))
+
+    wide = reduced(x, axes, keepdims, DType.I64, in_floats)
+    return Tensor(wide.shape, dtype, wide.content if dtype.bits == 64 else combined(wide.shape, dtype, clamped, [wide]))
+
+
 def _folding(fold: Fold | None, on_floats: str | None = None) -> Reduction:
     def reduction(x: Tensor, axes: set[int], keepdims: bool) -> Tensor:
-        result = reduced(x, axes, keepdims, x.dtype, fold)
+        if fold and on_floats in ("add", "mul"):
+            result = _accumulated(x, axes, keepdims, x.dtype, fold)
+        else:
+            result = reduced(x, axes, keepdims, x.dtype, fold)
         items = x.content.items if x.dtype.is_float and isinstance(x.content, Elements) else ()
         # The order of a longer sum or product is the kernel's own, and changes how it rounds.
         if on_floats and 1 <= len(items) <= (16 if on_floats in ("min", "max") else 2) and same(result.numel, 1):
@@ -75,9 +99,13 @@ def _extreme(fold: Fold, on_floats: str, end: int) -> Reduction:
 
 def _sum_of(function: Callable[[Size], Size]) -> Reduction:
     def reduction(x: Tensor, axes: set[int], keepdims: bool) -> Tensor:
-        terms = Tensor(x.shape, x.dtype, combined(x.shape, x.dtype, function, [x]) if x.dtype.is_integer else None)
+        def term(item: Size) -> Size:
+            value = function(item)
+            return minimum(value, 2**54) if can_overflow(value, 0, 2**54) else value
+
+        terms = Tensor(x.shape, DType.I64, combined(x.shape, DType.I64, term, [x]) if x.dtype.is_integer else None)
         terms.name, terms.from_data = x.name, x.from_data
-        return reduced(terms, axes, keepdims, x.dtype, total)
+        return _accumulated(terms, axes, keepdims, x.dtype, total)
 
     return reduction
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapez3.graph.content import Content, Index, Item, Probe, derived, position_in, reads_wild_data
+from shapez3.graph.content import Content, Index, Item, Probe, derived, position_in, where_wild
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import require_between
+from shapez3.graph.walk import current
 from shapez3.ops.shapes.filling import stored
-from shapez3.symbolic import Size, Truth, all_of, implies, negate
+from shapez3.symbolic import Size, Truth, Valuation, all_of, implies, negate
+from shapez3.symbolic.reliance import independence
 
 
 def like(x: Tensor, dtype: DType | None = None, content: Content | None = None) -> Tensor:
@@ -52,19 +54,30 @@ def require_each(
 ) -> bool:
     """Require every element to pass a test. The template takes the element, then the arguments.
 
-    False, with nothing required, if the elements come from input data that nothing bounds.
+    False if some elements are left out, because they are input data that nothing bounds.
     """
     read = only_if & has_elements(x.shape)
     if read is False:
         return True
     place = position_in(x)
     value = Probe().element(x, place)
-    if reads_wild_data(value):
-        return False
-    holds = implies(read, test(value))
+    wild = where_wild(value)
+    holds = wild is True or implies(read & negate(wild), test(value))
     if holds is not True:
         probe = Probe(witness=True)
-        real = probe.element(x, place)
-        fails = all_of((read, *probe.conditions, negate(test(real))))
+        real = _without_bounded(probe.element(x, place), probe)
+        is_checked = wild is False or negate(where_wild(real))
+        fails = all_of((read, is_checked, *probe.conditions, negate(test(real))))
         require_between(holds, fails, code, template, real, *arguments)
-    return True
+    return wild is False
+
+
+def _without_bounded(value: Size, probe: Probe) -> Size:
+    """A symbol of which only bounds are known proves no failure, so the witness keeps to where none is read."""
+    bounded = [each.symbol for each in current().graph.unknowns_in(value) if each.source is None]
+    avoided = independence(value, bounded) if bounded else False
+    if avoided is False:
+        return value
+    stand_ins = Valuation({symbol: int(min(max(0, symbol.low), symbol.high)) for symbol in bounded})
+    probe.conditions.append(stand_ins(avoided))
+    return stand_ins(value)

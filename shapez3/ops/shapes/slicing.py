@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from shapez3.graph.content import Elements, Index, Probe, position_in, reads_wild_data, rearranged
+from shapez3.graph.content import Elements, Index, rearranged
 from shapez3.graph.tensor import Free, Tensor
-from shapez3.graph.tracer import branch, require, require_between, settle
+from shapez3.graph.tracer import branch, require, settle
 from shapez3.graph.walk import current
-from shapez3.symbolic import Size, Truth, Valuation, all_of, ceildiv, implies, ite, maximum, minimum, negate
-from shapez3.symbolic.reliance import independence
+from shapez3.ops.shapes.elements import has_elements, require_each
+from shapez3.symbolic import Size, Truth, ceildiv, implies, ite, maximum, minimum
 
 # No axis is this long, so an end beyond it, such as 2**63 - 1, only means "to the end".
 _ENDLESS = 2**62
@@ -69,7 +69,7 @@ def require_indices(indices: Tensor, size: Size, *, negative: bool, only_if: Tru
         walk = current()
         walk.case.unchecked_indices[walk.node.name] = None
         # Whatever the data, no index fits an empty axis.
-        read = only_if & all_of(length >= 1 for length in indices.shape)
+        read = only_if & has_elements(indices.shape)
         require(implies(read, size >= 1), "index", "an axis of size {} has no position to index", size)
 
 
@@ -78,37 +78,12 @@ def require_elements(
 ) -> bool:
     """Require each integer of x to be in a range, or not 0. The template takes the element, then the arguments.
 
-    False if nothing was required, because the elements are input data that nothing bounds.
+    False if some elements are left out, because they are input data that nothing bounds.
     """
-    read = only_if & all_of(length >= 1 for length in x.shape)
-    if read is False:
-        return True
     if isinstance(x.content, Elements) and all(type(item) is int for item in x.content.items):
-        items = sorted(set(x.content.items))
+        items, read = sorted(set(x.content.items)), only_if & has_elements(x.shape)
         # Of a long table, the ends show a range, and the element nearest to 0 a divisor.
         for item in items if len(items) <= 2 else (items[-1], items[0], min(items, key=abs)):
             require(implies(read, passes(item)), code, template, item, *arguments)
         return True
-    place = position_in(x)
-    value = Probe().element(x, place)
-    if reads_wild_data(value):
-        return False
-    holds = implies(read, passes(value))
-    if holds is not True:
-        probe = Probe(witness=True)
-        real = _without_bounded(probe.element(x, place), probe)
-        require_between(
-            holds, all_of((read, *probe.conditions, negate(passes(real)))), code, template, real, *arguments
-        )
-    return True
-
-
-def _without_bounded(value: Size, probe: Probe) -> Size:
-    """A symbol of which only bounds are known proves no failure, so the witness keeps to where none is read."""
-    bounded = [each.symbol for each in current().graph.unknowns_in(value) if each.source is None]
-    avoided = independence(value, bounded) if bounded else False
-    if avoided is False:
-        return value
-    stand_ins = Valuation({symbol: int(min(max(0, symbol.low), symbol.high)) for symbol in bounded})
-    probe.conditions.append(stand_ins(avoided))
-    return stand_ins(value)
+    return require_each(x, passes, code, template, *arguments, only_if=only_if)
