@@ -37,7 +37,7 @@ def _compared_with_zero(condition: Cond, symbols: Sequence[Atom]) -> Iterator[Si
         yield a.expr - b.expr
 
 
-def may_divide_by_zero(truth: Truth) -> bool:
+def may_divide_by_zero(value: Size | Truth) -> bool:
     """Such a text raises in Python, unless a test before it keeps it from being reached."""
-    divisors = (term.args[1] for term in parts([truth]) if isinstance(term, Atom) and term.op in ("div", "mod"))
+    divisors = (term.args[1] for term in parts([value]) if isinstance(term, Atom) and term.op in ("div", "mod"))
     return any(bounds(divisor)[0] <= 0 <= bounds(divisor)[1] for divisor in divisors)
