@@ -10,7 +10,7 @@ from shapez3.analysis.refuting import doubt_finding, first_failure
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.results import BoundsResult, Clause, Extent, Finding
 from shapez3.analysis.shapes import out_of_time
-from shapez3.analysis.study import Study
+from shapez3.analysis.study import Study, within_limits
 from shapez3.analysis.valid.condition import ValidSet, valid_set
 from shapez3.analysis.valid.extents import Undecided, example, extent, within
 from shapez3.analysis.valid.fixes import proved_fix
@@ -24,6 +24,7 @@ from shapez3.symbolic.compiling import PortableTest
 _MOST_DOUBTS = 5
 
 
+@within_limits()
 def bounds(program: Program, timeout: float | None = None) -> BoundsResult:
     clock = Clock(timeout)
     try:

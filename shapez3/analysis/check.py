@@ -12,7 +12,7 @@ from shapez3.analysis.refuting import first_failure, further_failures
 from shapez3.analysis.replay import replay
 from shapez3.analysis.results import Audit, CheckResult, Finding
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
-from shapez3.analysis.study import Study
+from shapez3.analysis.study import Study, within_limits
 from shapez3.analysis.ties import ties_of
 from shapez3.graph.program import Program
 from shapez3.graph.walk import Clock, OutOfTime
@@ -24,6 +24,7 @@ def check(program: Program, timeout: float | None = None, audit: bool = False) -
     return check_of(program, clock, lambda: Study(program, clock, pool=RecordingPool() if audit else None), audit)
 
 
+@within_limits()
 def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit: bool = False) -> CheckResult:
     """For a caller that has further uses for the study."""
     start = time.perf_counter()

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.notices import warnings_of
 from shapez3.analysis.refuting import doubt_finding, first_failure
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.results import CostResult, Figure, Finding, Peak, Share
 from shapez3.analysis.shapes import described, out_of_time
-from shapez3.analysis.study import Study
+from shapez3.analysis.study import Study, within_limits
 from shapez3.analysis.valid.condition import short_form
 from shapez3.analysis.worst_case import Worst, WorstCases
 from shapez3.graph.costs import Account, bytes_moved_by, bytes_of, flops_of
@@ -30,6 +31,7 @@ _MOST_NAMED = 5
 _MOST_PRUNING_QUESTIONS = 12
 
 
+@within_limits()
 def cost(program: Program, timeout: float | None = None, by: Grouping | None = None) -> CostResult:
     clock = Clock(timeout)
     try:
@@ -87,28 +89,33 @@ class _Ledger:
         """For a cost that is the greatest of some sizes. Also gives the worst point, with what data decides there."""
         sizes = {case: sizes_of(account) for case, account in self._accounts.items()}
         worst = self._worst_cases.of([(size, case.guard) for case, each in sizes.items() for size in each])
-        if worst.most == INFINITY and not worst.exact:
+        is_from_above = not (worst.exact and is_tight)
+        if (worst.most == INFINITY and not worst.exact) or (is_from_above and not is_whole):
             # With no limit from above, the nodes whose sizes the dims decide give one from below.
             parts = [(size, case.guard) for case in sizes for size in sizes_of(Account(self._without_data(case)))]
             lower = self._worst_cases.of(parts)
-            worst, is_whole = (lower, False) if lower.exact and lower.most > 0 else (worst, is_whole)
+            if not is_whole or (lower.exact and lower.most > 0):
+                worst, is_whole = lower if lower.exact and lower.most > 0 else Worst(0, None, True), False
         every = [size for each in sizes.values() for size in each]
         self.shown += every
-        text = _formula(sizes)
+        text, greatest = _formula(sizes), _greatest(sizes)
+        by_data = bool(self._study.graph.unknowns_in(greatest))
+        if text and not by_data:
+            text = evaluable(text, greatest, self._study.solver, self._valid)
         at = None if worst.point is None else self.dims_of(worst.point)
         # A doubt may hide sizes that fail, and the worst may be among them.
         surely_valid = not self._study.doubts or not any(map(mask_of, every)) or bool(at and self._passes(at))
         exact = worst.exact and surely_valid and (is_tight or self._is_reached(sizes_of, worst))
         exact = exact or (is_tight and all(same(size, worst.most) for size in every))
         kind: Literal["exact", "at most", "at least"] = "at least" if not is_whole else "exact" if exact else "at most"
-        by_data = bool(self._study.graph.unknowns_in(*every))
         most = None if worst.most == INFINITY else int(worst.most)
-        return Figure(None if by_data else text, text or "too long to print", most, at, kind), worst.point
+        figure = Figure(None if by_data else text, text or "too long to print", most, at, kind, not is_tight)
+        return figure, worst.point
 
     def _without_data(self, case: Case) -> Case:
         def is_fixed(node: Node) -> bool:
             sizes = (size for tensor in (*node.inputs, *node.outputs) for size in tensor.shape)
-            return same(node.times, 1) and not self._study.graph.unknowns_in(*sizes)
+            return (node.times >= 1) is True and not self._study.graph.unknowns_in(node.times, *sizes)
 
         return Case(nodes=list(filter(is_fixed, case.nodes)))
 
@@ -194,13 +201,18 @@ class _Ledger:
         return (*uncosted, *(doubt_finding(self._study, doubt) for doubt in self._study.doubts[:_MOST_NAMED]))
 
 
-def _formula(sizes: Mapping[Case, Sequence[Size]]) -> str | None:
+def _greatest(sizes: Mapping[Case, Sequence[Size]]) -> Size:
     *others, (_, last) = sizes.items()
+    total = maximum(*last)
+    for case, each in others[::-1]:
+        total = ite(case.guard, maximum(*each), total)
+    return total
+
+
+def _formula(sizes: Mapping[Case, Sequence[Size]]) -> str | None:
+    *others, last = sizes.values()
     if others:
-        total = maximum(*last)
-        for case, each in others[::-1]:
-            total = ite(case.guard, maximum(*each), total)
-        return show_in_full(total)
+        return show_in_full(_greatest(sizes))
     shared = 0 if len(last) == 1 else min(size if isinstance(size, int) else size.constant for size in last)
     text = show_in_full(maximum(*(size - shared for size in last)))
     return f"{shared} + {text}" if text and shared else text

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.notices import warnings_of
 from shapez3.analysis.refuting import doubt_finding, first_failure
 from shapez3.analysis.results import Finding, PrintedSize, ShapesResult, TensorShape
-from shapez3.analysis.study import Study
+from shapez3.analysis.study import Study, within_limits
 from shapez3.graph.program import Program
 from shapez3.graph.record import Case, Unknown
 from shapez3.graph.tensor import Tensor, show_shape
@@ -21,6 +22,7 @@ from shapez3.symbolic.printing import printable
 NOT_KNOWN = TensorShape(None, None, "not known")
 
 
+@within_limits()
 def shapes(program: Program, timeout: float | None = None) -> ShapesResult:
     clock = Clock(timeout)
     try:
@@ -58,7 +60,8 @@ class ShapeMerger:
 
     def __init__(self, study: Study) -> None:
         self._graph = graph = study.graph
-        valid = negate(study.fails)
+        self._solver = study.solver
+        self._valid = valid = negate(study.fails)
         cases = [case for case in graph.cases if case.complete or case.given_up]
         if len(cases) > 1:
             cases = [case for case in cases if not study.solver.example(case.guard & valid).impossible]
@@ -104,5 +107,6 @@ class ShapeMerger:
         if size not in self._printed:
             by_data = bool(self._graph.unknowns_in(size))
             self.all_printed &= by_data or printable(size)
-            self._printed[size] = show(size) if printable(size) and not by_data else None
+            is_shown = printable(size) and not by_data
+            self._printed[size] = evaluable(show(size), size, self._solver, self._valid) if is_shown else None
         return self._printed[size]

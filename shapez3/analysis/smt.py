@@ -9,7 +9,7 @@ from shapez3.analysis.audit import claims_of
 from shapez3.analysis.refuting import first_failure
 from shapez3.analysis.results import Finding, SmtResult
 from shapez3.analysis.shapes import out_of_time
-from shapez3.analysis.study import Study
+from shapez3.analysis.study import Study, within_limits
 from shapez3.graph.program import Program
 from shapez3.graph.walk import Clock, OutOfTime
 from shapez3.solver.smtlib import definitions, is_linear, name
@@ -17,6 +17,7 @@ from shapez3.symbolic import Size, Truth, implies
 from shapez3.symbolic.terms import RecordingPool
 
 
+@within_limits()
 def smt(program: Program, timeout: float | None = None, steps: bool = False) -> SmtResult:
     """With `steps`, the simplifier's steps in place of the obligations that they leave."""
     clock = Clock(timeout)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,6 +15,16 @@ from shapez3.graph.walk import Clock, empty_graph, read_assumptions, trace
 from shapez3.solver.knowledge import Facts
 from shapez3.solver.search import MODERATE, THOROUGH, Solver
 from shapez3.symbolic import Pool, Truth, any_of, negate, symbols_in
+from shapez3.symbolic.terms import TooComplexError
+
+
+@contextmanager
+def within_limits() -> Iterator[None]:
+    """Decorates an analysis, whose own products of sizes may pass a limit that the walk's did not."""
+    try:
+        yield
+    except TooComplexError as error:
+        raise InputError(str(error), None, "pin some dims with --dim") from None
 
 
 class Study:

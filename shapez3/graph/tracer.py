@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from math import prod
 from typing import NoReturn, TypeVar
 
 from shapez3.graph.record import Moves, Node, Obligation, Unknown
@@ -16,6 +17,8 @@ T = TypeVar("T")
 
 MOST_NODES = 1_000_000
 HIGHEST_RANK = 64
+AXIS_ITEMS = 2 * HIGHEST_RANK  # of a list that has one or two for each axis
+NUMEL_BITS = 1024  # of the product of a tensor's fixed sizes
 MOST_VALUES = 32  # that `concrete` tries, one case each
 
 
@@ -26,19 +29,25 @@ def run_node(
     inputs: Sequence[Tensor],
     rule: Callable[[], Sequence[Tensor]],
     moves: Moves = "all",
+    reads: int | None = None,
 ) -> Node:
-    """Record a node, and run its rule. Use the node's `outputs`, not the tensors that the rule returned."""
+    """Record a node, and run its rule. Use the node's `outputs`, not the tensors that the rule returned.
+
+    If `reads` is given, only so many leading inputs pass their `from_data` on to the results.
+    """
     walk = current()
     node = Node(name, op, location, tuple(inputs), moves=moves, times=walk.times)
     nodes = walk.case.nodes
     nodes.append(node)
     if len(nodes) > MOST_NODES:
-        raise InputError(f"the graph has more than {MOST_NODES:,} nodes once it is expanded", location)
+        raise InputError(f"the graph has more than the limit of {MOST_NODES:,} nodes once it is expanded", location)
     walk.clock.tick()
     outer, walk.node = walk.node, node
     try:
-        from_data = any(tensor.from_data for tensor in inputs)
+        from_data = any(tensor.from_data for tensor in inputs[:reads])
         node.outputs = tuple([_adopted(result, name, from_data) for result in rule()])
+        for tensor in node.outputs if node.is_view else ():
+            tensor.viewed = inputs[0].owner
     finally:
         walk.node = outer
     return node
@@ -47,7 +56,9 @@ def run_node(
 def _adopted(result: Tensor, name: str, from_data: bool) -> Tensor:
     walk = current()
     if len(result.shape) > HIGHEST_RANK:
-        raise InputError(f"`{name}` has more than {HIGHEST_RANK} axes", walk.node.location)
+        raise InputError(f"`{name}` has more than the limit of {HIGHEST_RANK} axes", walk.node.location)
+    if prod([size for size in result.shape if type(size) is int and size]).bit_length() > NUMEL_BITS:
+        raise InputError(f"`{name}` has more than the limit of 2**{NUMEL_BITS} elements", walk.node.location)
     shape = [size if type(size) is int else walk.settle(size) for size in result.shape]
     tensor = Tensor(shape, result.dtype, result.content, layout=result.layout, free=result.free)
     # Listed elements, such as those of a shape, are integers and symbols that say for themselves what decides them.
@@ -196,11 +207,17 @@ def repeated(times: Size) -> Iterator[None]:
         walk.times = outer
 
 
-def hold(tensors: Sequence[Tensor], where: Truth = True) -> None:
+def hold(tensors: Sequence[Tensor], where: Truth = True, surely: bool = True) -> None:
     """The tensors stay in memory up to here, as a later round of a folded loop reads them. Only costs read that."""
     case = current().case
     if tensors and where is not False:
-        case.holds.append((len(case.nodes) - 1, tensors, where is True))
+        case.holds.append((len(case.nodes) - 1, tensors, surely and where is True))
+
+
+def stands_for(tensor: Tensor, other: Tensor) -> None:
+    """At some sizes, what is used as the tensor from here on is really the other. Only costs read that."""
+    case = current().case
+    case.stand_ins.append((len(case.nodes) - 1, tensor, other))
 
 
 def unknown(

@@ -66,7 +66,7 @@ def _chosen_tensor(condition: Truth, a: Tensor, b: Tensor) -> Tensor:
         return ite(condition, probe.element(a, index), probe.element(b, index))
 
     merged = Tensor(shape, a.dtype, derived(shape, a.dtype, [a, b], at) if a.dtype.is_discrete else None)
-    merged.name, merged.from_data = a.name, a.from_data or b.from_data
+    merged.name, merged.from_data = a.name, a.from_data and b.from_data
     return merged
 
 
@@ -78,4 +78,4 @@ def _chosen_list(condition: Truth, a: TensorList, b: TensorList) -> TensorList:
             return a.item(place)
         return b.item(place) if same(a.length, 0) else chosen(condition, a.item(place), b.item(place))
 
-    return TensorList(ite(condition, a.length, b.length), item, a.dtype)
+    return TensorList(ite(condition, a.length, b.length), item, a.dtype, 1 + max(a.depth, b.depth))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import struct
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -12,7 +13,7 @@ from typing import Any
 from shapez3.graph.content import LISTED, Elements, Formula
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import unknown
+from shapez3.graph.tracer import HIGHEST_RANK, unknown
 from shapez3.onnx.proto import MalformedError, Proto, dtype_of
 
 _EXTERNAL = 1
@@ -33,6 +34,8 @@ def constant_tensor(proto: Proto, folder: Path | None, name: str) -> Tensor:
     shape, dtype = tuple(proto.dims), dtype_of(proto.data_type)
     if shape and min(shape) < 0:
         raise MalformedError(f"the constant `{name}` has a negative size")
+    if len(shape) > HIGHEST_RANK:
+        raise MalformedError(f"the constant `{name}` has more than the limit of {HIGHEST_RANK} axes")
     tensor, count = Tensor(shape, dtype), prod(shape)
     tensor.name = name
     if dtype not in _FORMATS or count > (_LONGEST_TABLE if dtype.is_discrete else LISTED):
@@ -41,7 +44,7 @@ def constant_tensor(proto: Proto, folder: Path | None, name: str) -> Tensor:
         items = _Items(proto, None, dtype, count, name)
         tensor.content = Elements(items.decoded if count <= LISTED else items)
         return tensor
-    entries = {entry.key: entry.value for entry in proto.external_data}
+    entries = {entry.key: os.fsdecode(entry.value) for entry in proto.external_data}
     location = entries.get("location", "")
     stored = _external(folder, location, entries.get("offset", "0"), count * dtype.bits // 8)
     if stored:
@@ -62,7 +65,7 @@ class Missing(Formula):
 
 def _external(folder: Path | None, location: str, offset: str, length: int) -> tuple[Path, int] | None:
     """The file and the offset of external data, if all of it is there."""
-    if folder is None or not offset.isdecimal() or "\0" in location:
+    if folder is None or not offset.isdecimal() or len(offset) > 20 or "\0" in location:
         return None
     path = folder / location
     try:

@@ -11,6 +11,7 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import blaming, doubt, publish_output, unknown, warn_if
 from shapez3.onnx.proto import MalformedError, Proto, declared
 from shapez3.onnx.values import OPAQUE, Maybe, Value
+from shapez3.onnx.vetting import LimitError, vet
 from shapez3.onnx.walker import Walker, opsets_of
 from shapez3.ops.registry import Op
 from shapez3.symbolic import Size, Truth, any_of
@@ -21,6 +22,12 @@ class Model:
         self.proto, self.file = proto, file
         self.location = Location(file)
         functions = {(each.domain, each.name, each.overload): each for each in proto.functions}
+        try:
+            vet(proto, functions)
+        except MalformedError as error:
+            raise self._malformed(error) from None
+        except LimitError as error:
+            raise InputError(str(error), self.location) from None
         self._walker = Walker(self.location, folder, opsets_of(proto), functions)
         weights = {each.name for each in proto.graph.initializer}
         self.inputs = [declared(each) for each in proto.graph.input if each.name not in weights]
@@ -52,13 +59,16 @@ class Model:
         try:
             results = replace(self._walker, declared_ops=declared_ops or {}).run_graph(graph, scope)
         except MalformedError as error:
-            raise InputError(f"the model is malformed: {error}", self.location) from None
+            raise self._malformed(error) from None
         for info, result in zip(graph.output, results):
             publish_output(info.name, result if isinstance(result, Tensor) else None)
         for info in (*graph.output, *graph.value_info):
             if isinstance(value := scope.get(info.name), Tensor) and info.name not in inputs:
                 self._compare(info, value, named_sizes)
         return scope
+
+    def _malformed(self, error: MalformedError) -> InputError:
+        return InputError(f"the model is malformed: {error}", self.location)
 
     def _compare(self, info: Proto, tensor: Tensor, named_sizes: Mapping[str, Size]) -> None:
         shape = declared(info).shape

@@ -5,8 +5,9 @@ from __future__ import annotations
 from shapez3.graph.content import Elements, Item, Probe, integers
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import concrete, refuse, require, settle
+from shapez3.graph.tracer import AXIS_ITEMS, concrete, refuse, require, settle
 from shapez3.graph.walk import GiveUp, current
+from shapez3.onnx.proto import MalformedError
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import require_rank
 from shapez3.symbolic import Size, bounds
@@ -14,9 +15,11 @@ from shapez3.symbolic import Size, bounds
 INDICES = (DType.I32, DType.I64)
 
 
-def sizes_in(vector: Tensor, what: str = "the shape") -> list[Size]:
+def sizes_in(vector: Tensor, what: str = "the shape", *, per_axis: bool = True) -> list[Size]:
     """The elements of a 1-D integer input. One that is not known is a symbol for what data decides."""
     require_rank(vector, 1, 1, what)
+    if per_axis:
+        _limit_length(vector, what)
     return _integers_in(vector, what)
 
 
@@ -29,6 +32,7 @@ def size_in(scalar: Tensor, what: str) -> Size:
 def axes_in(axes: Tensor, what: str = "the axes") -> list[int]:
     """The elements of an input of rank 0 or 1 as plain integers, with one case for each value that they can have."""
     require_rank(axes, 0, 1, what)
+    _limit_length(axes, what)
     return [fixed(each, what) for each in _integers_in(axes, what)]
 
 
@@ -62,6 +66,11 @@ def require_kind(tensor: Tensor, kinds: str, what: str = "the input") -> None:
     """Require a dtype of one of these kinds, such as "int uint float"."""
     if tensor.dtype.kind not in kinds.split():
         refuse("dtype", "{} is {}, but must be {}", what, tensor.dtype.label, " or ".join(kinds.split()))
+
+
+def _limit_length(vector: Tensor, what: str) -> None:
+    if (vector.numel > AXIS_ITEMS) is True:
+        raise MalformedError(f"there are more than the limit of {AXIS_ITEMS} items in {what}")
 
 
 def _integers_in(tensor: Tensor, what: str) -> list[Size]:

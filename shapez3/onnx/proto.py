@@ -93,7 +93,9 @@ def read_model(path: str, named_at: Location | None = None) -> Proto:
         raise InputError("this is a Git LFS pointer, not the model", place, "fetch the model with `git lfs pull`")
     try:
         model = classes().ModelProto.FromString(data)
-    except DecodeError:
+    except DecodeError as error:
+        if "MaxDepth" in str(error):
+            raise InputError("subgraphs are nested deeper than protobuf's limit of about 30", place) from None
         model = None
     if model is None or not model.HasField("graph") or not model.opset_import:
         raise InputError("the file is truncated, or is not an ONNX model", place, "export or download the model again")

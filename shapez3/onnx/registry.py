@@ -48,6 +48,7 @@ class Signature(NamedTuple):
     required: frozenset[str]
     context: tuple[str, ...]
     kinds: dict[str, str]  # the type of each attribute, by ONNX's name for it
+    takes_gaps: bool  # whether the inputs that go to `*others` may be left out
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Rule:
     flops: Callable[..., Size] | None  # of the first output, then the rule's inputs by position and its attributes
     moves: Moves
     any_values: bool
+    reads: int | None
 
     @cached_property
     def signature(self) -> Signature:
@@ -64,14 +66,16 @@ class Rule:
         keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
         attributes = {name.removesuffix("_"): name for name in keywords if name not in CONTEXT}
         annotations = self.function.__annotations__
+        others = code.co_varnames[code.co_argcount + code.co_kwonlyargcount] if code.co_flags & _VARIADIC else None
         return Signature(
             code.co_argcount - len(defaults),
-            None if code.co_flags & _VARIADIC else code.co_argcount,
+            None if others else code.co_argcount,
             defaults,
             attributes,
             frozenset(attributes.values()) - set(self.function.__kwdefaults__ or ()),
             tuple(name for name in keywords if name in CONTEXT),
             {key: _KINDS[annotations[name].removesuffix(" | None")] for key, name in attributes.items()},
+            others is not None and "None" in annotations.get(others, ""),
         )
 
 
@@ -87,14 +91,16 @@ def rule(
     flops: Callable[..., Size] | None = None,
     moves: Moves = "all",
     any_values: bool = False,
+    reads: int | None = None,
 ) -> Callable[[Function], Function]:
     """Register a rule for these ops, from opset `since` until a later rule's.
 
     `ignores` lists, with spaces between, the attributes that bear on no shape, dtype, tracked value or validity.
+    `reads` is for an op whose results are computed from the elements of only so many leading inputs.
     """
 
     def register(function: Function) -> Function:
-        entry = Rule(function, frozenset(ignores.split()), flops, moves, any_values)
+        entry = Rule(function, frozenset(ignores.split()), flops, moves, any_values, reads)
         for op_type in op_types:
             _RULES.setdefault((domain, op_type), {})[since] = entry
         return function

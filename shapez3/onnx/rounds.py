@@ -28,6 +28,7 @@ _PROBED = 2**30  # rounds of an endless loop that a trial covers; a 32-bit count
 _ATTEMPTS = 6
 _MOST_SPLITS, _FEW_SPLITS = 32, 8  # a case for each trip count: all of a short range, or the start of a long one
 _MOST_NODES = 100_000
+_SAMPLED_ROUNDS, _SAMPLED_NODES = 1000, 10_000  # of a loop whose trip count is beyond reach
 
 
 class Round(NamedTuple):
@@ -51,12 +52,14 @@ def run_rounds(step: Step, state: Sequence[Value], most: Size, unrolled: int) ->
 
 def _one_by_one(step: Step, first: Round, most: Size) -> list[Value]:
     rounds, splits, nodes = [first], 0, current().case.nodes
-    last_node = len(nodes) + _MOST_NODES
+    is_beyond_reach = bounds(most)[0] > _MOST_NODES
+    last_node = len(nodes) + (_SAMPLED_NODES if is_beyond_reach else _MOST_NODES)
+    last_round = _SAMPLED_ROUNDS if is_beyond_reach else _MOST_NODES
     most_splits = _MOST_SPLITS if bounds(most)[1] <= _MOST_SPLITS else _FEW_SPLITS
     while True:
         goes_on = rounds[-1].goes_on & (most > len(rounds))
         splits += not known(goes_on)
-        if splits > most_splits or len(nodes) > last_node:
+        if splits > most_splits or len(nodes) > last_node or len(rounds) >= last_round:
             reason = f"what the loop carries changes by no fixed step, so only {len(rounds)} rounds are followed"
             limit(implies(goes_on, False), "not-followed", reason, "narrow the dims that decide its trip count")
         if not branch(goes_on):
@@ -123,7 +126,8 @@ def _by_induction(step: Step, first: Round, most: Size) -> list[Value]:
             trial.kept = holds and ends_right and not is_probe
         if trial.kept:
             state = [trend.after(count - 1) for trend in trends]
-            return [*state, *(like(b, (count, *a.shape)) for a, b in zip(first.emitted, later.emitted))]
+            stacks = (like(b if a.from_data else a, (count, *a.shape)) for a, b in zip(first.emitted, later.emitted))
+            return [*state, *stacks]
         if holds and stop is None:
             stop, is_exact = _stop_of(later.goes_on, number, age)
         elif holds:

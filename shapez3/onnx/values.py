@@ -8,7 +8,10 @@ from typing import TypeAlias
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
+from shapez3.graph.walk import GiveUp
 from shapez3.symbolic import Size, Truth
+
+_LONGEST_CHAIN = 200
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -18,6 +21,11 @@ class TensorList:
     length: Size
     item: Callable[[Size], Tensor]  # for a position in 0..length - 1
     dtype: DType
+    depth: int = 0  # of the sequences whose `item` this one's calls in turn
+
+    def __post_init__(self) -> None:
+        if self.depth > _LONGEST_CHAIN:
+            raise GiveUp(f"a long or dynamic sequence is edited more than the limit of {_LONGEST_CHAIN} times")
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -11,7 +11,7 @@ from typing import Any
 
 from shapez3.graph.source import InputError, Location
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import blaming, doubt, hold, publish, run_node
+from shapez3.graph.tracer import AXIS_ITEMS, blaming, doubt, hold, publish, run_node
 from shapez3.graph.walk import GiveUp, current
 from shapez3.onnx.constants import constant_tensor
 from shapez3.onnx.functions import is_unchanged, standard_body
@@ -22,9 +22,9 @@ from shapez3.onnx.proto import MalformedError, Proto, dtype_of
 from shapez3.onnx.registry import NEWEST_OPSET, OLDEST_OPSET, Rule, find_rule
 from shapez3.onnx.storage import note_containers
 from shapez3.onnx.values import OPAQUE, Value
+from shapez3.onnx.vetting import DEEPEST
 from shapez3.ops.registry import Op, registered_op
 
-DEEPEST = 40  # subgraphs and functions inside each other
 Scope = MutableMapping[str, Value]
 
 
@@ -154,7 +154,7 @@ class Walker:
                 raise MalformedError(f"it has {len(outputs)} outputs, and the op gives {len(results)}")
             return [each for each in results if isinstance(each, Tensor)]
 
-        record = run_node(name, node.op_type, self.location, tensors, apply, found.moves)
+        record = run_node(name, node.op_type, self.location, tensors, apply, found.moves, found.reads)
         if results and (flops := found.flops):
             record.flops = lambda: flops(
                 record.outputs[0] if record.outputs else None, *_filled(inputs, found), **keywords
@@ -208,6 +208,8 @@ def _check_type(name: str, attribute: Proto, wanted: str) -> None:
     given = attribute.AttributeType.Name(attribute.type)
     if given != wanted and (given, wanted) != ("SPARSE_TENSOR", "TENSOR"):
         raise MalformedError(f"its attribute `{name}` has the type {given}, not {wanted}")
+    if name in ("axes", "perm") and len(attribute.ints) > AXIS_ITEMS:
+        raise MalformedError(f"its attribute `{name}` has more than the limit of {AXIS_ITEMS} items")
 
 
 def _fitted(inputs: list[Any], found: Rule) -> list[Any]:
@@ -217,6 +219,8 @@ def _fitted(inputs: list[Any], found: Rule) -> list[Any]:
         inputs = inputs[:-1]
     if len(inputs) < least or (most is not None and len(inputs) > most) or any(each is None for each in inputs[:least]):
         raise MalformedError(f"it does not have the inputs that the op takes ({least} to {most or 'any number'})")
+    if not found.signature.takes_gaps and any(each is None for each in inputs[least + len(defaults) :]):
+        raise MalformedError("one of its inputs is left out, and is not optional")
     if not found.any_values and not all(each is None or isinstance(each, Tensor) for each in inputs):
         raise MalformedError("one of its inputs is a sequence or an optional, where the op takes a tensor")
     optional = zip(inputs[least:], defaults)

@@ -150,7 +150,7 @@ class Op:
             count = concrete(result.count, "the number of pieces") if wanted is None else wanted
             require(result.count == count, "pieces", "there are {} pieces for {} names", result.count, count)
             if count > MOST_PIECES:
-                raise ArgumentError(f"there are more than {MOST_PIECES:,} pieces")
+                raise ArgumentError(f"there are more than the limit of {MOST_PIECES:,} pieces")
             return [result.piece(n) for n in range(count)]
 
         def trusted_rule() -> Sequence[Tensor]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 from shapez3.graph.source import InputError, suggestion
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import branch, concrete
-from shapez3.ops.registry import REQUIRED, SYNONYMS, Parameter, signature
+from shapez3.graph.tracer import AXIS_ITEMS, branch, concrete
+from shapez3.ops.registry import REQUIRED, SYNONYMS, ArgumentError, Parameter, signature
 from shapez3.spec.functions import as_list, as_tensor
 from shapez3.spec.terms import Term
 from shapez3.spec.values import NUMBERS, Arithmetic, Quotient, Value, as_dtype, as_scalar, as_truth, mismatch
@@ -55,6 +55,7 @@ def _signature(name: str, parameters: Sequence[Parameter]) -> str:
 
 
 Convert = Callable[[Arithmetic, Value], Value]
+_PER_AXIS = ("Sizes", "Ints", "Scalars", "Padding")
 
 
 def converted(arithmetic: Arithmetic, parameter: Parameter, value: Value) -> Value:
@@ -64,6 +65,8 @@ def converted(arithmetic: Arithmetic, parameter: Parameter, value: Value) -> Val
     convert = _KINDS[parameter.kind]
     if parameter.variadic:
         return [convert(arithmetic, item) for item in value]
+    if type(value) is tuple and len(value) > AXIS_ITEMS and parameter.kind in _PER_AXIS:
+        raise ArgumentError(f"the list is longer than the limit of {AXIS_ITEMS} items")
     return convert(arithmetic, value)
 
 

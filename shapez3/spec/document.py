@@ -47,6 +47,7 @@ class Block:
     asserts: list[Term]
     returns: Term
     reads_index: bool = False  # known once its names are looked up
+    steps: int = 0  # its nodes and the operations nested in them, known then too
 
 
 @dataclass(slots=True)
@@ -198,7 +199,8 @@ def override(declarations: Declarations, overrides: Overrides, model_inputs: Col
 
 
 def _option(flag: str, text: str) -> Text:
-    text = " ".join(text.splitlines())
+    # A byte that is not text in the terminal's encoding arrives as a lone surrogate.
+    text = " ".join(text.splitlines()).encode(errors="replace").decode()
     return Text(Source(flag, [text]), 0, 0, text)
 
 
@@ -208,5 +210,5 @@ def _named(flag: str, text: str, example: str) -> tuple[Text, Node]:
     name, equals, value = whole.text.partition("=")
     if not equals:
         raise InputError(f"`{text}` is not NAME=VALUE", whole.location, f"as in `{flag} {example}`")
-    table = read_tree(value.encode(errors="replace"), flag) if value.lstrip().startswith("{") else None
+    table = read_tree(value.encode(), flag) if value.lstrip().startswith("{") else None
     return Text(whole.source, 0, 0, name.strip()), table or Text(whole.source, 0, len(name) + 1, value)

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from shapez3.graph.source import InputError
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import assuming, branch, concrete, run_node
+from shapez3.graph.tracer import assuming, branch, concrete, run_node, stands_for
 from shapez3.graph.walk import Halt
 from shapez3.ops.registry import ArgumentError, Op, Parameter, all_ops
 from shapez3.spec.binding import converted
@@ -87,7 +87,7 @@ class Evaluator:
                 items = list(limited_list((*items, *as_list(self.value(part.parts[0])))))
             else:
                 items.append(self.value(part))
-        return tuple(items)
+        return limited_list(tuple(items))
 
     def _function(self, term: Term) -> Value:
         return term.value.compute(self.arithmetic, *self._list(term))
@@ -235,6 +235,7 @@ class Evaluator:
             merged = Tensor(shape, a.dtype, layout=a.layout, free=a.free)
             node = run_node(self.node, "if", term.location, (a, b), lambda: [merged], "view")
             node.flops = int
+            stands_for(node.outputs[0], b)
             return node.outputs[0]
         return a if branch(condition) else b
 

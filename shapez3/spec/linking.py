@@ -14,6 +14,7 @@ from shapez3.spec.nodes import Placed
 from shapez3.spec.op_declarations import OpDeclaration
 from shapez3.spec.ordering import in_order
 from shapez3.spec.resolver import Resolver
+from shapez3.spec.terms import Term
 
 DISCARDED = "_"
 
@@ -73,7 +74,7 @@ def link_blocks(
     for at in in_order(needs, lambda at: (listed[at].name, listed[at].key.location), hint):
         block = listed[at]
         depths[block] = 1 + max((depths[callee] for callee in calls[at]), default=0)
-        sizes[block] = 1 + len(block.graph) + sum(sizes[callee] for callee in calls[at])
+        sizes[block] = block.steps + sum(sizes[callee] for callee in calls[at])
         if depths[block] > limits.BLOCK_DEPTH:
             raise InputError(f"blocks are nested deeper than the limit of {limits.BLOCK_DEPTH}", block.key.location)
     return sizes
@@ -90,7 +91,13 @@ def _link_block(
     for term in (*block.asserts, block.returns):
         used.update(resolver.uses(term))
     block.reads_index = block.index in used
+    terms = (*(each.term for each in block.graph), *block.asserts)
+    block.steps = 1 + _operations(block.returns) + sum(max(1, _operations(term)) for term in terms)
     return resolver.called
+
+
+def _operations(term: Term) -> int:
+    return (term.kind in ("op", "binary", "compare")) + sum(map(_operations, term.parts))
 
 
 def limit_nodes(count: int, place: Placed) -> None:

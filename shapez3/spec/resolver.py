@@ -178,6 +178,8 @@ class Resolver:
         self.resolve(rounds)
         term.kind = "repeat"
         self.call_block(term, blocks[first.value], tuple(arguments))
+        if not (rounds.kind == "constant" and rounds.value in (0, 1)):
+            self.called.append(blocks[first.value])  # however few rounds stand for all, there are two
         term.parts = (rounds, *term.parts)
 
 

@@ -9,11 +9,12 @@ from shapez3.graph.content import any_position
 from shapez3.graph.record import Node
 from shapez3.graph.source import InputError
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import assuming, blaming, branch, hold, known, publish, repeated, require
+from shapez3.graph.tracer import assuming, blaming, branch, known, publish, repeated, require
 from shapez3.graph.walk import GiveUp, current
 from shapez3.ops.registry import ArgumentError
 from shapez3.spec import limits
 from shapez3.spec.boundary import check_asserts
+from shapez3.spec.carrying import Carrier
 from shapez3.spec.document import Assignment, Block
 from shapez3.spec.evaluator import Evaluator, alike
 from shapez3.spec.linking import DISCARDED, limit_nodes
@@ -33,13 +34,13 @@ class Runner:
         self.shared = shared
         self.arithmetic = Arithmetic(require)
         self.steps = 0
+        self.times = 1  # that the loops round here, which follow every round, will still get here
 
     def evaluator(self, own: dict[str, Value]) -> Evaluator:
         return Evaluator(_Scope(own, self.shared), self.arithmetic, self)
 
     def run(self, graph: list[Assignment], prefix: str, evaluator: Evaluator) -> None:
         scope = evaluator.scope
-        self.steps += len(graph) + 1
         for assignment in graph:
             names, term = assignment.names, assignment.term
             node = evaluator.node = prefix + names[0]
@@ -59,6 +60,7 @@ class Runner:
                             publish(label, tensor)
 
     def call(self, block: Block, arguments: dict[str, Value], path: str) -> Value:
+        self.steps += block.steps
         limit_nodes(self.steps, block.key)
         current().clock.tick()
         evaluator = self.evaluator({block.index: 0, **arguments} if block.index else arguments)
@@ -72,7 +74,11 @@ class Runner:
 
     def repeat(self, block: Block, rounds: Size, arguments: dict[str, Value], path: str, wanted: int | None) -> Value:
         require(rounds >= 0, "repeat", "the number of rounds is negative: {}", rounds)
-        return _Loop(self, block, rounds, path, wanted).run(tuple(arguments[name] for name in block.args))
+        times = self.times
+        try:
+            return _Loop(self, block, rounds, path, wanted).run(tuple(arguments[name] for name in block.args))
+        finally:
+            self.times = times
 
 
 class _Scope(dict[str, Value]):
@@ -93,35 +99,41 @@ class _Loop:
         self.runner, self.block, self.rounds, self.path = runner, block, rounds, path
         # How many results are fed back; None for a single one that is not in a list.
         self.carried = len(block.returns.parts) if block.returns.kind == "list" else wanted
+        self.carrier = Carrier()
 
     def run(self, state: State) -> Value:
-        number = changes = uncertain = 0
+        number = changes = uncertain = alike_rounds = 0
+        times = self.runner.times
         while (reached := self.rounds > number) is not False:
+            if isinstance(self.rounds, int) and self.block.reads_index:
+                self.runner.times = times * (self.rounds - number)
             steps = self.runner.steps
             certain = known(reached)
             outcome = assuming(certain or reached, partial(self.round, number, state))
             if outcome is None:
                 break
             after, kept = outcome
+            alike_rounds += kept
+            steady = kept and self.carrier.is_steady(_tensors(state), _tensors(after), alike_rounds)
             if certain:
                 state = after
             elif kept:
-                state = _carried_on(state, after)
+                state = self.carried_on(state, after)
             elif not branch(reached):
                 break
             else:
                 state, changes = after, changes + 1
             number, uncertain = number + 1, uncertain + (not certain)
-            if kept and not self.block.reads_index:
+            if steady and not self.block.reads_index:
                 state = self.remaining_rounds(number, state)
                 break
             if changes > limits.CHANGING_ROUNDS and branch(self.rounds > number):
                 raise GiveUp(f"`{self.block.name}` changes its shapes in each of `{self.rounds}` rounds", _NARROW)
-            if kept and uncertain >= limits.SAMPLED_ROUNDS and bounds(self.rounds)[1] > limits.UNCERTAIN_ROUNDS:
+            if steady and uncertain >= limits.SAMPLED_ROUNDS and bounds(self.rounds)[1] > limits.UNCERTAIN_ROUNDS:
                 state = self.indexed_rounds(number, state)
                 break
             if isinstance(self.rounds, int) and number >= (2 if self.block.reads_index else _ROUNDS_TO_SETTLE):
-                projected = (self.runner.steps - steps) * (self.rounds - number)
+                projected = (self.runner.steps - steps) * (self.rounds - number) * times
                 limit_nodes(self.runner.steps + projected, self.block.key)
         return state[0] if self.carried is None and state else state[: self.carried]
 
@@ -130,6 +142,7 @@ class _Loop:
         block = self.block
         arguments = dict(zip(block.args, state)) | ({block.index: number} if block.index else {})
         label = number if isinstance(number, int) else block.index
+        self.carrier.start_round()
         result = self.runner.call(block, arguments, f"{self.path}[{label}]")
         results = result if isinstance(result, tuple) and not self.carries_one_list(state) else (result,)
         if results is result:
@@ -147,13 +160,22 @@ class _Loop:
         def rest() -> State:
             with repeated(self.rounds - number):
                 after = self.round(number, state)[0]
-            unchanged = [each for old, new in zip(state, after) if old is new for _, each in named_tensors("", old)]
-            hold(unchanged, self.rounds > number + 1)
+            self.carrier.fold(_tensors(state), _tensors(after), self.rounds > number + 1)
             return after
 
         reached = self.rounds > number
         after = None if reached is False else assuming(reached, rest)
-        return state if after is None else _carried_on(state, after)
+        if after is None:
+            return state
+        return after if reached is True else self.carried_on(state, after)
+
+    def carried_on(self, before: State, after: State) -> State:
+        """The results of a round that kept its shapes but may not run, less sizes that hold only where it does."""
+        chosen = tuple(
+            new if isinstance(new, Tensor) and same(old.shape, new.shape) else old for old, new in zip(before, after)
+        )
+        self.carrier.may_skip(_tensors(before), _tensors(after), _tensors(chosen))
+        return chosen
 
     def indexed_rounds(self, number: int, state: State) -> State:
         """The rest as one round whose index is any of theirs. By induction that is right if it keeps its shapes."""
@@ -164,6 +186,8 @@ class _Loop:
             with repeated(self.rounds - number):
                 outcome = self.round(number + offset, state)
             _forget_varying_costs(walk.case.nodes[first:], offset)
+            if outcome[1]:
+                self.carrier.fold(_tensors(state), _tensors(outcome[0]), self.rounds > number + 1)
             return outcome
 
         walk = current()
@@ -173,7 +197,7 @@ class _Loop:
             outcome = assuming(self.rounds > number, rest)
             # A case is a set of dims, so one that only some rounds fall in stands for no run.
             if walk.case.guard is guard and (outcome is None or outcome[1]):
-                return state if outcome is None else _carried_on(state, outcome[0])
+                return state if outcome is None else self.carried_on(state, outcome[0])
         walk.drop_since(mark)
         del walk.forks[forks:]
         walk.case.guard = guard
@@ -206,11 +230,8 @@ def _keeps(before: Value, after: Value) -> bool:
     return type(before) in (float, str) and type(after) is type(before) and before == after
 
 
-def _carried_on(before: State, after: State) -> State:
-    """The results of a round that kept its shapes but may not run. Sizes that hold only where it does are dropped."""
-    return tuple(
-        new if isinstance(new, Tensor) and same(old.shape, new.shape) else old for old, new in zip(before, after)
-    )
+def _tensors(state: State) -> list[Tensor]:
+    return [tensor for value in state for _, tensor in named_tensors("", value)]
 
 
 def _unpacked(value: Value, assignment: Assignment) -> tuple[Value, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fractions
 import math
 import operator
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from shapez3.symbolic import Cond, Expr, Size, Truth, all_of, any_of, ite, negat
 Value: TypeAlias = Any
 Require: TypeAlias = Callable[..., None]  # as `tracer.require`
 
+_SIMPLE_DENOMINATOR = 10**7
 INTEGERS = (int, Expr, Cond)
 NUMBERS = (*INTEGERS, float, Fraction)
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -89,9 +91,18 @@ def as_scalar(value: Value) -> Scalar:
 
 
 def limited_list(items: tuple[Value, ...], times: int = 1) -> tuple[Value, ...]:
-    if len(items) * times > limits.LIST_ITEMS:
+    if _length(items) * times > limits.LIST_ITEMS:
         raise ArgumentError(f"the list is longer than the limit of {limits.LIST_ITEMS:,} items")
     return items * times if items and times > 0 else ()
+
+
+def _length(items: tuple[Value, ...]) -> int:
+    """With the items of the lists in it, as far as the limit."""
+    length, pending = 0, [items]
+    while pending and length <= limits.LIST_ITEMS:
+        length += len(inner := pending.pop())
+        pending += [item for item in inner if type(item) is tuple]
+    return length
 
 
 def floor_quotient(a: Size, b: Size) -> Size:
@@ -237,7 +248,9 @@ class Arithmetic:
 
     def _ratio(self, value: Value) -> tuple[Size, Size]:
         if isinstance(value, float):
-            return value.as_integer_ratio()
+            # As in Python, `1 / 10 == 0.1`: a float stands for the simple fraction that rounds to it.
+            simple = fractions.Fraction(value).limit_denominator(_SIMPLE_DENOMINATOR)
+            return (simple if float(simple) == value else value).as_integer_ratio()
         if not isinstance(value, Fraction):
             return self.size(value), 1
         if value.ratio is None:

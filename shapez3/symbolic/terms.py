@@ -301,7 +301,7 @@ class Pool:
         if isinstance(b, int):
             result = self.expr(tuple((monomial, k * b) for monomial, k in a.terms), a.constant * b)
         elif len(a.terms) * len(b.terms) > MOST_TERMS:
-            raise TooComplexError(f"a product of sizes has more than {MOST_TERMS:,} terms")
+            raise TooComplexError(f"a product of sizes has more than the limit of {MOST_TERMS:,} terms")
         else:
             coefficients: dict[Monomial, int] = {}
             for left, j in (*a.terms, ((), a.constant)):
@@ -310,8 +310,10 @@ class Pool:
                         monomial = tuple(sorted(left + right))
                         coefficients[monomial] = coefficients.get(monomial, 0) + j * k
             if max(map(len, coefficients)) > HIGHEST_DEGREE:
-                raise TooComplexError(f"a product of sizes has more than {HIGHEST_DEGREE} factors")
+                raise TooComplexError(f"a product of sizes has more than the limit of {HIGHEST_DEGREE} factors")
             result = self.polynomial(coefficients)
+        if isinstance(result, Expr) and _bits(result) > MOST_BITS:
+            raise TooComplexError(f"a product of sizes can pass the limit of 2**{MOST_BITS}")
         self.rewrites["mul", a, b] = result
         return result
 
@@ -326,6 +328,12 @@ class RecordingPool(Pool):
 
 MOST_TERMS = 20_000
 HIGHEST_DEGREE = 128
+MOST_BITS = 8192  # Python prints no integer of over 4,300 digits
+
+
+def _bits(expr: Expr) -> int:
+    numbers = (expr.low, expr.high, expr.constant, *[k for _, k in expr.terms])
+    return max([number.bit_length() for number in numbers if isinstance(number, int)])
 
 
 class TooComplexError(ArithmeticError):

@@ -21,19 +21,19 @@ from shapez3.ops.shapes.reshaping import permuted
 from shapez3.symbolic import Size, Truth
 
 
-@rule("If", flops=free, moves="result")
+@rule("If", flops=free, moves="result", reads=0)
 def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph, outputs: int) -> Sequence[Value]:
     if not len(then_branch.graph.output) == len(else_branch.graph.output) == outputs:
         raise MalformedError(f"its branches do not both give its {outputs} outputs")
     return either(_truth(condition), then_branch, else_branch)
 
 
-@rule("Loop", flops=free, moves="result", any_values=True)
+@rule("Loop", flops=free, moves="result", any_values=True, reads=0)
 def loop(
     trips: Value | None = None, condition: Value | None = None, *initial: Value, body: Subgraph
 ) -> Sequence[Value]:
     carried = len(initial)
-    if len(body.graph.output) <= carried or None in initial:
+    if len(body.graph.output) <= carried:
         raise MalformedError(f"its body must give a condition and the {carried} values that it carries")
     most = ENDLESS if trips is None else scalar_of(_tensor(trips), "the trip count")
     starts = True if condition is None else _truth(condition)
@@ -53,7 +53,7 @@ def loop(
     )
 
 
-@rule("Scan", since=9, flops=free, moves="result")
+@rule("Scan", since=9, flops=free, moves="result", reads=0)
 def scan(
     *inputs: Tensor,
     body: Subgraph,
@@ -65,7 +65,7 @@ def scan(
 ) -> Sequence[Value]:
     carried = len(inputs) - num_scan_inputs
     emitted = len(body.graph.output) - carried
-    if not 0 <= carried < len(inputs) or emitted < 0 or None in inputs:
+    if not 0 <= carried < len(inputs) or emitted < 0:
         raise MalformedError("`num_scan_inputs` does not fit its inputs and its body")
     initial, scanned = inputs[:carried], inputs[carried:]
     axes = [axis_of(axis, x.rank) for axis, x in zip(_each(scan_input_axes, len(scanned)), scanned)]
@@ -89,7 +89,7 @@ def scan(
     return [*results[:carried], *(_placed(_tensor(stack), axis, back) for stack, axis, back in placings)]
 
 
-@rule("Scan", since=8, flops=free, moves="result")
+@rule("Scan", since=8, flops=free, moves="result", reads=0)
 def batched_scan(
     lengths: Tensor | None = None, *inputs: Tensor, body: Subgraph, num_scan_inputs: int, directions: Sequence[int] = ()
 ) -> Sequence[Value]:

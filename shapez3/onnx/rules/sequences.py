@@ -42,11 +42,11 @@ def _listed(items: Sequence[Tensor], dtype: DType) -> TensorList:
     return TensorList(len(items), item, dtype)
 
 
-def _sequence(length: Size, item: Callable[[Size], Tensor], dtype: DType) -> TensorList:
+def _sequence(length: Size, item: Callable[[Size], Tensor], edited: TensorList) -> TensorList:
     """A short one is spelt out, so that a chain of edits does not become a chain of calls."""
     if isinstance(length, int) and length <= _LISTED:
-        return _listed([item(n) for n in range(length)], dtype)
-    return TensorList(length, item, dtype)
+        return _listed([item(n) for n in range(length)], edited.dtype)
+    return TensorList(length, item, edited.dtype, edited.depth + 1)
 
 
 def _as_list(value: Value) -> TensorList:
@@ -104,7 +104,7 @@ def sequence_insert(sequence: Value, tensor: Value, index: Value | None = None) 
             return new
         return chosen(is_new, new, items.item(place if index is None else ite(place < at, place, place - 1)))
 
-    return _sequence(items.length + 1, item, items.dtype)
+    return _sequence(items.length + 1, item, items)
 
 
 @sequence_rule("SequenceErase")
@@ -112,9 +112,9 @@ def sequence_erase(sequence: Value, index: Value | None = None) -> TensorList:
     items = _as_list(sequence)
     require(items.length >= 1, "empty", "there is nothing to erase from an empty sequence")
     if index is None:
-        return TensorList(items.length - 1, items.item, items.dtype)
+        return TensorList(items.length - 1, items.item, items.dtype, items.depth)
     at = _place(index, items.length)
-    return _sequence(items.length - 1, lambda place: items.item(ite(place < at, place, place + 1)), items.dtype)
+    return _sequence(items.length - 1, lambda place: items.item(ite(place < at, place, place + 1)), items)
 
 
 @sequence_rule("SplitToSequence")
