@@ -9,9 +9,12 @@ from collections import defaultdict
 
 import pytest
 
-from shapez3.analysis.check import check
+from shapez3.analysis.check import check_of
+from shapez3.analysis.study import Study
 from shapez3.graph.source import InputError
+from shapez3.graph.walk import Clock
 from shapez3.onnx.proto import DTYPES
+from shapez3.symbolic import Expr
 from tests.onnx.programs import program_of
 
 np = pytest.importorskip("numpy")
@@ -69,12 +72,28 @@ def prepared(case):
     return model
 
 
+def broken_costs(study):
+    """A formula of FLOPs runs only when a cost is asked for, so `check` would not show that it is broken."""
+    broken = []
+    for node in (node for case in study.graph.cases for node in case.nodes if node.flops):
+        try:
+            flops = node.flops()
+        except Exception as error:
+            flops = error
+        if type(flops) not in (int, Expr) or (flops < 0) is True:
+            broken.append(f"the FLOPs of {node.op} are {flops!r}")
+    return broken
+
+
 def outcome_of(case):
     """One of "exact", "inexact", "wrong" and "refuted"; the verdict; and what was said."""
     try:
-        result = check(program_of(prepared(case)), timeout=20)
+        study = Study(program_of(prepared(case)), Clock(20))
+        result = check_of(study.program, study.clock, lambda: study)
     except InputError as error:
         return "refuted", "error", str(error)
+    if broken := broken_costs(study):
+        return "wrong", result.verdict, "; ".join(broken)
     said = "; ".join(finding.message for finding in result.findings)
     if result.verdict == "refuted":
         return "refuted", result.verdict, said
