@@ -142,4 +142,5 @@ def _too_hard(study: Study) -> Finding:
 
 def _not_confirmed(study: Study, point: Mapping[str, int]) -> Finding:
     message = f"the solver expects a failure at {_dims_text(study, point)}, but a run there does not show one"
-    return Finding("replay", None, None, message, hint="this is a fault in shapez3: please report it")
+    hint = "unless that run is too large to follow, this is a fault in shapez3: please report it"
+    return Finding("replay", None, None, message, hint=hint)

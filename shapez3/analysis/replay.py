@@ -9,6 +9,7 @@ from shapez3.analysis.lineage import Ancestry, changed_rank, label_of, swapped_a
 from shapez3.analysis.results import Finding, Operand
 from shapez3.analysis.study import Study
 from shapez3.graph.record import Case, Graph, Obligation
+from shapez3.graph.source import InputError
 from shapez3.graph.tensor import Tensor
 from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
 
@@ -16,7 +17,10 @@ from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
 def replay(study: Study, point: Mapping[str, int]) -> Finding | None:
     """The first failure of a run at these dims, if there is one."""
     dims = {dim.name: point[dim.name] for dim in study.graph.dims}
-    run = Study(study.program, study.clock, dims)
+    try:
+        run = Study(study.program, study.clock, dims)
+    except InputError:  # past a limit at these sizes, as with millions of rounds; the file is not to blame
+        return None
     if run.graph.domain is not True:
         return None
     for failure in run.failures:

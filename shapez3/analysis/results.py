@@ -186,6 +186,7 @@ class Figure:
     max: int | None  # None if there is no limit; or, with the kind "at most", if none is known
     at: Mapping[str, int] | None
     kind: Literal["exact", "at most", "at least"]  # the last leaves out ops whose cost is not known
+    formula_is_bound: bool = False  # it counts what is not held at every size, so the cost may be less
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,9 +74,9 @@ class Account:
     @property
     def peak_is_exact(self) -> bool:
         """Nodes that may not run are counted as if they did, which gives only an upper bound."""
-        return all((times >= 1) is True for times in {node.times for node in self._case.nodes}) and all(
-            certain for _, _, certain in self._case.holds
-        )
+        case = self._case
+        all_run = all((times >= 1) is True for times in {node.times for node in case.nodes})
+        return all_run and not case.stand_ins and all(certain for _, _, certain in case.holds)
 
     @cached_property
     def peaks(self) -> dict[Size, int]:
@@ -89,7 +89,8 @@ class Account:
         for place, node in enumerate(nodes):
             held += sum(bytes_of(tensor) for tensor in node.outputs if tensor in self._lifetimes)
             # Until something is freed, what is held only grows.
-            if place in freed and (node.op not in _SOURCES or place == len(nodes) - 1):
+            is_declaring = node.op in _SOURCES and all(each in node.outputs for each in freed.get(place, ()))
+            if place in freed and (not is_declaring or place == len(nodes) - 1):
                 moments.setdefault(held, place)
             held -= sum(map(bytes_of, freed.get(place, ())))
         return {size: moments[size] for size in undominated(moments)} or {0: 0}
@@ -101,24 +102,25 @@ class Account:
     def _lifetimes(self) -> dict[Tensor, tuple[int, int]]:
         """The first and last place of each tensor that owns its bytes and is no weight."""
         case = self._case
-        owners: dict[Tensor, Tensor] = {}
+        last = dict.fromkeys(filter(None, case.outputs.values()), len(case.nodes) - 1)
+        held, stand_ins = defaultdict(list), defaultdict(list)
+        for place, tensors, _ in case.holds:
+            held[place].extend(tensors)
+        for place, tensor, other in case.stand_ins:
+            stand_ins[place].append((tensor, other))
         spans: dict[Tensor, tuple[int, int]] = {}
 
-        def use(tensor: Tensor | None, place: int) -> None:
-            if tensor is not None and (owner := owners.get(tensor, tensor)) in spans:
-                spans[owner] = spans[owner][0], max(spans[owner][1], place)
+        def use(tensor: Tensor, place: int) -> None:
+            last[tensor] = max(last.get(tensor, place), place)
 
-        for place, node in enumerate(case.nodes):
-            for tensor in node.inputs:
+        for place, node in reversed(list(enumerate(case.nodes))):
+            for tensor, other in reversed(stand_ins.get(place, ())):
+                use(other, last.get(tensor, place))
+            for tensor in (*held.get(place, ()), *node.inputs):
                 use(tensor, place)
-            for tensor in node.outputs:
-                if node.moves == "view" and node.inputs:
-                    owners[tensor] = owners.get(node.inputs[0], node.inputs[0])
+            for tensor in reversed(node.outputs):
+                if node.is_view:
+                    use(node.inputs[0], last.get(tensor, place))
                 elif node.op != "param" and not same(tensor.numel, 0):
-                    spans[tensor] = place, place
-        for place, tensors, _ in case.holds:
-            for tensor in tensors:
-                use(tensor, place)
-        for output in case.outputs.values():
-            use(output, len(case.nodes) - 1)
-        return spans
+                    spans[tensor] = place, last.get(tensor, place)
+        return dict(reversed(spans.items()))

@@ -30,6 +30,10 @@ class Node:
     origin: Callable[[], str | None] = lambda: None  # where an exporter says that it came from
     module: Callable[[], str] = str  # and the dotted path of the module that it was in
 
+    @property
+    def is_view(self) -> bool:
+        return self.moves == "view" and bool(self.inputs)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Obligation:
@@ -90,6 +94,7 @@ class Case:
     suspicions: list[Obligation] = field(default_factory=list)  # warnings, given where `fails` at valid dims
     stretches: list[tuple[Node, Shape, Shape]] = field(default_factory=list)  # broadcasts that grow both shapes
     holds: list[tuple[int, Sequence[Tensor], bool]] = field(default_factory=list)  # see `tracer.hold`
+    stand_ins: list[tuple[int, Tensor, Tensor]] = field(default_factory=list)  # see `tracer.stands_for`
     notices: list[Notice] = field(default_factory=list)
     unchecked_indices: dict[str, None] = field(default_factory=dict)
     trusted_ops: dict[str, None] = field(default_factory=dict)  # the user's own, whose rules are taken as given

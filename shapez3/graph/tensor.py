@@ -24,9 +24,9 @@ class Free:
 
 
 class Tensor:
-    """Rules make tensors and never change them. The tracer fills in `name` and `from_data`."""
+    """Rules make tensors and never change them. The tracer fills in `name`, `from_data` and `viewed`."""
 
-    __slots__ = ("content", "dtype", "free", "from_data", "layout", "name", "shape")
+    __slots__ = ("content", "dtype", "free", "from_data", "layout", "name", "shape", "viewed")
 
     def __init__(
         self,
@@ -44,6 +44,11 @@ class Tensor:
         self.free = free
         self.name = ""
         self.from_data = False  # whether input data that nothing bounds reaches its elements
+        self.viewed: Tensor | None = None  # the tensor whose bytes it shares
+
+    @property
+    def owner(self) -> Tensor:
+        return self.viewed or self
 
     @property
     def rank(self) -> int:

@@ -25,7 +25,8 @@ def cost_lines(result: CostResult) -> Iterator[Line]:
         where = f" at {sizes_text(figure.at)}" if figure.at and not figure.text.isdigit() else ""
         rows.append([Span(title, Style.MARGIN), Span(worst_text(figure, unit) + where, Style.STRONG)])
         is_short = len(figure.text) <= _LONGEST_FORMULA
-        rows.append([Span(""), Span(f"= {figure.text}" if is_short else "(a long formula: see --format json)")])
+        formula = f"{'<=' if figure.formula_is_bound else '='} {figure.text}"
+        rows.append([Span(""), Span(formula if is_short else "(a long formula: see --format json)")])
     yield from aligned(rows)
     yield from glossary({name: meaning for name, meaning in result.unknowns.items() if name in formulas})
     if result.shares:

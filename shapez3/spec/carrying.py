@@ -41,9 +41,7 @@ class Carrier:
         hold(unread, goes_on, surely=False)
         made = self._made_since(self._loop_start)
         turning = [
-            (old, new)
-            for old, new in zip(before, after)
-            if new.owner is not old.owner and new.owner not in made
+            (old, new) for old, new in zip(before, after) if new.owner is not old.owner and new.owner not in made
         ]
         for _, new in turning if goes_on is not False else ():
             for old, _ in turning:

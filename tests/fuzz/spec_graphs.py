@@ -58,11 +58,13 @@ UNPACKING = "chunk({x}, 2, {k}) | split({x}, {n}, {k}) | split({x}, [{n}, {m}], 
 # What a block does to `u`, with `v` beside it and `i` as its round.
 ROUNDS = """
     u + v | u + 1 | u + i | u * 2 | u - v | u[1:] | u[::2] | u[:{n}] | concat([u, v], {k}) | pad(u, [0, i]) | u + v[i]
-    u + v[..., :i + 1][..., -1:] | roll(u, 1, {k}) | flip(u, [{k}]) | transpose(u, 0, -1) | squeeze(u, 0) | cumsum(u, {k})
+    u + v[:i + 1][-1:] | roll(u, 1, {k}) | flip(u, [{k}]) | transpose(u, 0, -1) | squeeze(u, 0) | cumsum(u, {k})
     u + sum(take(table, arange(i), 0)) | u + sum(embedding(table, v + i)) | take(v, u, 0) | u // 2 | (u + 1) % {j}
     u if i % 2 == 0 else v | u + sum(param([i + 1])) | matmul(cast(u, f32), param([{n}, {n}])) | cast(u, i64) | v
+    relu(u) + sum(tile(v, [{j}])) | param(u.shape) | reshape(u, u.shape) | expand(sum(u), u.shape) | u if a > b else -u
 """
 SIZES = "a | b | c | a | b | {j} | {j} | a - 1 | a + b | b // 2 | 2 * a | a - b | min(a, b) | b + {j} | 6"
+SIZES += " | a // b if b else 0"
 MEASURED = "{x}.shape[{k}] | numel({x}) | {x}.shape[-1] - 1 | rank({x})"
 CLAIMS = "{n} <= {m} | {n} != {m} | {n} % {j} == 0 | numel({x}) <= 4 * ({n}) | {n} > 0 or {m} > {j} | {n} // {m} < 3"
 
@@ -162,7 +164,7 @@ class DrawnSpec:
         block = {"args": ["u", "v"], "index": "i", "graph": graph, "returns": "w"}
         if r.chance(0.4):
             graph["z"] = self._filled(ROUNDS).replace("(u", "(w").replace("u ", "w ")
-            block["returns"] = r.pick("z", "z", ["z", "w"], ["v", "z"])
+            block["returns"] = r.pick("z", "z", ["z", "w"], ["v", "z"], ["v", "u"], ["z", "z"])
         if r.chance(0.15):
             block["assert"] = [r.pick("i < 3", "numel(w) >= 1", "w.shape == u.shape", "numel(w) + i <= 20")]
         self.document["blocks"][f"f{name}"] = block

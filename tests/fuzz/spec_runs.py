@@ -29,9 +29,9 @@ def repeat(block, rounds, *state):
     return state[: block.carried] if block.carried > 1 else state[0]
 
 
-_AS_THEY_ARE = """amax amin arange argmax argsort chunk clamp concat cumsum flatten flip full gather masked_select matmul
-    maximum minimum narrow nonzero numel ones repeat_interleave reshape roll sort split squeeze stack sum tile transpose
-    tril unbind unique unsqueeze where zeros"""
+_AS_THEY_ARE = """amax amin arange argmax argsort chunk clamp concat cumsum flatten flip full gather masked_select
+    matmul maximum minimum narrow nonzero numel ones repeat_interleave relu reshape roll sort split squeeze stack
+    sum tile transpose tril unbind unique unsqueeze where zeros"""
 NAMES = {
     **{name: getattr(torch, name) for name in _AS_THEY_ARE.split()},
     **DTYPES,

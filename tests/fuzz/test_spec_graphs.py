@@ -105,12 +105,15 @@ def compare_costs(spec):
         if figure.formula is not None:
             told = value_of(figure.formula, named(point))
             agrees = {"exact": told == costs[name], "at most": told >= costs[name], "at least": told <= costs[name]}
-            assert agrees["at most" if name == "peak_bytes" else figure.kind], (
+            assert agrees["at most" if figure.formula_is_bound else figure.kind], (
                 f"{name} is {costs[name]} at {point}, not {figure}"
             )
-        if figure.formula is not None and figure.kind == "exact":
+        if figure.kind == "at least":
+            assert figure.at != named(point) or figure.max <= costs[name], f"{name} is {costs[name]}, not {figure}"
+        elif figure.formula is not None and figure.kind == "exact":
             figures = {each: value_of(figure.formula, named(each)) for each in spec.valid}
-            assert figure.max == max(figures.values()) == figures.get(tuple(figure.at.values())), f"wrongly {figure}"
+            assert figure.max == max(figures.values()), f"wrongly {figure}"
+            assert figure.text.isdigit() or figure.max == figures.get(tuple(figure.at.values())), f"wrongly {figure}"
 
 
 def compare(seed):

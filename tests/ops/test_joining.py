@@ -3,7 +3,7 @@ import pytest
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.ops.registry import all_ops
-from tests.ops.harness import Oracle, Skip, compare_all, verdict_at, walked
+from tests.ops.harness import Oracle, compare_all, verdict_at, walked
 
 torch = pytest.importorskip("torch")
 
@@ -18,12 +18,6 @@ def concat(r):
     shapes = [[r.size() if axis in (n, n - len(shape)) else size for n, size in enumerate(shape)] for _ in range(3)]
     parts = [numbered(r, [0] if r.chance(0.1) else r.like(each, 0.1), 0.15) for each in shapes]
     return dict(tensors=parts[: r.int(1, 3)], axis=axis)
-
-
-def real_concat(tensors, axis):
-    if all(each.shape == (0,) for each in tensors) and axis not in (0, -1):
-        raise Skip  # PyTorch skips them all, and so has no rank to check the axis against.
-    return torch.cat(tensors, axis)
 
 
 def stack(r):
@@ -50,7 +44,7 @@ def narrow(x, axis, start, length):
 
 
 ORACLES = [
-    Oracle("concat", concat, real_concat, draws=100, exact=True),
+    Oracle("concat", concat, lambda tensors, axis: torch.cat(tensors, axis), draws=100, exact=True),
     Oracle("stack", stack, lambda tensors, axis: torch.stack(tensors, axis), exact=True),
     Oracle("split", split, lambda x, sizes, axis: x.split(sizes, axis), exact=True, undecided=True),
     Oracle("chunk", along(n=(0, 5)), lambda x, n, axis: x.chunk(n, axis), exact=True, undecided=True),

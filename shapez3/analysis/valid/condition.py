@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.study import Study
 from shapez3.analysis.valid.one_dim import fit
 from shapez3.analysis.valid.phrases import ALWAYS, NEVER, Phrase, conjoin, shortest, spoken
@@ -48,14 +49,18 @@ def valid_set(study: Study, effort: int) -> ValidSet:
     may_fail = any_of(_for_some_data(study.graph, doubt.possible) for doubt in study.doubts)
     needed = conjuncts(negate(study.fails | may_fail))
     described = [_described(solver, group, effort) for group in _independent(needed)]
-    phrase = conjoin(each.phrase for each in described)
+    phrase = _evaluable(solver, conjoin(each.phrase for each in described))
     exact = not study.doubts and all(each.exact for each in described)
     if solver.example(phrase.truth, effort).impossible:
         phrase, exact = NEVER, solver.example(negate(study.fails), effort).impossible
     if exact or not study.doubts:
         return ValidSet(phrase, exact)
     certain = [_described(solver, group, effort) for group in _independent(conjuncts(negate(study.fails)))]
-    return ValidSet(phrase, False, conjoin(each.phrase for each in certain if each.exact))
+    return ValidSet(phrase, False, _evaluable(solver, conjoin(each.phrase for each in certain if each.exact)))
+
+
+def _evaluable(solver: Solver, phrase: Phrase) -> Phrase:
+    return replace(phrase, text=evaluable(phrase.text, phrase.truth, solver))
 
 
 def short_form(study: Study, effort: int) -> Truth:

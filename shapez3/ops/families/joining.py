@@ -30,6 +30,9 @@ def concat(tensors: Tensors, axis: int = 0) -> Tensor:
             if part.rank == 1:
                 require(part.shape[0] == 0, "concat", "ranks differ: {} and {}", higher[0], part)
         parts = higher
+    elif axis not in (0, -1):
+        require(sum(part.shape[0] for part in parts) == 0, "axis", "there is no axis {} in a tensor of rank 1", axis)
+        axis = 0
     return concatenated(parts, axis_of(axis, parts[0].rank))
 
 

@@ -86,7 +86,7 @@ def _figures(cost: CostResult) -> Iterator[tuple[str, str, str, str]]:
     for measure, figure in cost.figures.items():
         title, unit = TITLES[measure]
         where = f"at {sizes_text(figure.at)}" if figure.at and not figure.text.isdigit() else ""
-        yield title, worst_text(figure, unit), where, figure.text
+        yield title, worst_text(figure, unit), where, "at most " * figure.formula_is_bound + figure.text
 
 
 def _heaviest(cost: CostResult) -> Iterator[tuple[str, str, float]]:
