@@ -11,13 +11,14 @@ from shapez3.graph.sources import ValueRange, declare_input
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import blaming, publish_output, require
 from shapez3.ops.registry import ArgumentError
+from shapez3.ops.shapes.scaling import to_float32
 from shapez3.spec.declarations import TensorDeclaration
 from shapez3.spec.evaluator import Evaluator, located
 from shapez3.spec.nodes import Text
 from shapez3.spec.resolver import Resolver
 from shapez3.spec.terms import Term, names_in
 from shapez3.spec.values import Value, as_dtype, as_scalar, describe
-from shapez3.symbolic import Expr, product
+from shapez3.symbolic import Expr, maximum, minimum, product
 
 
 def resolve_tensor(declared: TensorDeclaration, resolver: Resolver) -> None:
@@ -89,11 +90,15 @@ def _value_range(declared: TensorDeclaration, dtype: DType, evaluator: Evaluator
     low, high = (evaluator.size(end) if end else None for end in ends)
     if ends[0] and ends[1] and not any(names_in(ends[0]) + names_in(ends[1])) and high < low:  # type: ignore[operator]
         raise InputError(f"the range {low}..{high} is empty", ends[0].location, f"write `{high}..{low}`")
-    if low is not None and high is not None:
-        require(low <= high, "empty-range", "no value lies in {}..{}", low, high)
     for end, size in zip(ends, (low, high)):
         if end and end.kind == "constant" and isinstance(size, int) and not dtype.limits[0] <= size <= dtype.limits[1]:
             raise InputError(f"{size} does not fit in {dtype}", end.location)
+    if dtype.bits < 64:
+        # A range that grows with a dim can outgrow the dtype, which holds no such values.
+        low = low if low is None else maximum(low, dtype.limits[0])
+        high = high if high is None else minimum(high, dtype.limits[1])
+    if low is not None and high is not None:
+        require(low <= high, "empty-range", "no value lies in {}..{}", low, high)
     return low, high
 
 
@@ -108,7 +113,14 @@ def _elements(term: Term, shape: Shape, dtype: DType, evaluator: Evaluator) -> l
     with located(term):
         if dtype.is_discrete:
             return list(map(evaluator.arithmetic.size, items))
-        return [float(item) if isinstance(item, (int, float)) else None for item in map(as_scalar, items)]
+        return [_held(item, dtype) if isinstance(item, (int, float)) else None for item in map(as_scalar, items)]
+
+
+def _held(number: float, dtype: DType) -> float | None:
+    """What a float of this dtype holds for a written number. Of a narrower one than f32, only 0 and 1 are followed."""
+    if dtype is DType.F32:
+        return to_float32(number)
+    return float(number) if dtype is DType.F64 or number in (0, 1) else None
 
 
 def check_output(declared: TensorDeclaration, tensor: Value, evaluator: Evaluator) -> None:
