@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -52,3 +53,12 @@ def suggestion(word: str, known: Iterable[str]) -> str | None:
     by_lower_case = {name.lower(): name for name in known}
     close = get_close_matches(word.lower(), by_lower_case, n=1)
     return f"did you mean `{by_lower_case[close[0]]}`?" if close else None
+
+
+def nearest_file(path: str) -> str | None:
+    """The suggestion for a path that does not exist, from the names in its folder."""
+    folder, name = os.path.split(path)
+    try:
+        return None if os.path.lexists(path) else suggestion(name, os.listdir(folder or "."))
+    except (OSError, ValueError):
+        return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from shapez3.graph.source import InputError, Location
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import blaming, doubt, publish_output, unknown, warn_if
-from shapez3.onnx.proto import MalformedError, Proto, declared
+from shapez3.onnx.proto import EXPORT_AGAIN, MalformedError, Proto, declared
 from shapez3.onnx.values import OPAQUE, Maybe, Value
 from shapez3.onnx.vetting import LimitError, vet
 from shapez3.onnx.walker import Walker, opsets_of
@@ -68,7 +68,7 @@ class Model:
         return scope
 
     def _malformed(self, error: MalformedError) -> InputError:
-        return InputError(f"the model is malformed: {error}", self.location)
+        return InputError(f"the model is malformed: {error}", self.location, EXPORT_AGAIN)
 
     def _compare(self, info: Proto, tensor: Tensor, named_sizes: Mapping[str, Size]) -> None:
         shape = declared(info).shape

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from shapez3.onnx.proto import MalformedError, Proto
 
 Step = tuple[Proto, list[str], list[str]]  # a node, with the names of its inputs and outputs
 _WITH_SUBGRAPHS = frozenset(("If", "Loop", "Scan", "SequenceMap"))
+_LONGEST_CYCLE_SHOWN = 12
 
 
 def in_running_order(nodes: Sequence[Proto], made: Container[str]) -> Iterator[Step]:
@@ -29,10 +30,18 @@ def in_running_order(nodes: Sequence[Proto], made: Container[str]) -> Iterator[S
                 for name in outputs if waiting else ():
                     ready += waiting.pop(name, ())
     if waiting:
-        pending = {name for stuck in waiting.values() for node in stuck for name in node.output}
+        pending = {name: needed for needed, stuck in waiting.items() for node in stuck for name in node.output}
         if absent := [name for name in waiting if name not in pending]:
             raise MalformedError(f"`{absent[0]}` is used, but nothing makes it")
-        raise MalformedError(f"the nodes that make `{next(iter(waiting))}` form a cycle")
+        raise MalformedError(f"its nodes form a cycle: {_cycle(pending, next(iter(waiting)))}")
+
+
+def _cycle(needs: Mapping[str, str], name: str) -> str:
+    places: dict[str, int] = {}
+    while name not in places:
+        places[name], name = len(places), needs[name]
+    members = list(places)[places[name] :]
+    return " -> ".join([*members[:_LONGEST_CYCLE_SHOWN], *["..."] * (len(members) > _LONGEST_CYCLE_SHOWN), name])
 
 
 def captured(node: Proto) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from shapez3.graph.dtypes import DType
-from shapez3.graph.source import InputError, Location
+from shapez3.graph.source import InputError, Location, nearest_file
 
 Proto: TypeAlias = Any
 
@@ -24,6 +24,9 @@ DTYPES: dict[int, DType] = {
     20: DType.F8E5M2, 21: DType.U4, 22: DType.I4, 23: DType.F4, 24: DType.F8E8M0, 25: DType.U2, 26: DType.I2,
     27: DType.F6, 28: DType.F6,
 }  # fmt: skip
+
+
+EXPORT_AGAIN = "export or download the model again"
 
 
 class MalformedError(Exception):
@@ -85,10 +88,12 @@ def read_model(path: str, named_at: Location | None = None) -> Proto:
         data = Path(path).read_bytes()
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
-        hint = "the path is relative to the contract" if named_at else None
+        hint = (
+            "; ".join(filter(None, (named_at and "the path is relative to the contract", nearest_file(path)))) or None
+        )
         raise InputError(f"cannot read the model `{path}`: {cause}", named_at or place, hint) from None
     if not data:
-        raise InputError("the file is empty", place, "export or download the model again")
+        raise InputError("the file is empty", place, EXPORT_AGAIN)
     if data.startswith(b"version https://git-lfs"):
         raise InputError("this is a Git LFS pointer, not the model", place, "fetch the model with `git lfs pull`")
     try:
@@ -98,5 +103,5 @@ def read_model(path: str, named_at: Location | None = None) -> Proto:
             raise InputError("subgraphs are nested deeper than protobuf's limit of about 30", place) from None
         model = None
     if model is None or not model.HasField("graph") or not model.opset_import:
-        raise InputError("the file is truncated, or is not an ONNX model", place, "export or download the model again")
+        raise InputError("the file is truncated, or is not an ONNX model", place, EXPORT_AGAIN)
     return model

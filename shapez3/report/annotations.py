@@ -32,14 +32,16 @@ def annotations_of(outcome: Any) -> Iterator[Annotation]:
         return location if location and not location.file.startswith("--") else Location(outcome.file)
 
     if isinstance(outcome, Problem):
-        yield Annotation("error", outcome.code, _joined(outcome.message, outcome.hint), place(outcome.location))
+        yield Annotation(
+            "error", outcome.code, _joined(visible(outcome.message), outcome.hint), place(outcome.location)
+        )
         return
     advice = getattr(outcome, "advice", None)
     for finding in outcome.findings:
-        message = _joined(_sentence(finding), advice and plain(advice_notes(advice)), finding.hint)
+        message = _joined(visible(_sentence(finding)), advice and plain(advice_notes(advice)), finding.hint)
         yield Annotation("error", finding.code, message, place(finding.location))
     for notice in outcome.warnings:
-        message = _joined(f"{notice.node}: {notice.message}" if notice.node else notice.message, notice.hint)
+        message = _joined(visible(f"{notice.node}: {notice.message}" if notice.node else notice.message), notice.hint)
         yield Annotation("warning", notice.code, message, place(notice.location))
 
 
@@ -56,7 +58,7 @@ def _joined(*texts: str | None) -> str:
 def as_github(outcome: object) -> Iterator[str]:
     for level, code, message, place in annotations_of(outcome):
         position = {"line": place.line, "col": place.column, "endColumn": place.column + place.width - 1}
-        properties = {"file": place.file, **(position if place.line else {}), "title": f"shapez3: {code}"}
+        properties = {"file": visible(place.file), **(position if place.line else {}), "title": f"shapez3: {code}"}
         listed = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
         yield f"::{level} {listed}::{_escaped(message)}"
 

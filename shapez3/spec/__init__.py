@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from shapez3.graph.program import Overrides, Program
-from shapez3.graph.source import InputError, Location
+from shapez3.graph.source import InputError, Location, nearest_file
 from shapez3.spec import limits
 from shapez3.spec.document import read_document
 from shapez3.spec.program import Spec, collector_paused
@@ -57,8 +57,11 @@ def _read(path: str) -> tuple[str, bytes]:
     try:
         with open(path, "rb") as stream:
             return path, stream.read(limits.FILE_BYTES + 1)
+    except IsADirectoryError:
+        hint = "name one file in it; only `shapez3 check` takes a folder"
+        raise InputError("this is a folder", Location(path), hint) from None
     except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", Location(path)) from None
+        raise InputError(f"cannot read the file: {error.strerror}", Location(path), nearest_file(path)) from None
 
 
 def _as_json(spec: Mapping[str, Any]) -> bytes:

@@ -80,7 +80,8 @@ def read_document(data: bytes, file: str) -> Document:
     if root is None:
         raise InputError("the file is empty", Location(file), "a spec has `inputs` and a `graph`")
     sections = fields_of(root, "a spec", _SECTIONS)
-    if "version" in sections and (version := text_of(sections["version"], "the version")).text != "1":
+    stated = sections.get("version")
+    if stated and not is_empty(stated) and (version := text_of(stated, "the version")).text != "1":
         raise InputError(
             f"version `{version.text}` is not one that this shapez3 reads", version.location, "it reads `1`"
         )

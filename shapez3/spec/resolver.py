@@ -98,7 +98,7 @@ class Resolver:
             raise InputError(f"`{name}` cannot be used here", term.location, self.hidden[1])
         elif name in CONSTANTS:
             term.kind, term.value = "constant", CONSTANTS[name]
-        elif self.blocks is not None and (name.lower() in DTYPE_NAMES or name in _PADDINGS):
+        elif (self.blocks is not None or self.knows_cost) and (name.lower() in DTYPE_NAMES or name in _PADDINGS):
             term.kind = "constant"
         else:
             hint = suggestion(name, [*self.names, *CONSTANTS])
@@ -125,7 +125,10 @@ class Resolver:
         else:
             known = [*FUNCTIONS, *(SCALAR_FORMS if blocks is None else [*blocks, "repeat", *self.ops, *all_ops()])]
             what = "function" if blocks is None else "op or block"
-            raise InputError(f"unknown {what} `{name}`", term.location, suggestion(name, known))
+            hint = (
+                suggestion(name, known) or "an expression is never run as Python, so it calls only what shapez3 knows"
+            )
+            raise InputError(f"unknown {what} `{name}`", term.location, hint)
 
     def argument(self, parameter: Parameter, term: Term) -> None:
         if parameter.kind in ("str", "DType") and term.kind != "constant":

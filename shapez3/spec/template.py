@@ -36,7 +36,7 @@ def _input(declared: Declared, sizes: list[str] | None) -> str:
     if sizes is None:
         return f"  # {key}: [batch, 3]  # the model declares no shape: give one"
     shape = f"[{', '.join(sizes)}]"
-    shape = shape if re.fullmatch(r"\[[\w ,+*/-]*\]", shape) else json.dumps(shape, ensure_ascii=False)
+    shape = shape if re.fullmatch(r"\[[\w ,+*/-]*\]", shape) else _quoted(shape)
     if not declared.dtype.is_integer:
         return f"  {key}: {shape}"
     advice = "`values: LOW..HIGH` if it holds indices" if sizes else "`value: N` if it steers the graph"
@@ -44,4 +44,10 @@ def _input(declared: Declared, sizes: list[str] | None) -> str:
 
 
 def _scalar(text: str) -> str:
-    return text if re.fullmatch(r"[\w./][\w./-]*", text) else json.dumps(text, ensure_ascii=False)
+    return text if re.fullmatch(r"[\w./][\w./-]*", text) else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    """YAML has Python's escapes."""
+    written = json.dumps(text, ensure_ascii=False)
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in written)

@@ -63,6 +63,7 @@ _WORD_AFTER_NUMBER = re.compile(r"\d\.?[a-z]")
 _SLIPS = (
     (r"\.\.(?!\.)(?<!\.\.\.)", "a range is for a dim or for `values`; as a condition, write `1 <= n <= 64`"),
     (r"&&|\|\||!(?!=)", "write `and`, `or` and `not`"),
+    (r"^\d+([x\u00d7]\d+)+$", "a shape is a list: `[1, 3, 224, 224]`"),
     (r"=<|=>", "write `<=` or `>=`"),
     (r"^(?:[^()]|\([^()]*\))*(?<![=<>!])=(?!=)", "to compare, write `==`"),
     (r"(?<![\w.])\d+ ?[a-zA-Z(]|\u00d7", "to multiply, write `*`: `2 * n`, `4 * GiB`"),

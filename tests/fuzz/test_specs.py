@@ -14,8 +14,7 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = [
     *(
         block
-        for page in ("spec-language", "custom-ops")
-        if (ROOT / f"docs/{page}.md").exists()
+        for page in ("spec-language", "own-ops")
         for block in re.findall(r"```yaml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.DOTALL)
     ),
     *(path.read_text("utf-8") for path in sorted(ROOT.glob("specs/broken/*.yaml"))),
