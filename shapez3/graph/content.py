@@ -43,6 +43,7 @@ class Elements:
 class Formula:
     at: Callable[[Probe, Index], Item]
     depth: int = 0
+    ones: Callable[[], Size] | None = None  # of a mask of 0s and 1s that is made from another, how many are 1
     is_listed: ClassVar[bool] = False
 
 

@@ -10,7 +10,7 @@ from shapez3.graph.walk import GiveUp, current
 from shapez3.onnx.proto import MalformedError
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import require_rank
-from shapez3.symbolic import Size, bounds
+from shapez3.symbolic import Size, bounds, same
 
 INDICES = (DType.I32, DType.I64)
 
@@ -78,6 +78,6 @@ def _integers_in(tensor: Tensor, what: str) -> list[Size]:
         return list(tensor.content.items)
     require_dtype(tensor.dtype, INDICES, what)
     counted = Tensor([fixed(size, f"the length of {what}") for size in tensor.shape], tensor.dtype, tensor.content)
-    if counted.shape != tuple(size for size in tensor.shape if type(size) is int):
-        counted.name, counted.from_data, tensor = tensor.name, tensor.from_data, counted
-    return [settle(each) for each in integers(tensor)]
+    counted.name, counted.from_data = tensor.name, tensor.from_data
+    # Two reads of one tensor give the same symbols.
+    return [settle(each) for each in integers(tensor if same(counted.shape, tensor.shape) else counted)]

@@ -28,7 +28,7 @@ class Ratio(NamedTuple):
 
     def is_short(self, dtype: DType) -> Truth:
         """Where it holds, and rounding cannot carry the quotient across an integer or a half."""
-        most = 2 ** (PRECISION[dtype] - 1)
+        most: int = 2 ** (PRECISION[dtype] - 1)
         return self.holds & (self.numerator < most) & (self.numerator > -most)
 
     def is_exact(self, dtype: DType) -> Truth:
@@ -152,7 +152,7 @@ def _ratio(op: str, operands: tuple[Real | float | Size, ...]) -> Ratio | None:
         return _reduced(a + b if op == "add" else a - b, below, holds)
     if op in ("min", "max"):
         return Ratio(minimum(a, b) if op == "min" else maximum(a, b), below, holds)
-    if op in ("mod", "fmod"):
+    if op in ("mod", "fmod") and not same(b, 0):
         return Ratio(ite(op == "mod" or a >= 0, a % b, -(-a % b)), below, holds & (b >= 1))
     return None
 

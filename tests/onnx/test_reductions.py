@@ -54,3 +54,23 @@ def test_compress(axis):
 def test_unique(axis):
     agree_op("Unique", ["a", "b"], outputs=4, dims={"b": (1, 3)} if axis else None, **axis)
     agree_op("Unique", ints(3, 1, 3), outputs=4, sorted=0, **axis)
+
+
+@pytest.mark.parametrize("op", ["Identity", "Tanh"])
+def test_the_uses_of_a_mask_select_as_many(op):
+    nodes = [
+        node(op, "x", "scores"),
+        node("Greater", "scores half", "mask"),
+        node("Unsqueeze", "mask last", "column"),
+        node("Expand", "column pairs", "wide"),
+        node("NonZero", "wide", "places"),
+        node("Not", "mask", "others"),
+        node("Cast", "others", "ones", to=7),
+        node("ReduceSum", "ones", "left_out"),
+        node("Shape", "x", "all"),
+        node("Sub", "all left_out", "kept"),
+        node("Concat", "kept four", "shape", axis=0),
+        node("Reshape", "places shape", "y", allowzero=1),
+    ]
+    inputs = {"x": ["a"], "half": np.float32(0.5), "last": ints(1), "pairs": ints(1, 2), "four": ints(4)}
+    assert set(agree(nodes, inputs).values()) == {"valid"}

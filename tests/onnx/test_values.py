@@ -2,7 +2,11 @@
 
 import pytest
 
-from tests.onnx.oracle import agree, node, np, onnx
+from shapez3.analysis.study import Study
+from shapez3.graph.walk import Clock
+from shapez3.symbolic import evaluate
+from tests.onnx.oracle import agree, model_of, node, np, onnx, runner
+from tests.onnx.programs import program_of
 from tests.onnx.test_movement import ints
 
 CONSTANTS = {
@@ -137,3 +141,15 @@ def test_choices_between_floats():
 def test_the_length_of_a_range_of_floats(step):
     nodes = [node("Cast", "d", "f", to=1), node("Squeeze", "f", "top"), node("Range", "start top step", "r")]
     same_values(*nodes, node("Shape", "r", "v"), most=12, start=np.float32(1), step=np.float32(step))
+
+
+@pytest.mark.parametrize(("op", "operands"), [("ReduceSum", "f"), ("ReduceMax", "f"), ("CumSum", "f axis")])
+def test_whole_floats_are_summed_exactly(op, operands):
+    nodes = [node("Size", "x", "size"), node("Add", "size two", "top"), node("Range", "axis top one", "r")]
+    nodes += [node("Cast", "r", "f", to=1), node(op, operands, "g"), node("Gather", "g m1", "h")]
+    nodes += [node("Cast", "h", "v", to=7), node("ConstantOfShape", "v", "y")]
+    inputs = {"x": ["a"], "two": np.array(2), **{name: CONSTANTS[name] for name in ("axis", "one", "m1")}}
+    model = model_of(nodes, inputs)
+    size = Study(program_of(model, a=(0, 99)), Clock()).graph.cases[0].outputs["y"].shape[0]
+    for a in (0, 5, 99):
+        assert (evaluate(size, {"a": a}),) == runner(model)({"x": np.zeros(a, "f")})[0].shape

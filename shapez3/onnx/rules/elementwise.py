@@ -19,6 +19,7 @@ from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rounding import Rounding, integer_of, order_of
 from shapez3.ops.promotion import same_dtype
 from shapez3.ops.shapes.broadcasting import broadcast, broadcast_to
+from shapez3.ops.shapes.counting import counted_from
 from shapez3.ops.shapes.slicing import require_elements
 from shapez3.symbolic import Size, Truth, absolute, bounds, ite, maximum, minimum, same, truncdiv
 
@@ -122,7 +123,8 @@ def power(base: Tensor, exponent: Tensor) -> Tensor:
         if base.dtype.is_float:
             return computed("mul", base.dtype, x, x) if same(y, 2) else computed("pow", base.dtype, x, y)
         # The kernel multiplies for a square or a cube, and otherwise computes in float64.
-        if type(y) is int and 0 <= y <= _HIGHEST_POWER and (y <= 3 or max(map(abs, bounds(x))) ** y < 2**53):
+        most = min(2**53, base.dtype.limits[1])
+        if type(y) is int and 0 <= y <= _HIGHEST_POWER and (y <= 3 or max(map(abs, bounds(x))) ** y <= most):
             return x**y
         real = computed("pow", DType.F64, computed("cast", DType.F64, x), y)
         return converted(real, DType.F64, base.dtype, now=is_listed(base, exponent))
@@ -238,7 +240,7 @@ _connective("Xor", lambda x, y: (x != 0) & (y == 0) | (x == 0) & (y != 0))
 def logical_not(x: Tensor) -> Tensor:
     result = _arithmetic("", lambda item: ite(item == 0, 1, 0), x, kinds="bool")
     result.free = x.free and Free(x.free.source, ("not", x.free.key))
-    return result
+    return counted_from(x, result, lambda count: x.numel - count)
 
 
 @rule("Where", flops=per_output())

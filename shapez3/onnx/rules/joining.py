@@ -109,8 +109,8 @@ def slice_by_inputs(
         x,
         sizes_in(starts, "the starts"),
         sizes_in(ends, "the ends"),
-        axes and axes_in(axes),
-        steps and sizes_in(steps, "the steps"),
+        None if axes is None else axes_in(axes),
+        None if steps is None else sizes_in(steps, "the steps"),
     )
 
 

@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Collection, Sequence
+from functools import partial, reduce
 
-from shapez3.graph.content import Elements, Index, Item, Probe, can_overflow, derived, unless_wild, where_wild
+from shapez3.graph.content import (
+    Elements,
+    Formula,
+    Index,
+    Item,
+    Probe,
+    any_position,
+    can_overflow,
+    derived,
+    unless_wild,
+    where_wild,
+)
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import known, unknown
 from shapez3.onnx.elements import combined, is_listed
+from shapez3.onnx.enclosures import PRECISION
 from shapez3.onnx.operands import axes_in, fixed, require_kind, size_in
-from shapez3.onnx.reals import computed
+from shapez3.onnx.reals import computed, exact_ratio
 from shapez3.onnx.registry import per_input, rule
+from shapez3.onnx.rounding import integer_of
 from shapez3.ops.shapes.axes import axis_of
+from shapez3.ops.shapes.counting import is_mask, nonzero_count
 from shapez3.ops.shapes.reducing import (
     Fold,
     Row,
@@ -27,7 +41,7 @@ from shapez3.ops.shapes.reducing import (
     total,
 )
 from shapez3.ops.shapes.slicing import Span, sliced
-from shapez3.symbolic import Size, absolute, ite, maximum, minimum, same
+from shapez3.symbolic import Size, absolute, ite, maximum, minimum, product, same
 
 _NUMBERS = "int uint float"
 _ROUNDED = "a sum or a product of integers that is too large for float64 to hold"
@@ -69,12 +83,36 @@ def _accumulated(x: Tensor, axes: set[int], keepdims: bool, dtype: DType, fold: 
     return Tensor(wide.shape, dtype, wide.content if dtype.bits == 64 else combined(wide.shape, dtype, clamped, [wide]))
 
 
+def _as_integers(x: Tensor, axes: Collection[int]) -> Tensor | None:
+    """Floats that are whole, and so few and small that no sum of them along the axes rounds, as integers."""
+    if x.dtype not in PRECISION or not isinstance(x.content, Formula):
+        return None
+    item = Probe().element(x, any_position(x.shape, real=False))
+    ratio = None if item is None else exact_ratio(item)
+    if ratio is None or not same(ratio.denominator, 1):
+        return None
+    count = product(x.shape[axis] for axis in axes)
+    if not known(ratio.holds & (count >= 1) & (absolute(ratio.numerator) * count < 2 ** (PRECISION[x.dtype] - 1))):
+        return None
+    whole = Tensor(x.shape, DType.I64, combined(x.shape, DType.I64, lambda each: integer_of(each, "trunc"), [x]))
+    whole.name, whole.from_data = x.name, x.from_data
+    return whole
+
+
+def _as_floats(whole: Tensor, dtype: DType) -> Tensor:
+    return Tensor(whole.shape, dtype, combined(whole.shape, dtype, partial(computed, "cast", dtype), [whole]))
+
+
 def _folding(fold: Fold | None, on_floats: str | None = None) -> Reduction:
     def reduction(x: Tensor, axes: set[int], keepdims: bool) -> Tensor:
+        if on_floats in ("add", "min", "max") and (whole := _as_integers(x, axes)):
+            return _as_floats(reduced(whole, axes, keepdims, DType.I64, fold), x.dtype)
         if fold and on_floats in ("add", "mul"):
             result = _accumulated(x, axes, keepdims, x.dtype, fold)
         else:
             result = reduced(x, axes, keepdims, x.dtype, fold)
+        if fold is total and x.dtype.is_integer and x.dtype.bits >= 32 and is_mask(x) and same(result.numel, 1):
+            result.content = derived(result.shape, x.dtype, [x], lambda probe, index: nonzero_count(x))
         items = x.content.items if x.dtype.is_float and isinstance(x.content, Elements) else ()
         # The order of a longer sum or product is the kernel's own, and changes how it rounds.
         if on_floats and 1 <= len(items) <= (16 if on_floats in ("min", "max") else 2) and same(result.numel, 1):
@@ -88,9 +126,9 @@ def _extreme(fold: Fold, on_floats: str, end: int) -> Reduction:
     def reduction(x: Tensor, axes: set[int], keepdims: bool) -> Tensor:
         def or_limit(row: Row) -> Size:
             """With no elements, it is an end of the dtype's range."""
-            if same(row.count, 0):
-                return x.dtype.limits[end]
-            return fold(row) if known(row.count >= 1) else ite(row.count >= 1, fold(row), x.dtype.limits[end])
+            if known(row.count >= 1) or not x.dtype.is_discrete:
+                return fold(row)
+            return x.dtype.limits[end] if same(row.count, 0) else ite(row.count >= 1, fold(row), x.dtype.limits[end])
 
         return _folding(or_limit, on_floats)(x, axes, keepdims)
 
@@ -149,6 +187,8 @@ def argmin(x: Tensor, *, axis: int = 0, keepdims: int = 1, select_last_index: in
 def _running(fold: Fold, x: Tensor, along: Tensor, exclusive: int, reverse: int) -> Tensor:
     require_kind(x, _NUMBERS)
     axis = axis_of(fixed(size_in(along, "the axis"), "the axis"), x.rank)
+    if fold is total and (whole := _as_integers(x, [axis])):
+        return _as_floats(_running(fold, whole, along, exclusive, reverse), x.dtype)
     if not x.dtype.is_integer:
         return Tensor(x.shape, x.dtype)
     size = x.shape[axis]

@@ -12,8 +12,13 @@ from shapez3.onnx.operands import axes_in, sizes_in
 from shapez3.onnx.registry import free, rule
 from shapez3.ops.shapes.axes import axes_of, axis_of
 from shapez3.ops.shapes.broadcasting import broadcast
+from shapez3.ops.shapes.counting import copies_of, counted_from
 from shapez3.ops.shapes.reshaping import expanded, permuted, reshaped, resolved_shape, tiled
 from shapez3.symbolic import Cond, Expr, Size, ite, product, same, symbols_in
+
+
+def _reshaped(x: Tensor, shape: Sequence[Size]) -> Tensor:
+    return counted_from(x, reshaped(x, shape))
 
 
 @rule("Reshape", flops=free, moves="view")
@@ -28,7 +33,7 @@ def reshape(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
                 require(size != 0, "reshape", "the 0 in {} copies an axis that {} lacks", tuple(target), x)
             elif (copies := size == 0) is not False:
                 target[axis] = settle(ite(copies, x.shape[axis], size))
-    return reshaped(x, resolved_shape(x.shape, target, _frozen_hint(x, target)))
+    return _reshaped(x, resolved_shape(x.shape, target, _frozen_hint(x, target)))
 
 
 def _hidden_in(target: Sequence[Size]) -> tuple[str, str | None] | None:
@@ -74,17 +79,17 @@ def _frozen_hint(x: Tensor, target: Sequence[Size]) -> str | None:
 @rule("Flatten", flops=free, moves="view")
 def flatten(x: Tensor, *, axis: int = 1) -> Tensor:
     axis = axis if axis == x.rank else axis_of(axis, x.rank)
-    return reshaped(x, (product(x.shape[:axis]), product(x.shape[axis:])))
+    return _reshaped(x, (product(x.shape[:axis]), product(x.shape[axis:])))
 
 
 @rule("Squeeze", flops=free, moves="view")
 def squeeze_by_attribute(x: Tensor, *, axes: Sequence[int] = ()) -> Tensor:
     if not axes:
-        return reshaped(x, [size for size in x.shape if not branch(size == 1)])
+        return _reshaped(x, [size for size in x.shape if not branch(size == 1)])
     dropped = {axis_of(axis, x.rank) for axis in axes}
     for axis in sorted(dropped):
         require(x.shape[axis] == 1, "squeeze", "axis {} has size {}, and cannot be squeezed", axis, x.shape[axis])
-    return reshaped(x, [size for axis, size in enumerate(x.shape) if axis not in dropped])
+    return _reshaped(x, [size for axis, size in enumerate(x.shape) if axis not in dropped])
 
 
 @rule("Squeeze", since=13, flops=free, moves="view")
@@ -96,7 +101,7 @@ def squeeze(x: Tensor, axes: Tensor | None = None) -> Tensor:
 def unsqueeze_by_attribute(x: Tensor, *, axes: Sequence[int]) -> Tensor:
     rank, sizes = x.rank + len(axes), iter(x.shape)
     added = axes_of(axes, rank)
-    return reshaped(x, [1 if axis in added else next(sizes) for axis in range(rank)])
+    return _reshaped(x, [1 if axis in added else next(sizes) for axis in range(rank)])
 
 
 @rule("Unsqueeze", since=13, flops=free, moves="view")
@@ -109,14 +114,15 @@ def transpose(x: Tensor, *, perm: Sequence[int] | None = None) -> Tensor:
     order = list(range(x.rank))[::-1] if perm is None else perm
     if sorted(order) != list(range(x.rank)):
         refuse("axis", "{} is no permutation of the axes of {}", tuple(order), x)
-    return permuted(x, order)
+    return counted_from(x, permuted(x, order))
 
 
 @rule("Expand", flops=free, moves="view")
 def expand(x: Tensor, shape: Tensor) -> Tensor:
     target = sizes_in(shape)
     require_sizes(target)
-    return expanded(x, broadcast(x.shape, target))
+    full = broadcast(x.shape, target)
+    return counted_from(x, expanded(x, full), lambda count: count * copies_of(x.shape, full))
 
 
 @rule("Tile", flops=free)

@@ -17,8 +17,9 @@ from shapez3.onnx.registry import free, rule
 from shapez3.onnx.rounding import integer_of, order_of
 from shapez3.onnx.values import Value
 from shapez3.ops.promotion import same_dtype
+from shapez3.ops.shapes.counting import counted_from
 from shapez3.ops.shapes.filling import filled, progression
-from shapez3.symbolic import ceildiv, ite, maximum, same
+from shapez3.symbolic import Size, ceildiv, ite, maximum, same
 
 _ZERO_STEP = "a range has a step of 0"
 
@@ -116,15 +117,19 @@ def _cast(x: Tensor, dtype: DType) -> Tensor:
     content = combined(x.shape, dtype, lambda item: converted(item, x.dtype, dtype, now=now), [x])
     # Nothing that is not zero becomes zero.
     keeps_zeros = DType.BOOL in (x.dtype, dtype) or (x.dtype.is_integer and dtype in PRECISION)
-    return Tensor(x.shape, dtype, content, free=x.free if keeps_zeros and content is not None else None)
+    return counted_from(x, Tensor(x.shape, dtype, content, free=x.free if keeps_zeros and content else None))
 
 
-@rule("Cast", ignores="saturate round_mode", flops=lambda y, x, **attributes: 0 if y.dtype is x.dtype else y.numel)
+def _cast_flops(y: Tensor, x: Tensor, /, *like: Tensor, **attributes: object) -> Size:
+    return 0 if y.dtype is x.dtype else y.numel
+
+
+@rule("Cast", ignores="saturate round_mode", flops=_cast_flops)
 def cast(x: Tensor, *, to: int) -> Tensor:
     return _cast(x, dtype_of(to))
 
 
-@rule("CastLike", ignores="saturate round_mode", flops=lambda y, x, like: 0 if y.dtype is x.dtype else y.numel)
+@rule("CastLike", ignores="saturate round_mode", flops=_cast_flops, reads=1)
 def cast_like(x: Tensor, like: Tensor) -> Tensor:
     return _cast(x, like.dtype)
 

@@ -11,10 +11,10 @@ from shapez3.ops.promotion import BOOLS, FLOATS, NUMBERS, require_dtype
 from shapez3.ops.registry import no_flops, op
 from shapez3.ops.shapes.axes import axis_of
 from shapez3.ops.shapes.broadcasting import broadcast
-from shapez3.ops.shapes.counting import distinct, nonzero_count, nonzero_position
+from shapez3.ops.shapes.counting import copies_of, distinct, nonzero_count, nonzero_position
 from shapez3.ops.shapes.reshaping import expanded
 from shapez3.ops.shapes.slicing import Span, sliced
-from shapez3.symbolic import Size, ceil_log2, ite, product, same
+from shapez3.symbolic import Size, ceil_log2, same
 
 
 @op(flops=no_flops)
@@ -30,10 +30,8 @@ def masked_select(x: Tensor, mask: Tensor) -> Tensor:
     """The elements where a boolean mask is true, as a vector. The two broadcast, and a mask always selects as many."""
     require_dtype(mask.dtype, [DType.BOOL], "the mask")
     shape = broadcast(x.shape, mask.shape)
-    own = (1,) * (len(shape) - mask.rank) + mask.shape
     # An element of a stretched mask selects all its copies or none.
-    copies = product(1 if same(size, full) else ite(size == 1, full, 1) for size, full in zip(own, shape))
-    count = nonzero_count(mask) * copies
+    count = nonzero_count(mask) * copies_of(mask.shape, shape)
     values, wide = expanded(x, shape), mask if same(mask.shape, shape) else expanded(mask, shape)
 
     def at(probe: Probe, index: Index) -> Item:

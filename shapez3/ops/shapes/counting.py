@@ -2,21 +2,48 @@
 
 from __future__ import annotations
 
-from shapez3.graph.content import Elements, Index, Item, Probe, any_position, rearranged
-from shapez3.graph.tensor import Tensor
+from collections.abc import Callable
+
+from shapez3.graph.content import Elements, Formula, Index, Item, Probe, any_position, rearranged
+from shapez3.graph.dtypes import DType
+from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import known, unknown
 from shapez3.graph.walk import current
 from shapez3.ops.shapes.reshaping import unflat_index
-from shapez3.symbolic import Expr, Size, ite, maximum, minimum
+from shapez3.symbolic import Expr, Size, ite, maximum, minimum, product, same
 
 
 def nonzero_count(mask: Tensor) -> Size:
     """Exact where the elements are known; otherwise one symbol for all uses of the mask."""
+    if isinstance(mask.content, Formula) and mask.content.ones:
+        return mask.content.ones()
     what = f"the number of elements that `{mask.name}` selects"
     if mask.free:
         return unknown(what, 0, mask.numel, key=("count", mask.free.key), source=(mask.free.source,))
     count = _known_count(mask)
     return unknown(what, 0, mask.numel, key=("count", mask.content or mask, mask.shape)) if count is None else count
+
+
+def is_mask(x: Tensor) -> bool:
+    return x.dtype is DType.BOOL or (isinstance(x.content, Formula) and x.content.ones is not None)
+
+
+def counted_from(source: Tensor, result: Tensor, count: Callable[[Size], Size] = lambda n: n) -> Tensor:
+    """A new result, marked so that it selects `count(n)` elements if it is made from a mask that selects n.
+
+    `x[mask] = y[mask]` is valid only because each use of the mask agrees.
+    """
+    content = result.content
+    if is_mask(source) and result.dtype.is_discrete and not isinstance(content, Elements):
+        content = content or Formula(lambda probe, index: unknown(f"an element of `{source.name}`", 0, 1))
+        result.content = Formula(content.at, content.depth + 1, lambda: count(nonzero_count(source)))
+    return result
+
+
+def copies_of(shape: Shape, stretched: Shape) -> Size:
+    """How often broadcasting repeats each element."""
+    own = (1,) * (len(stretched) - len(shape)) + shape
+    return product(1 if same(size, full) else ite(size == 1, full, 1) for size, full in zip(own, stretched))
 
 
 def _known_count(mask: Tensor) -> Size | None:
