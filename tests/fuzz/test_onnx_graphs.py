@@ -24,7 +24,7 @@ from tests.onnx.oracle import DEPARTURES, Input, model_of, np
 from tests.onnx.programs import program_of
 from tests.programs import FunctionProgram
 
-TIMEOUT = 10
+TIMEOUT = 5
 FEW_DRAWS, MANY_DRAWS = 4, 600  # of the data; many only to find the failure that shapez3 tells of
 LARGEST_RUN = 300
 READS_DATA = {"NonZero", "Compress", "ArgMax", "ArgMin", "TopK", "Greater"}

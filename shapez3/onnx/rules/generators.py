@@ -25,7 +25,7 @@ def random(*, shape: Sequence[int], dtype: int = 1) -> Tensor:
     return Tensor(shape, require_dtype(dtype_of(dtype), FLOATS, "`dtype`"))
 
 
-@rule("RandomNormalLike", "RandomUniformLike", ignores=_DISTRIBUTION, flops=free, moves="result")
+@rule("RandomNormalLike", "RandomUniformLike", ignores=_DISTRIBUTION, flops=free, moves="result", reads=0)
 def random_like(x: Tensor, *, dtype: int = 0) -> Tensor:
     return Tensor(x.shape, require_dtype(dtype_of(dtype) if dtype else x.dtype, FLOATS, "the result"))
 
@@ -47,7 +47,7 @@ def multinomial(x: Tensor, *, sample_size: int = 1, dtype: int = 6) -> Tensor:
     return Tensor((batch, sample_size), kind, between("a class that is drawn", 0, classes - 1))
 
 
-@rule("EyeLike", since=9, flops=free, moves="result")
+@rule("EyeLike", since=9, flops=free, moves="result", reads=0)
 def eye_like(x: Tensor, *, dtype: int = 0, k: int = 0) -> Tensor:
     shape, kind = sizes(x, 2), dtype_of(dtype) if dtype else x.dtype
     if not kind.is_discrete:

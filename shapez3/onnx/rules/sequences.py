@@ -9,7 +9,7 @@ from shapez3.graph.content import Elements, any_position, integers
 from shapez3.graph.dtypes import DType
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import branch, known, refuse, repeated, require, settle
+from shapez3.graph.tracer import branch, known, refuse, repeated, require, settle, warn
 from shapez3.graph.walk import GiveUp, Halt, current
 from shapez3.onnx.choices import chosen, scalar_of
 from shapez3.onnx.proto import MalformedError, Proto, declared, dtype_of
@@ -122,15 +122,22 @@ def split_to_sequence(value: Value, split: Value | None = None, *, axis: int = 0
     x = _as_tensor(value)
     axis = axis_of(axis, x.rank)
     size = x.shape[axis]
+    is_even = split is None or _as_tensor(split).rank == 0
+    drops_axis = is_even and not keepdims
 
     def piece(first: Size, length: Size) -> Tensor:
         part = sliced(x, {axis: Span(first, length)})
-        part = part if keepdims or split is not None else reshaped(part, replaced(x.shape, axis))
+        part = reshaped(part, replaced(x.shape, axis)) if drops_axis else part
         return like(x, part.shape, part.content)
 
-    if split is None or _as_tensor(split).rank == 0:
+    if is_even:
         each = 1 if split is None else scalar_of(_as_tensor(split), "`split`")
         require(each >= 1, "split", "pieces must have a positive size, not {}", each)
+        if drops_axis and split is not None:
+            message = "the pieces lose their axis, as in ONNX Runtime; the ONNX spec ignores `keepdims` beside `split`"
+            warn("runtime-only", message, "leave `split` out")
+            fits = (each == 1) | (size == 1) | (x.numel == 0)
+            require(fits, "split", "pieces of {} cannot lose axis {} of {}", each, axis, x)
         if known(size % each == 0):
             return TensorList(size // each, lambda place: piece(place * each, each), x.dtype)
         return TensorList(ceildiv(size, each), lambda n: piece(n * each, minimum(each, size - n * each)), x.dtype)

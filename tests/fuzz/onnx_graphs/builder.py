@@ -131,6 +131,11 @@ class Builder:
             return self.op("Clip", x, self.operand(), self.operand(depth, (2, 3, 5)))
         if way < 0.5 and self.opset >= 18:
             return self.op(self.pick("BitwiseAnd", "BitwiseOr", "BitwiseXor"), x, self.operand())
+        if way < 0.52 and self.opset >= 12:
+            return self.op("Pow", x, self.constant(self.pick(0, 1, 2, 2, 3)))
+        if way < 0.54 and self.opset >= 10:
+            vast = self.op(self.pick("Mul", "Add"), x, self.constant(self.pick(END, -END, 6364136223846793005)))
+            return self.op("Mod", vast, self.constant(self.pick(3, 5, 8)), fmod=self.pick(0, 1))
         since = {"Mod": 10, "Min": 12, "Max": 12}
         names = ("Add", "Add", "Sub", "Sub", "Mul", "Div", "Div", "Mod", "Mod", "Min", "Max")
         op = self.pick(*(name for name in names if self.opset >= since.get(name, 0)))

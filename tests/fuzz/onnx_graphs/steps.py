@@ -183,9 +183,10 @@ def reduced(b):
     if x.dtype == "float32":
         return b.op(b.pick("ArgMax", "ArgMin"), x, rank=x.rank - 1 + keep, dtype="int64", axis=axis, keepdims=keep)
     op = b.pick("ReduceSum", "ReduceSum", "ReduceMax", "ReduceMin", "ReduceProd")
-    if op != "ReduceSum":  # else an empty input gives an end of the range of int64, as do long products
-        x = b.cast(b.op("Max", b.cast(x, "float32"), b.constant(-1, "float32")), "int64") if b.chance(0.2) else x
-    return b.with_axes(op, x, [axis], x.rank - 1 + keep, keepdims=keep)
+    op = b.pick("ReduceL1", "ReduceSumSquare", "ReduceMean") if b.chance(0.15) else op
+    x = b.cast(x, b.pick("int64", "int64", "int32", "float32"))
+    axes = list(range(x.rank)) if b.chance(0.4) else [axis]
+    return b.cast(b.with_axes(op, x, axes, x.rank - len(axes) * (1 - keep), keepdims=keep), "int64")
 
 
 def looked_up(b):
@@ -262,12 +263,40 @@ def looped(b):
     return results[0]
 
 
+def scanned(b):
+    x, start = b.tensor("int64", most=2), b.operand()
+    state, row = b.fresh("s", 0), b.fresh("row", x.rank - 1)
+
+    def body():
+        b.sizes.append(state)
+        (b.tensors if row.rank else b.sizes).append(row)
+        if b.chance(0.5):
+            add_step(b, (looked_up, sliced, source))
+        return [b.op("Add", state, b.operand()), b.arithmetic(row)]
+
+    attributes = {"scan_input_axes": [b.r.randrange(x.rank)], "scan_input_directions": [b.pick(0, 1)]}
+    attributes |= {"scan_output_axes": [b.r.randrange(x.rank)], "body": b.subgraph([state, row], body)}
+    last, stack = b.several("Scan", [start, x], [(0,), (x.rank,)], num_scan_inputs=1, **attributes)
+    b.sizes.append(last)
+    return stack
+
+
+def one_hot(b):
+    x = b.tensor("int64", most=2)
+    values = b.constant([b.pick(0, 1), b.pick(1, 3)])
+    return b.op("OneHot", x, b.operand(1, (2, 3)), values, rank=x.rank + 1, axis=b.r.randint(-1, x.rank))
+
+
 def sequenced(b):
     if b.opset < 11:
         return None
     x = b.tensor(b.pick("float32", "int64"), most=3)
     axis, sequence = b.axis(x), [(None, x.dtype)]
-    (items,) = b.several("SplitToSequence", [x, b.operand(0, (1, 2, 3))], sequence, axis=axis)
+    split, keep = [b.operand(0, (1, 2, 3))] * b.pick(0, 1, 1), x.rank == 1 or b.chance(0.6)
+    (items,) = b.several("SplitToSequence", [x, *split], sequence, axis=axis, keepdims=int(keep))
+    if not keep:
+        x = b.op("SequenceAt", items, b.constant(0), rank=x.rank - 1)
+        axis = b.axis(x)
     if b.chance(0.4):
         (items,) = b.several("SequenceInsert", [items, _changed(b, x), *[b.operand()] * b.pick(0, 1)], sequence)
     if b.chance(0.3):
@@ -283,7 +312,7 @@ PLAIN_STEPS = (
     *(sliced, reshaped, expanded, padded, joined, split, moved, combined, windowed, resized, reduced, selected),
     *(sliced, source, source, source, computed, computed, computed, looked_up, looked_up),
 )
-STEPS = (*PLAIN_STEPS, branched, looped, looped, sequenced)
+STEPS = (*PLAIN_STEPS, branched, looped, looped, scanned, one_hot, sequenced)
 
 
 def add_step(b, steps=STEPS):
