@@ -7,6 +7,7 @@ import itertools
 import random
 from collections import Counter
 from contextlib import closing
+from functools import lru_cache, partial
 
 import pytest
 
@@ -20,7 +21,7 @@ from shapez3.symbolic import Expr, all_of, ceil_log2, evaluate, isqrt
 from tests.fuzz.harness import seeds
 from tests.fuzz.onnx_graphs.runtime import Runtime, Unanswered
 from tests.fuzz.onnx_graphs.steps import drawn_graph
-from tests.onnx.oracle import DEPARTURES, Input, model_of, np
+from tests.onnx.oracle import DEPARTURES, Input, model_of
 from tests.onnx.programs import program_of
 from tests.programs import FunctionProgram
 
@@ -44,8 +45,12 @@ STRICTER = {
 }
 
 
+_FUNCTIONS = {"isqrt": isqrt, "ceil_log2": ceil_log2}
+_compiled = lru_cache(1000)(partial(compile, filename="<size>", mode="eval"))
+
+
 def value_of(text, point):
-    return eval(str(text), {"isqrt": isqrt, "ceil_log2": ceil_log2}, dict(point))
+    return eval(_compiled(text), _FUNCTIONS, point) if isinstance(text, str) else text
 
 
 class Comparison:
@@ -105,34 +110,33 @@ class Comparison:
             elif fails or (valid.exact and not is_allowed):
                 self.confirm_failure(point, f"not `{valid.condition}`")
             else:
-                self.compare_shapes(result.outputs, point, real)
-                passing += [(point, arrays) for arrays in real]
+                self.compare_shapes(result.outputs, point, real.shapes)
+                passing.append((point, real.samples))
             if is_allowed:
                 _assert_within(valid.dims, point)
-        for point, arrays in self.r.sample(passing, min(len(passing), 6)):
-            self.compare_elements(point, arrays)
+        for point, samples in self.r.sample(passing, min(len(passing), 6)):
+            self.compare_elements(point, samples)
         return result.verdict, bool(passing)
 
     def compare_shapes(self, outputs, point, real):
         for n, name in enumerate(self.names):
             if name in outputs and outputs[name].shape is not None:
                 shape = [value_of(size, point) for size in outputs[name].shape]
-                for array in (arrays[n] for arrays in real):
-                    fits = len(shape) == array.ndim and all(a in (None, b) for a, b in zip(shape, array.shape))
-                    assert fits, f"`{name}` is {outputs[name].text}, but {array.shape} at {point}"
+                for own in (shapes[n] for shapes in real):
+                    fits = len(shape) == len(own) and all(a in (None, b) for a, b in zip(shape, own))
+                    assert fits, f"`{name}` is {outputs[name].text}, but {own} at {point}"
 
-    def compare_elements(self, point, arrays):
+    def compare_elements(self, point, samples):
         """An integer that is followed is the real one, or can be where data decides it."""
         graph = self.study.graph
         for case in graph.cases:
             elements = self.elements.get(case, {})
             if graph.unknowns_in(case.guard) or not evaluate(case.guard, point):
                 continue
-            for name, array in zip(self.names, arrays):
-                if name in elements and array.size:
-                    (place, item), index = elements[name], [self.r.randrange(size) for size in array.shape]
+            for name, sample in zip(self.names, samples):
+                if name in elements and sample:
+                    (place, item), (index, real) = elements[name], sample
                     at = point | {i.atom.name: n for i, n in zip(place, index) if isinstance(i, Expr)}
-                    real = int(np.asarray(array[tuple(index)]))
                     if all(each.symbol.name in at for each in graph.unknowns_in(item)):
                         assert evaluate(item, at) == real, f"`{name}`{index} is {real} at {point}, not {item}"
                     elif self.r.random() < 0.3:

@@ -141,6 +141,7 @@ def split_to_sequence(value: Value, split: Value | None = None, *, axis: int = 0
         if known(size % each == 0):
             return TensorList(size // each, lambda place: piece(place * each, each), x.dtype)
         return TensorList(ceildiv(size, each), lambda n: piece(n * each, minimum(each, size - n * each)), x.dtype)
+    assert split is not None
     if _as_tensor(split).rank != 1:
         refuse("rank", "`split` must be a scalar or a vector, but is {}", split)
     lengths = integers(_as_tensor(split))

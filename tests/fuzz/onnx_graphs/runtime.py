@@ -5,12 +5,19 @@ import resource
 import signal
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from random import Random
+from typing import NamedTuple
 
 from tests.onnx.oracle import np, runner
 from tests.onnx.programs import size_of
 
 SECONDS, MOST_BYTES, MOST_ELEMENTS = 2, 2**31, 10**5
 EXHAUSTED = ("alloc", "Integer overflow", "size overflow", "max_size")
+
+
+class Outputs(NamedTuple):
+    shapes: set  # of all the outputs, for each draw of the data
+    samples: list  # one element of each, for one draw
 
 
 class Unanswered(Exception):
@@ -33,14 +40,22 @@ def _arrays(inputs, point, draw):
     return arrays
 
 
+def _sample(array, r):
+    """The index and the value of one element, if there are integers."""
+    if not array.size or array.dtype.kind == "f":
+        return None
+    index = tuple(r.randrange(size) for size in array.shape)
+    return index, int(array[index])
+
+
 def _runs(proto, inputs, points, draws):
     signal.setitimer(signal.ITIMER_PROF, SECONDS)
     try:
-        run, found = runner(proto), []
+        run, found, r = runner(proto), [], Random(0)
     except Exception as error:
         raise Unanswered("not implemented") from error
     for point in points:
-        found.append([])
+        found.append(Outputs(set(), []))
         for draw in range(draws):
             result = run(_arrays(inputs, point, draw))
             if isinstance(result, Exception):
@@ -50,8 +65,9 @@ def _runs(proto, inputs, points, draws):
                 break
             if any(each.size > MOST_ELEMENTS for each in result):
                 raise Unanswered("too large")
-            found[-1].append(result)
-    signal.setitimer(signal.ITIMER_PROF, 0)
+            found[-1].shapes.add(tuple(each.shape for each in result))
+            if draw == len(found) % draws:
+                found[-1].samples.extend(_sample(each, r) for each in result)
     return found
 
 
@@ -60,7 +76,7 @@ class Runtime:
         self._pool = None
 
     def runs(self, proto, inputs, points, draws):
-        """For each point, the outputs for each draw of the data; or the error, if one draw fails."""
+        """For each point, its `Outputs`; or the error, if one draw of the data fails."""
         if self._pool is None:
             limit = resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES)
             self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), resource.setrlimit, limit)
