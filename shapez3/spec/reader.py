@@ -20,6 +20,8 @@ from shapez3.spec.nodes import Items, Node, Source, Table, Text, is_empty
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 # Word processors and web pages put these in text that is pasted from them.
 _PASTED = str.maketrans("\u00a0\u202f\u2009\u2018\u2019\u201c\u201d\u2212", "   ''\"\"-")
+# JSON writes a character beyond U+FFFF as two escapes, which YAML refuses.
+_ESCAPED_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 
 
 def read_tree(data: bytes, file: str) -> Node | None:
@@ -34,6 +36,8 @@ def read_tree(data: bytes, file: str) -> Node | None:
         raise InputError(f"the file is not {error.encoding.upper()} text", place, "save it as UTF-8") from None
     if not text.isascii():
         text = text.translate(_PASTED)
+    if "\\u" in text and text.lstrip().startswith("{"):
+        text = _ESCAPED_PAIR.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text)
     source = Source(file, _LINE_BREAK.split(text))
     try:
         return _Builder(source).build(yaml.CBaseLoader(text))

@@ -53,7 +53,7 @@ def assert_refused(content, cause, cure, flags="", target=FILE):
     [finding] = record["findings"]
     assert (status, record["verdict"]) == (2, "error"), text
     assert cause in finding["message"] and cause in text
-    assert cure in finding["hint"] and cure in text
+    assert cure in (finding["hint"] or "") and cure in text
 
 
 VARIANTS = {
@@ -163,6 +163,7 @@ def test_a_mistake_in_a_graph(new, cause, cure):
         ("--input x=nx4", "shape", "["),
         ("--input x=1x4", "cannot read", "a shape is a list"),
         ("--assume 'N > 3'", "unknown name `N`", "`n`?"),
+        ("--assume 'n\udce9 > 3'", "cannot read", ""),
         ("--assume n=3", "cannot read", "`==`"),
         ("--assume 'n > 2000'", "no sizes satisfy", "loosen or remove"),
         ("--assert 'numel(zz) > 3'", "unknown name `zz`", "`z`?"),

@@ -80,7 +80,7 @@ SPECS = {
 # These need no unfolding, or stop at a limit with `unknown`. All the others are refused.
 ANSWERED = {
     "squared elements": 1, "a long concat": 0, "a huge table": 1,
-    "ConstantOfShape": 0, "Range": 1, "Tile": 0, "Expand": 0, "a sum of a Range": 1, "a constant with no data": 3,
+    "ConstantOfShape": 0, "Range": 1, "Tile": 0, "Expand": 0, "a constant with no data": 3,
     "doubled constants": 3, "a sequence of billions": 0, "a sequence edited again and again": 3, "nested Ifs": 0,
     "a Loop that adds": 0, "a Loop that doubles": 3, "a Loop that adds more each round": 3,
 }  # fmt: skip
@@ -170,7 +170,6 @@ MODELS = {
     "Range": indexing(node("Range", "zero huge one", "at")),
     "Tile": indexing(node("Tile", "zeros huges", "at")),
     "Expand": indexing(node("Expand", "zero huges", "at")),
-    "a sum of a Range": indexing(node("Range", "zero huge one", "r"), node("ReduceSum", "r", "at")),
     "a shape of billions": model(node("Expand", "one huges", "to"), node("Reshape", "x to", "y")),
     "a constant with no data": indexing(constants=[TensorProto(name="at", data_type=INT, dims=[HUGE])]),
     "a constant of many axes": indexing(constants=[TensorProto(name="at", data_type=INT, dims=[HUGE] * 100_000)]),

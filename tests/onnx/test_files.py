@@ -105,11 +105,31 @@ def test_a_model_cut_anywhere_is_bad_input():
         ([node("Add", "x w", "y")], "nothing makes it"),
         ([node("Add", "x b", "a"), node("Relu", "a", "b"), node("Relu", "a", "y")], "cycle"),
         ([node("MatMul", "x", "y")], "inputs that the op takes"),
+        ([node("Max", "x _ x", "y")], "left out"),
+        ([node("Concat", "x x", "y", axis=[0])], "INTS, not INT"),
     ],
 )
 def test_a_malformed_graph_is_bad_input(nodes, said):
     with pytest.raises(InputError, match=said):
         check(load(model_of(nodes, {"x": ["n"]})))
+
+
+def test_a_name_must_be_text_but_a_note_need_not():
+    noted = node("Add", "x z", "y", name="NAME", doc_string="C:/NOTE/net.py(12): forward")
+    data = model_of([noted], {"x": ["n"], "z": [3]}).SerializeToString()
+    Path("m.onnx").write_bytes(data.replace(b"NOTE", b"caf\xe9"))
+    assert check(load("m.onnx")).findings[0].origin == "C:/caf\ufffd/net.py:12"
+    Path("m.onnx").write_bytes(data.replace(b"NAME", b"caf\xe9"))
+    with pytest.raises(InputError, match="not UTF-8"):
+        load("m.onnx")
+
+
+def test_an_offset_of_endless_digits_is_not_in_the_file():
+    save_embedder()
+    model = onnx.load("m.onnx", load_external_data=False)
+    model.graph.initializer[0].external_data.add(key="offset", value="9" * 5000)
+    Path("m.onnx").write_bytes(model.SerializeToString())
+    assert check(load("m.onnx")).verdict == "unknown"
 
 
 def test_nodes_may_be_in_any_order():

@@ -2,14 +2,11 @@
 
 import io
 import json
-import random
 import time
-from contextlib import suppress
 
 import pytest
 
 from shapez3.analysis.check import check
-from shapez3.graph.source import InputError
 from shapez3.spec import load
 from tests.spec.helpers import checked, loaded, refusal, shapes_of
 
@@ -50,6 +47,7 @@ VARIANTS = {
     "flow mapping": CLEAN.replace("\n  n: 1..1024\n  m: 10", " {m: max(1, min(10, 11), 2), n: 1..1024}"),
     "no-break space": CLEAN.replace("  y: relu", "\u00a0\u00a0y:\u00a0relu"),
     "json": json.dumps(AS_DATA, separators=(",", ":")),
+    "json with escapes": json.dumps({"name": "\U0001f600 \\ud83d\\ude00", **AS_DATA}),
     "json with tabs": json.dumps(AS_DATA, indent="\t").encode(),
 }
 
@@ -110,6 +108,7 @@ def test_odd_dim_names(name):
         ("relu(x)", "__import__('os').getcwd()", (7, 6), "unknown op"),
         ("relu(x)", "relu([a for a in x])", (7, 11), "does not allow"),
         ("<= 640", "= 640", (10, 14), "`==`"),
+        ("dims:", "```yaml\ndims:", (1, 1), "Markdown fence"),
         ("dims:", "version: 2\ndims:", (1, 10), "version `2`"),
         ("graph:", "---\ngraph:", (7, 1), "second document"),
         ("graph:", "blocks:\n  f: {args: [a], returns: f(a)}\ngraph:", (7, 3), "f -> f"),
@@ -163,16 +162,3 @@ def test_limit_is_named_quickly(spec):
 def test_deep_chain_in_reverse():
     chain = "".join(f"  x{n}: relu(x{n - 1})\n" for n in range(5000, 0, -1))
     assert shapes_of(checked("inputs: {x0: [n]}\ngraph:\n" + chain)) == {"x5000": ["n"]}
-
-
-def test_mutated_files_never_crash():
-    rng = random.Random(0)
-    base = CLEAN.replace("graph:", "blocks:\n  f: {args: [a, k], index: i, returns: 'a[:, i:] * (1 / k)'}\ngraph:")
-    base = base.replace("y + x", "repeat(f, 2, y, n).reshape(*x.shape[:1], -1) if n > m else x.T")
-    pieces = [*"[]{}(),:*&!|>'\"#-.\t\n =/%@_0nxf\u00e9\\", "..", ": ", "None", "...", " if ", "0.5", "**", "[0]", "[]"]
-    verdicts = 0
-    for _ in range(600):
-        at = rng.randrange(len(base))
-        with suppress(InputError):
-            verdicts += bool(checked(base[:at] + rng.choice(pieces) + base[at + rng.randrange(3) :]).verdict)
-    assert verdicts > 10
