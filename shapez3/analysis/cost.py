@@ -50,6 +50,8 @@ def cost_of(study: Study, by: Grouping | None) -> CostResult:
         c for c in study.graph.cases if (c.complete or c.given_up) and not solver.example(c.guard & valid).impossible
     ]
     ledger = _Ledger(study, {case: Account(case) for case in cases}, valid)
+    if not cases:  # no run was followed to the end, though not all are known to fail
+        return CostResult(file, findings=ledger.findings())
     flops, point = ledger.figure(lambda account: [account.flops], ledger.is_whole("flops"))
     peak_bytes, peak_point = ledger.peak_figure()
     point = point or solver.smallest(valid).point

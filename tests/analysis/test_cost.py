@@ -6,8 +6,10 @@ import pytest
 
 from shapez3.analysis.bounds import bounds
 from shapez3.analysis.cost import cost
+from shapez3.graph.tracer import limit, refuse
 from shapez3.spec import load
 from tests.analysis.drawing import draw_spec, every_run, measured, value_of
+from tests.programs import FunctionProgram
 from tests.spec.helpers import checked, loaded, refusal
 
 SPECS = Path(__file__).parents[2] / "specs"
@@ -125,3 +127,12 @@ def test_every_architecture_gets_exact_costs(path):
 
 def test_the_flops_of_llama_fit_on_a_line():
     assert len(cost(load(SPECS / "llama-3-8b.yaml")).flops.formula) <= 80
+
+
+def test_a_graph_that_no_run_gets_through_has_no_cost_even_where_its_failure_is_in_doubt():
+    def doubted(n):
+        limit(n > 9, "not-followed", "only large sizes are followed")
+        refuse("shape", "never")
+
+    result = cost(FunctionProgram(doubted, n=(1, 20)))
+    assert (result.flops, result.exact, result.findings[0].code) == (None, False, "not-followed")
