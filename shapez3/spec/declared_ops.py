@@ -213,14 +213,19 @@ def _require_dtype(argument: Argument, tensor: Tensor, allowed: list[DType]) -> 
     require(tensor.dtype in allowed, "dtype", "`{}` is {}, but must be {}", argument.name, tensor.dtype.label, names)
 
 
+class _RoundingDown(Arithmetic):
+    def require_exact(self, a: Size, b: Size) -> None:
+        pass
+
+
 def _count(flops: Term, scope: dict[str, Value]) -> Size | None:
     """A cost decides no verdict: a division in it rounds down, and one that cannot be worked out is not known."""
 
     def insist(condition: Truth, code: str, *message: object) -> None:
-        if code != "division" and not known(condition):
+        if not known(condition):
             raise GiveUp(code)
 
     try:
-        return Evaluator(scope, Arithmetic(insist)).size(flops)
+        return Evaluator(scope, _RoundingDown(insist)).size(flops)
     except GiveUp:
         return None

@@ -123,7 +123,7 @@ class Arithmetic:
             return ite(value, 1, 0)
         if isinstance(value, Quotient):
             for a, b in value.divisions:
-                self.require(self.remainder(a, b) == 0, "division", "{} is not divisible by {}", a, b)
+                self.require_exact(a, b)
             return value.whole
         hint = None
         if isinstance(value, (float, Fraction)):
@@ -135,6 +135,9 @@ class Arithmetic:
     @staticmethod
     def remainder(a: Size, b: Size) -> Size:
         return 0 if isinstance(b, int) and b == 0 else a % b
+
+    def require_exact(self, a: Size, b: Size) -> None:
+        self.require(self.remainder(a, b) == 0, "division", "{} is not divisible by {}", a, b)
 
     def require_divisor(self, divisor: Size | float) -> None:
         self.require(divisor != 0, "division", "division by zero")
