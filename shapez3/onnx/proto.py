@@ -88,9 +88,8 @@ def read_model(path: str, named_at: Location | None = None) -> Proto:
         data = Path(path).read_bytes()
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
-        hint = (
-            "; ".join(filter(None, (named_at and "the path is relative to the contract", nearest_file(path)))) or None
-        )
+        hints = ["the path is relative to the contract" if named_at else None, nearest_file(path)]
+        hint = "; ".join(filter(None, hints)) or None
         raise InputError(f"cannot read the model `{path}`: {cause}", named_at or place, hint) from None
     if not data:
         raise InputError("the file is empty", place, EXPORT_AGAIN)

@@ -51,7 +51,8 @@ class _Survey:
     def _nodes(self, nodes: Sequence[Proto], depth: int) -> _Extent:
         if depth > DEEPEST:
             raise LimitError(f"functions or subgraphs nest deeper than the limit of {DEEPEST}, or one calls itself")
-        count, loops, names = len(nodes), 0, []
+        count, loops = len(nodes), 0
+        names: list[str | bytes] = []
         for node in nodes:
             op_type, inner = node.op_type, []
             names += (op_type, node.name, node.domain, *node.input[:], *node.output[:])

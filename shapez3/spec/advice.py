@@ -25,8 +25,8 @@ def explain(error: yaml.YAMLError, source: Source) -> InputError:
     for mark in marks:
         text = source.lines[mark.line]
         if text.lstrip().startswith(("```", "//")):
-            hint = "remove it; a comment starts with `#`"
-            return InputError("a Markdown fence or a `//` comment is not YAML", source.locate(mark.line, 0), hint)
+            cure = "remove it; a comment starts with `#`"
+            return InputError("a Markdown fence or a `//` comment is not YAML", source.locate(mark.line, 0), cure)
         if "\t" in text[: len(text) - len(text.lstrip())] and "flow" not in (error.context or ""):
             place = source.locate(mark.line, text.index("\t"), 1)
             return InputError("a tab is used for indentation, which YAML forbids", place, "indent with spaces")

@@ -1,5 +1,6 @@
 """Files and flags as people type them, through the command, in text and in JSON."""
 
+import itertools
 import json
 import shlex
 from pathlib import Path
@@ -90,7 +91,7 @@ def test_a_folder_gives_the_result_of_its_file(kind):
 
 def test_a_chain_5000_deep_in_reverse():
     names = ["x", *(f"v{n}" for n in range(4999)), "z"]
-    steps = list(zip(names, names[1:]))[::-1]
+    steps = list(itertools.pairwise(names))[::-1]
     save_model([helper.make_node("Relu", [a], [b]) for a, b in steps])
     assert_as_clean(CLEAN["contract"])
     assert_as_clean(BOUNDARY + "graph:\n" + "".join(f"  {b}: relu({a})\n" for a, b in steps))

@@ -1,5 +1,6 @@
 """Inputs that would unfold without end get their answer from the real command within 2 s of CPU and 500 MB."""
 
+import itertools
 import json
 import os
 import resource
@@ -63,6 +64,7 @@ SPECS = {
     "many terms in a cost": "inputs: {x: [" + ", ".join(f"d{n} + 1" for n in range(30)) + "]}\ngraph: {y: relu(x)}",
     "rank": chain(("x", "@[None]"), 70),
     "rank of a reshape": one_node("reshape(x, [n] * 100000)"),
+    "a scale past all floats": one_node("interpolate(zeros([1, 1, 9]), scale_factor=1e308)"),
     "pieces": one_node(f"chunk(zeros([{HUGE}]), {HUGE})"),
     "a long concat": one_node("concat([concat([x] * 10000)] * 10000)"),
     "a huge table": one_node(f"take(x, tile(arange({HUGE}), [{HUGE}]))"),
@@ -79,7 +81,7 @@ SPECS = {
 
 # These need no unfolding, or stop at a limit with `unknown`. All the others are refused.
 ANSWERED = {
-    "squared elements": 1, "a long concat": 0, "a huge table": 1,
+    "squared elements": 1, "a long concat": 0, "a huge table": 1, "a scale past all floats": 3,
     "ConstantOfShape": 0, "Range": 1, "Tile": 0, "Expand": 0, "a constant with no data": 3,
     "doubled constants": 3, "a sequence of billions": 0, "a sequence edited again and again": 3, "nested Ifs": 0,
     "a Loop that adds": 0, "a Loop that doubles": 3, "a Loop that adds more each round": 3,
@@ -161,7 +163,7 @@ def doubling_functions(depth, *innermost):
 
 def doubled(op, first, count=40, **attributes):
     names = [first, *(f"v{n}" for n in range(count - 1)), "at"]
-    return [node(op, f"{a} {a}", b, **attributes) for a, b in zip(names, names[1:])]
+    return [node(op, f"{a} {a}", b, **attributes) for a, b in itertools.pairwise(names)]
 
 
 ZERO = helper.make_tensor("", INT, [1], [0])

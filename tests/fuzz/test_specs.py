@@ -50,7 +50,8 @@ assert: [numel(y) < 99, cost.peak_bytes < 1 * MiB]
 """
 PIECES = [
     *"[]{}(),:*&!|>'\"#-.\t\n =/%@_01nx\\?~`\u00e9\u00b2\u0663\u2028\x1b\0",
-    *(".. : None null ... 0.5 ** [0] [] {} -1 <<: *w &w --- 2**63 2**255 1e308 1..0 0..".split(" ")),
+    *("..", "None", "null", "...", "0.5", "**", "[0]", "[]", "{}", "-1", "<<:", "*w", "&w", "---"),
+    *("2**63", "2**255", "1e308", "1..0", "0.."),
     *(": ", "- ", " if ", '"\\ud800"', '"\\0"', '"\\e[2J"', "%YAML 1.1\n", "%TAG ! x\n", "? ", "''", "\n  "),
 ]
 
@@ -93,7 +94,8 @@ def test_mutated_contracts(tmp_path):
 
 NUMBERS = ["n", "m", "k", "n", "m", "0", "1", "2", "3", "-1", "64", "2**63", "2**255", "0.5", "1e308", "0.0", "True"]
 OTHERS = ["x", "ids", "x.shape", "x.dtype", "[]", "[n, 2]", "None", "...", "f16", "'same'", "''", "_", "cost.flops"]
-BINARY = "+ - * / // % ** @ & | ^ == != < <= > >= and or in is".split()
+ARITHMETIC = ["+", "-", "*", "/", "//", "%", "**"]
+BINARY = [*ARITHMETIC, "@", "&", "|", "^", "==", "!=", "<", "<=", ">", ">=", "and", "or", "in", "is"]
 
 
 def expression(r, depth=3):
@@ -101,7 +103,7 @@ def expression(r, depth=3):
         return r.choice(NUMBERS if r.random() < 0.8 else OTHERS)
     a, b, c = (expression(r, r.randrange(depth)) for _ in range(3))
     if r.random() < 0.5:
-        return f"({a} {r.choice(BINARY[:7] if r.random() < 0.6 else BINARY)} {b})"
+        return f"({a} {r.choice(ARITHMETIC if r.random() < 0.6 else BINARY)} {b})"
     if r.random() < 0.3:
         return f"{r.choice([*FUNCTIONS, *SCALAR_FORMS])}({', '.join([a, b, c][: r.choice((0, 1, 1, 1, 2, 2, 3))])})"
     subject = r.choice(("x", "x.shape", f"[{b}, {c}]", f"({c})"))

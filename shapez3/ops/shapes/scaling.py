@@ -12,6 +12,7 @@ from shapez3.symbolic import Size, bounds, ite
 _MANTISSA = {32: 24, 64: 53}
 # A float64 holds every product that a simple scale makes of a size that a tensor can have.
 _SIMPLE = 2**12
+_LARGEST = 2**126  # short of where a float32 overflows
 
 
 def to_float32(number: float) -> float:
@@ -24,6 +25,8 @@ def to_float32(number: float) -> float:
 def scaled_size(size: Size, scale: float, bits: int) -> Size:
     """`floor(size * scale)` in floats of this many bits, for a size of 0 or more and a finite, positive scale."""
     if isinstance(size, int):
+        if size > _LARGEST or size * scale > _LARGEST:
+            limit(False, "float-scale", f"a size is scaled by {scale:g}, and floats that large are not followed")
         return math.floor(to_float32(to_float32(size) * scale) if bits == 32 else size * scale)
     numerator, denominator = scale.as_integer_ratio()
     if bits == 64 and numerator <= _SIMPLE:
