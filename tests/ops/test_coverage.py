@@ -29,12 +29,15 @@ def test_every_op_is_compared_or_excused():
     assert set(built_in_ops()) - compared == excused
 
 
-def test_every_code_has_a_negative_test():
-    seen = {code for table in tables("ORACLES") for oracle in table for code in compare(oracle)}
+def test_the_negative_cases_fail_with_their_codes():
     for table in tables("NEGATIVE"):
         for code, body in table.items():
             assert verdict_at(walked(body))[1] == code
-            seen.add(code)
+
+
+def test_every_code_has_a_negative_test():
+    seen = {code for table in tables("ORACLES") for oracle in table for code in compare(oracle)}
+    seen |= {code for table in tables("NEGATIVE") for code in table}
     assert "broadcast" in codes_in(OPS)
     assert codes_in(OPS) - seen == set()
 
