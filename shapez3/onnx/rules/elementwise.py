@@ -20,7 +20,7 @@ from shapez3.onnx.rounding import Rounding, integer_of, order_of
 from shapez3.ops.promotion import same_dtype
 from shapez3.ops.shapes.broadcasting import broadcast, broadcast_to
 from shapez3.ops.shapes.counting import counted_from
-from shapez3.ops.shapes.slicing import require_elements
+from shapez3.ops.shapes.elements import require_each
 from shapez3.symbolic import Size, Truth, absolute, bounds, ite, maximum, minimum, same, truncdiv
 
 NUMBERS = "int uint float"
@@ -95,7 +95,7 @@ rule("Mul", flops=per_output())(lambda a, b: _arithmetic("mul", operator.mul, a,
 def _divided(name: str, on_integers: Callable[[Size, Size], Size], a: Tensor, b: Tensor) -> Tensor:
     result = _arithmetic(name, lambda x, y: 0 if same(y, 0) else on_integers(x, y), a, b)
     if b.dtype.is_integer:
-        require_elements(b, lambda divisor: divisor != 0, "division", "an integer is divided by {}")
+        require_each(b, lambda divisor: divisor != 0, "division", "an integer is divided by {}", by_extremes=True)
     return result
 
 

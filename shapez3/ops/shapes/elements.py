@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapez3.graph.content import Content, Index, Item, Probe, derived, position_in, where_wild
+from shapez3.graph.content import Content, Elements, Index, Item, Probe, derived, position_in, where_wild
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
-from shapez3.graph.tracer import require_between
+from shapez3.graph.tracer import require, require_between
 from shapez3.graph.walk import current
 from shapez3.ops.shapes.filling import stored
 from shapez3.symbolic import Size, Truth, Valuation, all_of, implies, negate
@@ -50,14 +50,26 @@ def has_elements(shape: Shape) -> Truth:
 
 
 def require_each(
-    x: Tensor, test: Callable[[Size], Truth], code: str, template: str, *arguments: object, only_if: Truth = True
+    x: Tensor,
+    test: Callable[[Size], Truth],
+    code: str,
+    template: str,
+    *arguments: object,
+    only_if: Truth = True,
+    by_extremes: bool = False,
 ) -> bool:
     """Require every element to pass a test. The template takes the element, then the arguments.
 
+    `by_extremes` says that the test is for a range or for 0, so three elements of a table of integers decide it.
     False if some elements are left out, because they are input data that nothing bounds.
     """
     read = only_if & has_elements(x.shape)
     if read is False:
+        return True
+    if by_extremes and isinstance(x.content, Elements) and all(type(item) is int for item in x.content.items):
+        items = sorted(set(x.content.items))
+        for item in items if len(items) <= 2 else (items[-1], items[0], min(items, key=abs)):
+            require(implies(read, test(item)), code, template, item, *arguments)
         return True
     place = position_in(x)
     value = Probe().element(x, place)

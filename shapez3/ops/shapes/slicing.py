@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from shapez3.graph.content import Elements, Index, rearranged
+from shapez3.graph.content import Index, rearranged
 from shapez3.graph.tensor import Free, Tensor
 from shapez3.graph.tracer import branch, require, settle
 from shapez3.graph.walk import current
@@ -65,25 +65,13 @@ def require_indices(indices: Tensor, size: Size, *, negative: bool, only_if: Tru
     """
     least = -size if negative else 0
     template = "index {} is out of range for an axis of size {}"
-    if not require_elements(indices, lambda i: (i >= least) & (i < size), "index", template, size, only_if=only_if):
+
+    def fits(index: Size) -> Truth:
+        return (index >= least) & (index < size)
+
+    if not require_each(indices, fits, "index", template, size, only_if=only_if, by_extremes=True):
         walk = current()
         walk.case.unchecked_indices[walk.node.name] = None
         # Whatever the data, no index fits an empty axis.
         read = only_if & has_elements(indices.shape)
         require(implies(read, size >= 1), "index", "an axis of size {} has no position to index", size)
-
-
-def require_elements(
-    x: Tensor, passes: Callable[[Size], Truth], code: str, template: str, *arguments: object, only_if: Truth = True
-) -> bool:
-    """Require each integer of x to be in a range, or not 0. The template takes the element, then the arguments.
-
-    False if some elements are left out, because they are input data that nothing bounds.
-    """
-    if isinstance(x.content, Elements) and all(type(item) is int for item in x.content.items):
-        items, read = sorted(set(x.content.items)), only_if & has_elements(x.shape)
-        # Of a long table, the ends show a range, and the element nearest to 0 a divisor.
-        for item in items if len(items) <= 2 else (items[-1], items[0], min(items, key=abs)):
-            require(implies(read, passes(item)), code, template, item, *arguments)
-        return True
-    return require_each(x, passes, code, template, *arguments, only_if=only_if)
