@@ -8,7 +8,7 @@ from functools import cached_property
 
 from shapez3.graph.record import Case, Node
 from shapez3.graph.tensor import Tensor
-from shapez3.symbolic import Size, ceildiv, same
+from shapez3.symbolic import Size, ceildiv, maximum, same
 from shapez3.symbolic.dominance import undominated
 from shapez3.symbolic.refitting import straighten
 
@@ -87,13 +87,21 @@ class Account:
         held: Size = 0
         moments: dict[Size, int] = {}
         for place, node in enumerate(nodes):
-            held += sum(bytes_of(tensor) for tensor in node.outputs if tensor in self._lifetimes)
+            held += sum(self._room(tensor) for tensor in node.outputs if tensor in self._lifetimes)
             # Until something is freed, what is held only grows.
             is_declaring = node.op in _SOURCES and all(each in node.outputs for each in freed.get(place, ()))
             if place in freed and (not is_declaring or place == len(nodes) - 1):
                 moments.setdefault(held, place)
-            held -= sum(map(bytes_of, freed.get(place, ())))
+            held -= sum(map(self._room, freed.get(place, ())))
         return {size: moments[size] for size in undominated(moments)} or {0: 0}
+
+    def _room(self, tensor: Tensor) -> Size:
+        """Where a node does not run, nothing keeps the sizes of its results from being negative."""
+        return maximum(bytes_of(tensor), 0) if tensor in self._perhaps_made else bytes_of(tensor)
+
+    @cached_property
+    def _perhaps_made(self) -> set[Tensor]:
+        return {tensor for node in self._case.nodes if (node.times >= 1) is not True for tensor in node.outputs}
 
     def alive_at(self, place: int) -> list[Tensor]:
         return [tensor for tensor, (first, last) in self._lifetimes.items() if first <= place <= last]

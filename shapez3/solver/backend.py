@@ -11,6 +11,7 @@ from shapez3.graph.walk import Clock
 Status = Literal["sat", "unsat", "unknown"]
 
 _POLL_SECONDS = 0.05
+_POLLS_TO_STOP = 40
 
 
 class Z3:
@@ -51,7 +52,14 @@ class Z3:
             while not done.wait(_POLL_SECONDS):
                 self._clock.tick()
         finally:
-            while not done.is_set():
-                self._context.interrupt()
-                done.wait(_POLL_SECONDS)
+            self._stop(done)
         return answers[0] if answers else None
+
+    def _stop(self, done: threading.Event) -> None:
+        """Z3 does not always heed an interrupt. It is then left to itself, with its context."""
+        for _ in range(_POLLS_TO_STOP):
+            if done.is_set():
+                return
+            self._context.interrupt()
+            done.wait(_POLL_SECONDS)
+        self._context = None

@@ -124,3 +124,15 @@ def test_at_least_never_counts_a_size_that_data_may_not_give():
     """
     flops = cost(loaded(spec)).flops
     assert (flops.kind, flops.max) == ("at least", 128)
+
+
+def test_a_node_that_does_not_run_takes_nothing_from_the_peak():
+    spec = """
+        dims: {n: 1..9}
+        inputs: {x: [100]}
+        graph:
+          part: relu(zeros([n - 5])) if n > 5 else relu(x)[:0]
+          y: sum(tile(x, [2])) + sum(part)
+    """
+    pinned = cost(loaded(spec, dims=("n=1",))).peak_bytes.max
+    assert value_of(cost(loaded(spec)).peak_bytes.formula, {"n": 1}) >= pinned

@@ -210,7 +210,7 @@ class DrawnSpec:
             sizes = [self._filled(SIZES) for _ in range(6)]
             shape = [next((each for each in sizes if value(each, scope) == n), "_") for n in scope[name].shape]
             self.document["outputs"] = {name: shape}
-            tests = [f"{name}.shape[{axis}] == {size}" for axis, size in enumerate(shape) if size != "_"]
+            tests = [f"{name}.shape[{axis}] == ({size})" for axis, size in enumerate(shape) if size != "_"]
             self._require(name, " and ".join([f"rank({name}) == {len(shape)}", *tests]))
 
 

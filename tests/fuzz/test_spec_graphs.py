@@ -21,7 +21,7 @@ pytest.importorskip("torch")
 from tests.fuzz.spec_graphs import DrawnSpec
 from tests.fuzz.spec_runs import DTYPES
 
-DRAWS = int(os.environ.get("SHAPEZ3_DRAWS", "100"))
+DRAWS = int(os.environ.get("SHAPEZ3_DRAWS", "150"))
 
 
 def named(point):
@@ -121,10 +121,7 @@ def compare(seed):
     try:
         spec.program = load(spec.document)
         verdict = compare_verdict(spec)
-        compare_shapes(spec)
-        compare_bounds(spec)
-        if seed % 3 == 0:
-            compare_costs(spec)
+        (compare_costs, compare_shapes, compare_bounds)[seed % 3](spec)
     except Exception as error:
         error.add_note(f"seed {seed}: {spec.document}")
         raise

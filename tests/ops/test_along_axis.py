@@ -39,10 +39,6 @@ def roll(r):
     return dict(x=x, shifts=[r.int(-5, 5) for _ in range(r.near(max(len(axes), 1)))], axes=axes)
 
 
-def is_empty(code, arguments):
-    return 0 in arguments["x"].shape  # PyTorch then looks at no axis
-
-
 def triangle(r):
     return dict(x=any_tensor(r, r.shape(1, 3)), diagonal=r.int(-3, 3))
 
@@ -54,7 +50,7 @@ ORACLES = [
     Oracle("cumsum", along(dtype=cast_to), lambda x, axis, dtype: x.cumsum(axis, dtype=dtype)),
     Oracle("cumprod", along(), lambda x, axis: x.cumprod(axis), draws=30),
     Oracle("flip", flip, lambda x, axes: x.flip(axes), exact=True, stricter=lambda code, _: code == "dtype"),
-    Oracle("roll", roll, lambda x, shifts, axes: x.roll(shifts, axes), exact=True, stricter=is_empty),
+    Oracle("roll", roll, lambda x, shifts, axes: x.roll(shifts, axes), exact=True),
     Oracle("sort", along(), lambda x, axis: tuple(x.sort(axis))),
     Oracle("argsort", along(), lambda x, axis: x.argsort(axis), draws=30),
     Oracle("topk", along(k=lambda r: r.int(-1, 3)), lambda x, k, axis: tuple(x.topk(k, axis))),

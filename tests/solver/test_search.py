@@ -75,3 +75,14 @@ def test_ctrl_c_stops_z3():
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         search._Problem(solver, condition)._ask(True, 10**9)
+
+
+def test_the_clock_does_not_wait_for_a_z3_that_will_not_stop(monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr("z3.Solver.check", lambda solver: release.wait(60))
+    solver, condition = cubes(Clock(0.3))
+    before = set(threading.enumerate())
+    with pytest.raises(OutOfTime):
+        search._Problem(solver, condition)._ask(True, 10**9)
+    assert set(threading.enumerate()) - before, "it waited"
+    release.set()

@@ -81,6 +81,10 @@ def roll(x: Tensor, shifts: Sizes, axes: Ints = ()) -> Tensor:
         refuse("rank", "there are {} shifts for {} axes", len(shifts), len(axes))
     if not axes:
         return like(x, content=reshaped(roll(reshaped(x, [x.numel]), shifts, [0]), x.shape).content)
+    if x.rank and not all(-x.rank <= axis < x.rank for axis in axes):
+        # PyTorch returns an empty tensor before it looks at the axes.
+        require(x.numel == 0, "axis", "a tensor of rank {} does not have all the axes {}", x.rank, tuple(axes))
+        return unchanged(x)
     moves = [(axis_of(axis, x.rank), shift) for axis, shift in zip(axes, shifts)]
 
     def source(index: Index) -> Index:
