@@ -29,6 +29,12 @@ def test_python_can_evaluate_a_formula_where_a_divisor_is_zero():
     assert everywhere(bounds(loaded(DIVIDING, asserts=("numel(y) != 2",))).condition) == [n != 2 for n in QUOTIENTS]
 
 
+def test_a_fix_keeps_the_valid_sizes_where_a_divisor_is_zero():
+    fix = bounds(loaded(DIVIDING, asserts=("numel(y) != 2",))).fix
+    fixed = bounds(loaded(DIVIDING, asserts=("numel(y) != 2",), assume=fix.assume))
+    assert fixed.condition == "True" and fixed.allows(a=4, b=0)
+
+
 def test_a_divisor_that_is_never_zero_at_valid_sizes_is_not_tested():
     assert shapes(loaded(DIVIDING.replace(" if b > 0 else 0", ""))).tensors["y"].shape == ("a // b",)
 

@@ -19,7 +19,7 @@ from tests.analysis.drawing import measured, value_of
 pytest.importorskip("torch")
 
 from tests.fuzz.spec_graphs import DrawnSpec
-from tests.fuzz.spec_runs import DTYPES
+from tests.fuzz.spec_runs import DTYPES, holds
 
 DRAWS = int(os.environ.get("SHAPEZ3_DRAWS", "150"))
 
@@ -58,8 +58,8 @@ def compare_condition(spec, result):
         fixed = load(spec.document, Overrides(dims=tuple(f"{name}={text}" for name, text in result.fix.dims.items())))
         values = [dim.choices or range(dim.low, dim.high + 1, dim.step) for dim in fixed.dims]
         kept = [(a, b) for a in values[0] for b in values[1] if (a, b) in spec.points]
-        kept = where(" and ".join(f"({each})" for each in result.fix.assume) or "True", kept)
-        assert kept and set(kept) <= set(spec.valid), f"{result.fix} is no cure"
+        kept = [point for point in kept if all(holds(each, named(point)) for each in result.fix.assume)]
+        assert kept and kept == sorted(allowed), f"{result.fix} is no cure"
     return allowed
 
 

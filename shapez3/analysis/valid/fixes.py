@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.results import Extent, Fix
 from shapez3.analysis.valid.extents import Undecided, example, extent, within
 from shapez3.analysis.valid.phrases import Phrase
@@ -35,7 +36,7 @@ def proved_fix(solver: Solver, valid: Phrase) -> Fix | None:
         return None
     if solver.example(narrowed).point is None or not solver.example(narrowed & negate(valid.truth)).impossible:
         return None
-    return Fix(dims, tuple(clause.text for clause in left))
+    return Fix(dims, tuple(evaluable(clause.text, clause.truth, solver, narrowed) for clause in left))
 
 
 def _declaration(solver: Solver, condition: Truth, dim: Dim) -> tuple[str, Truth] | None:
