@@ -90,4 +90,5 @@ class _Reader(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
-        return ast.IfExp(node.right, node, ast.Constant(0)) if node in self.exposed else node
+        zero = ast.Constant(0)
+        return ast.IfExp(ast.Compare(node.right, [ast.NotEq()], [zero]), node, zero) if node in self.exposed else node

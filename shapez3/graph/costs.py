@@ -111,7 +111,8 @@ class Account:
         """The first and last place of each tensor that owns its bytes and is no weight."""
         case = self._case
         last = dict.fromkeys(filter(None, case.outputs.values()), len(case.nodes) - 1)
-        held, stand_ins = defaultdict(list), defaultdict(list)
+        held: dict[int, list[Tensor]] = defaultdict(list)
+        stand_ins = defaultdict(list)
         for place, tensors, _ in case.holds:
             held[place].extend(tensors)
         for place, tensor, other in case.stand_ins:
