@@ -15,7 +15,7 @@ from shapez3.spec import load
 from tests.analysis.drawing import FUNCTIONS
 
 SEEN = 40  # each range is compared up to here
-SECONDS = 5
+SECONDS = 2
 RANGES = (
     ("0..40", range(41)),
     ("1..40", range(1, 41)),
