@@ -13,12 +13,13 @@ from shapez3.graph.walk import current
 from shapez3.onnx.enclosures import PRECISION
 from shapez3.onnx.reals import Float, Ratio, Real, computed, exact_ratio, range_of
 from shapez3.ops.shapes.scaling import scaled_size
-from shapez3.symbolic import Expr, Size, Truth, any_of, ceildiv, isqrt, ite, maximum, minimum, truncdiv
+from shapez3.symbolic import Expr, Size, Truth, all_of, any_of, ceildiv, implies, isqrt, ite, maximum, minimum, truncdiv
 
 Rounding: TypeAlias = Literal["floor", "ceil", "trunc", "round", "sign"]
 Ends: TypeAlias = tuple[int | None, int | None]  # None where the float may be NaN, or beyond any integer
 
 _LONGEST_TABLE = 2**13
+_SMALL = 2**10
 _MOST_STAIRS = 40
 _MOST_INTERVALS = 1500
 _WHAT = "how a float that is computed from sizes rounds"
@@ -37,7 +38,7 @@ def integer_of(value: Float | Size, mode: Rounding, *, now: bool = False) -> Siz
     if (wild := any_of(map(where_wild, value.sizes))) is not False:
         return unless_wild(wild, lambda: _between((None, None)))
     exact = _closed_form(value, mode)
-    if exact is not None and _may_rely_on(exact[1], now):
+    if exact is not None and _may_rely_on(exact[1], value, now):
         return exact[0]
     if now and (scaled := _scaled(value, mode)) is not None:
         return scaled
@@ -65,10 +66,12 @@ def order_of(a: Float, b: Float) -> Size | None:
     return integer_of(difference, "sign")
 
 
-def _may_rely_on(condition: Truth, now: bool) -> bool:
+def _may_rely_on(condition: Truth, value: Real, now: bool) -> bool:
+    """The walk is limited only to leave out large sizes, as the shapes that follow are shown for all."""
     if known(condition):
         return True
-    if now and condition is not False:
+    is_small = all_of((size >= -_SMALL) & (size <= _SMALL) for size in value.sizes)
+    if now and condition is not False and known(implies(is_small, condition)):
         limit(condition, "float-scale", "a size is computed in floats, which are not followed where they round", _HINT)
         return True
     return False
@@ -110,7 +113,7 @@ def _scaled(value: Real, mode: Rounding) -> Size | None:
     for size, scale in (value.operands, value.operands[::-1]):
         if not (type(scale) is float and 0 < scale < math.inf and (whole := _whole(size))):
             continue
-        if known(whole.numerator >= 0) and _may_rely_on(whole.holds, now=True):
+        if known(whole.numerator >= 0) and _may_rely_on(whole.holds, value, now=True):
             return scaled_size(whole.numerator, scale, value.dtype.bits)
     return None
 
@@ -128,8 +131,8 @@ def _searched(rounded: Real, now: bool) -> Size | None:
     stairs = _stairs(rounded, size, low, high)
     least, most = stairs[-1][1]
     is_coarse = least is None or least != most
-    if now and is_coarse and top < high and (line := _fitted_line(rounded, size, low, top)) is not None:
-        _may_rely_on(size <= top, now)
+    line = _fitted_line(rounded, size, low, top) if now and is_coarse and top < high else None
+    if line is not None and _may_rely_on(size <= top, rounded, now):
         return line
     result = _between(stairs[-1][1])
     for last, ends in reversed(stairs[:-1]):

@@ -93,8 +93,8 @@ class Comparison:
         found = self.runs(self.points, FEW_DRAWS)
         if isinstance(found[0], str) and "InferenceError" in found[0]:
             raise Unanswered("not loaded")
-        self.study = Study(FunctionProgram(self.read_elements, **self.dims), Clock(TIMEOUT))
         result, valid = check(self.program, TIMEOUT), bounds(self.program, TIMEOUT)
+        self.study = Study(FunctionProgram(self.read_elements, **self.dims), Clock(TIMEOUT))
         first = result.counterexample
         if first and max(first.values()) <= LARGEST_RUN:
             self.confirm_failure(first, "refuted")

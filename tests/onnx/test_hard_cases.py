@@ -145,3 +145,13 @@ def test_a_high_power_of_int32_does_not_wrap_round():
 @pytest.mark.parametrize("split", ["one", "two"])
 def test_unbinding_as_pytorch_exports_it(split):
     mixed(agree_text(f"list = SplitToSequence<keepdims=0>(x, {split})  y = SequenceAt(list, zero)"))
+
+
+def test_a_formula_that_holds_only_at_a_few_sizes_is_not_shown():
+    body = """half = Cast<to=10>(count)  scale = Constant<value_float=1.1>()  divisor = Cast<to=10>(scale)
+        quotient = Div(half, divisor)  wide = Cast<to=7>(quotient)
+        many = Greater(wide, two)  end = Where(many, one, two)  y = Range(zero, end, one)"""
+    result = checked(body)
+    (size,) = result.outputs["y"].shape
+    assert result.verdict == "proved"
+    assert size is None or [eval(str(size), {"n": n}) for n in (1, 9)] == [2, 1]

@@ -55,3 +55,19 @@ def test_max_unpool():
 def test_a_stride_longer_than_the_kernel(outputs, kernel):
     attributes = {"kernel_shape": [kernel], "strides": [3], "auto_pad": "SAME_UPPER"}
     mixed(agree_op("MaxPool", [1, 1, "w"], dims={"w": (0, 7)}, outputs=outputs, **attributes))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize(
+    ("op", "opset", "others"),
+    [
+        ("MaxPool", 22, {}),
+        ("LpPool", 18, {}),
+        ("AveragePool", 19, {}),
+        ("AveragePool", 18, {"ceil_mode": 1}),
+        ("AveragePool", 18, {"ceil_mode": 1, "count_include_pad": 1}),
+    ],
+)
+def test_only_some_kernels_refuse_a_stride_longer_than_the_kernel(op, opset, others, dtype):
+    attributes = {"kernel_shape": [1], "strides": [2], "auto_pad": "SAME_LOWER", **others}
+    agree_op(op, Input([1, 1, "w"], dtype), dims={"w": (1, 4)}, opset=opset, **attributes)

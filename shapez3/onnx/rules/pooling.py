@@ -45,8 +45,17 @@ def pooled(
     return Tensor((*x.shape[:2], *counts), x.dtype)
 
 
-@rule("AveragePool", "LpPool", ignores="count_include_pad p", flops=per_input())
-def average_pool(
+def _require_reach(x: Tensor, y: Tensor, kernel_shape: Sequence[int], strides: Integers, auto_pad: str) -> None:
+    """ONNX Runtime's plainest kernel refuses the negative padding that would leave the last positions out."""
+    if x.dtype in (DType.F32, DType.F16) and strides and auto_pad.startswith("SAME"):
+        for size, count, kernel, stride in zip(x.shape[2:], y.shape[2:], kernel_shape, strides):
+            template = "windows of {} with a stride of {} do not reach the end of an axis of {}"
+            reach = kernel >= stride or transposed_size(count, kernel, stride, 0, 1, 0) >= size
+            require(reach, "pad", template, kernel, stride, size)
+
+
+@rule("LpPool", ignores="p", flops=per_input())
+def lp_pool(
     x: Tensor,
     *,
     kernel_shape: Sequence[int],
@@ -58,6 +67,26 @@ def average_pool(
 ) -> Tensor:
     float_dtype(x)
     return pooled(x, kernel_shape, strides, pads, dilations, auto_pad, ceil_mode)
+
+
+@rule("AveragePool", flops=per_input())
+def average_pool(
+    x: Tensor,
+    *,
+    kernel_shape: Sequence[int],
+    strides: Integers = None,
+    pads: Integers = None,
+    dilations: Integers = None,
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
+    count_include_pad: int = 0,
+    opset: int,
+) -> Tensor:
+    float_dtype(x)
+    y = pooled(x, kernel_shape, strides, pads, dilations, auto_pad, ceil_mode)
+    if opset < 19 and not (ceil_mode and count_include_pad):
+        _require_reach(x, y, kernel_shape, strides, auto_pad)
+    return y
 
 
 @rule("MaxPool", flops=per_input())
@@ -76,13 +105,8 @@ def max_pool(
 ) -> tuple[Tensor, Tensor]:
     require_dtype(x.dtype, (*FLOATS, *BYTES) if opset >= 12 else FLOATS)
     y = pooled(x, kernel_shape, strides, pads, dilations, auto_pad, ceil_mode)
-    is_plain = x.dtype is DType.F32 and outputs == 1 and not storage_order and max(dilations or [1]) == 1
-    if is_plain and strides and auto_pad.startswith("SAME"):
-        # This kernel of ONNX Runtime refuses the negative padding that would leave the last positions out.
-        for size, count, kernel, stride in zip(x.shape[2:], y.shape[2:], kernel_shape, strides):
-            template = "windows of {} with a stride of {} do not reach the end of an axis of {}"
-            reach = kernel >= stride or transposed_size(count, kernel, stride, 0, 1, 0) >= size
-            require(reach, "pad", template, kernel, stride, size)
+    if outputs == 1 and not storage_order and max(dilations or [1]) == 1:
+        _require_reach(x, y, kernel_shape, strides, auto_pad)
     return y, Tensor(y.shape, DType.I64, between("the position of a maximum", 0, x.numel - 1))
 
 
