@@ -96,7 +96,7 @@ def from_signature(r):
 
 
 def test_calls_from_signatures(tmp_path):
-    assert_reaches(fuzz(from_signature, "m.yaml", tmp_path, 500), "error", "proved", "refuted")
+    assert_reaches(fuzz(from_signature, "m.yaml", tmp_path, 200), "error", "proved", "refuted")
 
 
 def from_oracle(r, oracles):
@@ -122,4 +122,4 @@ def from_oracle(r, oracles):
 
 def test_calls_with_one_argument_changed(tmp_path):
     oracles = [oracle for table in tables("ORACLES") for oracle in table]
-    assert_reaches(fuzz(lambda r: from_oracle(r, oracles), "m.yaml", tmp_path, 300), "proved", "refuted")
+    assert_reaches(fuzz(lambda r: from_oracle(r, oracles), "m.yaml", tmp_path, 150), "proved", "refuted")

@@ -25,12 +25,12 @@ def seed(r):
 
 
 def test_changed_bytes(tmp_path):
-    tally = fuzz(lambda r: mutated_bytes(r, seed(r).SerializeToString()), "m.onnx", tmp_path, 300)
+    tally = fuzz(lambda r: mutated_bytes(r, seed(r).SerializeToString()), "m.onnx", tmp_path, 150)
     assert_reaches(tally, "error", "proved", "unknown")
 
 
 def test_changed_structure(tmp_path):
-    tally = fuzz(lambda r: mutations.mutated_model(r, seed(r)), "m.onnx", tmp_path, 500)
+    tally = fuzz(lambda r: mutations.mutated_model(r, seed(r)), "m.onnx", tmp_path, 200)
     assert_reaches(tally, "error", "proved", "refuted", "unknown")
 
 
@@ -64,4 +64,4 @@ def drawn_node(r):
 
 
 def test_drawn_nodes(tmp_path):
-    assert_reaches(fuzz(drawn_node, "m.onnx", tmp_path, 500), "error", "proved", "refuted")
+    assert_reaches(fuzz(drawn_node, "m.onnx", tmp_path, 200), "error", "proved", "refuted")

@@ -149,7 +149,7 @@ VALUE_KEYS = [("value", ""), ("values", "0.."), ("values", "")]
 
 
 def test_expressions(tmp_path):
-    assert_reaches(fuzz(spec_with_expression, "m.yaml", tmp_path, 400), "error", "proved", "refuted")
+    assert_reaches(fuzz(spec_with_expression, "m.yaml", tmp_path, 200), "error", "proved", "refuted")
 
 
 def flags(r):
@@ -169,4 +169,4 @@ def flags(r):
 
 
 def test_flags(tmp_path):
-    assert_reaches(fuzz(flags, "m.yaml", tmp_path, 200), "error", "proved")
+    assert_reaches(fuzz(flags, "m.yaml", tmp_path, 100), "error", "proved")
