@@ -137,7 +137,7 @@ def test_a_node_that_does_not_run_takes_nothing_from_the_peak():
         dims: {n: 1..9}
         inputs: {x: [100]}
         graph:
-          part: relu(zeros([n - 5])) if n > 5 else relu(x)[:0]
+          part: zeros([n - 5]) + x[0] if n > 5 else x[:0]
           y: sum(tile(x, [2])) + sum(part)
     """
     pinned = cost(loaded(spec, dims=("n=1",))).peak_bytes.max
