@@ -7,7 +7,7 @@ from functools import reduce
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import refuse
+from shapez3.graph.tracer import doubt, refuse
 from shapez3.graph.walk import GiveUp, current
 from shapez3.ops.registry import Operand
 from shapez3.symbolic import Expr
@@ -111,6 +111,14 @@ def require_dtype(dtype: DType, allowed: Collection[DType], what: str = "the inp
         names = ", ".join(each.label for each in DType if each in allowed)
         refuse("dtype", "{} is {}, but must be one of {}", what, dtype.label, names)
     return dtype
+
+
+def multiplied_dtype(dtype: DType) -> DType:
+    """The dtype of an elementwise product of tensors that have this one in common."""
+    if dtype in FLOAT8:
+        reason = "PyTorch multiplies f8, but not by a single element or one that is stretched"
+        doubt("dtype", reason, "cast the operands to a wider float")
+    return require_dtype(dtype, BOOLS | NUMBERS | WIDE_UNSIGNED | FLOAT8, "the operands' common dtype")
 
 
 def same_dtype(first: Tensor, *others: Tensor | None) -> DType:

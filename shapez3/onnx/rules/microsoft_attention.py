@@ -17,8 +17,8 @@ from shapez3.ops.shapes.attending import head_size, require_groups
 from shapez3.ops.shapes.axes import require_rank, sizes
 from shapez3.ops.shapes.broadcasting import broadcast_to
 from shapez3.ops.shapes.products import inner_size
-from shapez3.ops.shapes.slicing import require_indices
-from shapez3.symbolic import Size, all_of, implies, maximum, one_of
+from shapez3.ops.shapes.slicing import Span, require_indices, sliced
+from shapez3.symbolic import Size, Truth, all_of, implies, maximum, minimum, negate, one_of
 
 microsoft = partial(rule, domain="com.microsoft")
 _SCORING = "scale mask_filter_value unidirectional"
@@ -249,13 +249,22 @@ def group_query_attention(
         _require_rotation(cos, sin, width, total)
         if positions is not None and cos is not None:
             require_shape(positions, (batch, length), "`position_ids`")
-            require_indices(positions, cos.shape[0], negative=False)
+            _require_positions(positions, cos.shape[0], is_prompt=total == length)
     _require_bias(bias, batch, num_heads, length, total)
     require_shape(sink, (num_heads,), "`head_sink`")
     _note_empty(q)
     present = Tensor((batch, kv_num_heads, room, width), (past_key or q).dtype)
     scores = Tensor((batch, num_heads, length, total), dtype)
     return [Tensor((batch, length, num_heads * width), dtype), present, present, scores]
+
+
+def _require_positions(positions: Tensor, rows: Size, is_prompt: Truth) -> None:
+    """For a first prompt the kernel reads only the first position, and counts on from it."""
+    batch, length = positions.shape
+    require_indices(positions, rows, negative=False, only_if=negate(is_prompt))
+    first = sliced(positions, {0: Span(0, minimum(batch, 1)), 1: Span(0, minimum(length, 1))})
+    first.name, first.from_data = positions.name, positions.from_data
+    require_indices(first, rows - length + 1, negative=False, only_if=is_prompt)
 
 
 def _require_rotation(cos: Tensor | None, sin: Tensor | None, width: Size, total: Size) -> None:

@@ -39,7 +39,8 @@ def recurred(
         warn_unsupported(True, "takes no `layout` with the batch first")
         steps, batch = batch, steps
     hidden = sizes(r, 3, "the recurrence weight")[2] if hidden_size is None else hidden_size
-    require(hidden >= 1, "attribute", "the hidden size must be positive, not {}", hidden)
+    # Only ONNX Runtime's plain RNN runs with no hidden units.
+    require(hidden >= (0 if gates == 1 else 1), "attribute", "the hidden size must be positive, not {}", hidden)
     takes = sizes(w, 3, "the weight")[2]
     require(width == takes, "inner", "the input has {} features, but the weight takes {}", width, takes)
     # ONNX Runtime's GRU and LSTM end the process on these.

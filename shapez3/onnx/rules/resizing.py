@@ -128,8 +128,6 @@ def resize(
     require_rank(x, 1)
     chosen = axes_of(axes, x.rank) if axes else range(x.rank)
     if coordinate_transformation_mode == "tf_crop_and_resize":
-        if roi is None:
-            refuse("resize", "`tf_crop_and_resize` needs `roi`")
         require_shape(roi, (2 * len(chosen),), "`roi`", "rank")
     if _is_given(scales) == _is_given(sizes):
         refuse("resize", "exactly one of `scales` and `sizes` must be given")

@@ -13,10 +13,12 @@ from shapez3.ops.costs import per_result
 from shapez3.ops.pointwise import combined, in_dtype, joint_shape, require_numpy_scalars
 from shapez3.ops.promotion import (
     BOOLS,
+    FLOAT8,
     INTEGERS,
     NUMBERS,
     REALS,
     WIDE_UNSIGNED,
+    multiplied_dtype,
     quotient_dtype,
     require_dtype,
     result_dtype,
@@ -78,6 +80,8 @@ def sub(a: Operand, b: Operand) -> Tensor:
 @op("mul", "multiply", flops=per_result(1))
 def mul(a: Operand, b: Operand) -> Tensor:
     """`a * b`, broadcast and promoted."""
+    if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is b.dtype in FLOAT8:
+        return combined(joint_shape(a, b), multiplied_dtype(a.dtype), None, a, b)
     return _computed(a, b, _ANY | WIDE_UNSIGNED, operator.mul, minimum)
 
 

@@ -42,7 +42,9 @@ def adaptively_pooled(x: Tensor, spatial: int, output_size: Sizes) -> Tensor:
     require_sizes(space)
     # A result of one position is a mean, which takes more than the kernel does.
     mean = all_of(size == 1 for size in space)
-    if spatial > 1 and x.layout is None and (x.rank == spatial or x.rank > spatial + 2) and branch(mean):
+    # With no channel axis, PyTorch takes one size for all the axes, but not a list of them.
+    is_odd_rank = (x.rank == spatial and len(output_size) == 1) or x.rank > spatial + 2
+    if spatial > 1 and x.layout is None and is_odd_rank and branch(mean):
         return Tensor((*x.shape[:-spatial], *space), require_dtype(x.dtype, INEXACT))
     image = image_of(x, spatial)
     idle = spatial < 3 and any_of(size == 0 for size in (image.batch, image.channels, *space))

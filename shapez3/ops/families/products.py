@@ -13,8 +13,8 @@ from shapez3.ops.promotion import (
     FLOAT8,
     INEXACT,
     NUMBERS,
-    WIDE_UNSIGNED,
     accumulator_dtype,
+    multiplied_dtype,
     require_dtype,
     result_dtype,
     same_dtype,
@@ -62,7 +62,7 @@ def sparse_matmul(a: Tensor, b: Tensor) -> Tensor:
 @op(flops=lambda y, a, b: y.numel)
 def outer(a: Tensor, b: Tensor) -> Tensor:
     """`[M]` by `[N]`, giving `[M, N]`. The dtypes are promoted."""
-    return Tensor((*sizes(a, 1), *sizes(b, 1)), require_dtype(result_dtype(a, b), BOOLS | NUMBERS))
+    return Tensor((*sizes(a, 1), *sizes(b, 1)), multiplied_dtype(result_dtype(a, b)))
 
 
 def _linear_flops(y: Tensor, x: Tensor, w: Tensor | None, b: Tensor | None, bias: bool, **arguments: object) -> Size:
@@ -144,7 +144,7 @@ def _einsum_dtype(plan: Contraction, operands: Sequence[Tensor]) -> DType:
         return require_dtype(accumulator_dtype(first.dtype), NUMBERS)
     dtype = result_dtype(*(Tensor([1], each.dtype) for each in operands))
     if not summed:
-        return require_dtype(dtype, BOOLS | NUMBERS | WIDE_UNSIGNED | FLOAT8)
+        return multiplied_dtype(dtype)
     if dtype in INEXACT | {DType.I64} and all(each.dtype is dtype for each in operands):
         return dtype
     # Where each summed axis is long in both of two operands, they go straight into a matrix product.
