@@ -97,7 +97,7 @@ PRODUCTS = [
         {0: [1, 2], 1: [2, 2]},
         {"group": -1, "says": "must be positive"},
         {"auto_pad": "SAME"},
-        {"strides": [0], "says": "stride"},
+        {"strides": [-1], "auto_pad": "SAME_UPPER"},
     ),
     Node(
         "DeformConv",

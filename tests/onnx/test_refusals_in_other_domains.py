@@ -123,7 +123,7 @@ QUANTIZED = [
         "QLinearGlobalAveragePool",
         [of("uint8", 1, 2, 2), [], BYTE, [], BYTE],
         MICROSOFT,
-        {0: of("uint8", 2), "channels_last": 1},
+        {0: of("uint8", 2), "channels_last": 1, "says": "at least 3, but is [2]"},
     ),
     Node("DynamicQuantizeMatMul", [[1, 2], of("uint8", 2, 3), [], None, [3]], MICROSOFT, {1: [2, 3]}, {4: [2]}),
     Node(

@@ -4,6 +4,7 @@ import pytest
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
+from shapez3.graph.walk import current
 from shapez3.ops.registry import Fraction
 from tests.ops.drawing import Draw
 from tests.ops.harness import Oracle, call, compare_all, verdict_at, walked
@@ -43,7 +44,7 @@ def in_order(function):
 
 
 def own_convolution(x, out, kernel_size, groups):
-    return torch.nn.Conv1d(x.shape[1], out, kernel_size, groups=groups)(x)
+    return torch.nn.ConvTranspose1d(x.shape[1], out, kernel_size, groups=groups)(x)
 
 
 def relu_cell(x, h, nonlinearity):
@@ -82,7 +83,7 @@ ORACLES = [
         dict(context=floats(1)),
     ),
     varied(
-        "conv1d",
+        "conv_transpose1d",
         own_convolution,
         dict(x=floats(1, 2, 3), out=2, kernel_size=[1], groups=2),
         dict(out=3),
@@ -154,7 +155,6 @@ REFUSED = [
     ("glu", dict(x=Tensor([])), "rank"),
     ("diag_embed", dict(x=Tensor([])), "rank"),
     ("instance_norm", dict(x=Tensor([1, 2, 3]), weight=Tensor([2, 1])), "rank"),
-    ("arange", dict(start=0, stop=2, step=0), "range"),
     ("interpolate", dict(x=Tensor([1, 1, 2]), scale_factor=[-1.0]), "argument"),
     ("grouped_query_attention", dict(q=Tensor([2, 3, 4]), k=Tensor([0, 3, 4]), v=Tensor([2, 3, 4])), "heads"),
     ("shrink", dict(x=VECTOR, lambd=Fraction((1, -2))), "argument"),
@@ -174,6 +174,26 @@ REFUSED = [
 @pytest.mark.parametrize(("op", "arguments", "code"), REFUSED, ids=[each[0] for each in REFUSED])
 def test_refused(op, arguments, code):
     assert verdict_at(walked(lambda: call(op, **arguments))) == ("invalid", code)
+
+
+@pytest.mark.parametrize(
+    ("op", "arguments", "says"),
+    [
+        ("arange", dict(start=0, stop=2, step=0), "step of a range is 0"),
+        ("unfold", dict(x=VECTOR, axis=0, size=-1, step=1), "does not fit an axis"),
+    ],
+)
+def test_the_message_names_the_cause(op, arguments, says):
+    (failure,) = walked(lambda: call(op, **arguments)).obligations
+    assert says in failure.template
+
+
+def test_numpy_has_no_product_of_f8():
+    def body():
+        current().promotion = "numpy"
+        call("matmul", a=EIGHT_BITS, b=EIGHT_BITS)
+
+    assert verdict_at(walked(body)) == ("invalid", "dtype")
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,6 @@ def prod(x: Tensor, axis: Ints | None = None, keepdims: bool = False, *, dtype: 
 @op(flops=per_input(1))
 def sum_squares(x: Tensor, axis: Ints | None = None, keepdims: bool = False) -> Tensor:
     """`sum(x * x)`."""
-    require_dtype(x.dtype, BOOLS | NUMBERS | WIDE_UNSIGNED)
     squares = like(x, content=mapped(x.shape, x.dtype, lambda item: item * item, x))
     squares.name, squares.from_data = x.name, x.from_data
     return summed(squares, axis, keepdims)
