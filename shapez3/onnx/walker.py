@@ -15,6 +15,7 @@ from shapez3.graph.tracer import AXIS_ITEMS, blaming, doubt, hold, publish, run_
 from shapez3.graph.walk import GiveUp, current
 from shapez3.onnx.constants import constant_tensor
 from shapez3.onnx.functions import is_unchanged, standard_body
+from shapez3.onnx.input_types import require_input_types
 from shapez3.onnx.ordering import in_running_order
 from shapez3.onnx.origins import module_of, origin_of
 from shapez3.onnx.own_ops import apply_own_op, qualified
@@ -142,6 +143,7 @@ class Walker:
         def apply() -> Sequence[Tensor]:
             running = current().node
             running.origin, running.module = partial(origin_of, node), partial(module_of, node)
+            require_input_types("" if node.domain == "ai.onnx" else node.domain, node.op_type, opset, inputs)
             try:
                 if unread:
                     raise GiveUp(f"the attribute `{unread[0]}` of {node.op_type} is not one that its rule knows")

@@ -55,11 +55,12 @@ MOVEMENT = [
         {1: np.int64(0)},
         {"batch_dims": -1, "says": "negative"},
     ),
+    Node("GatherND", [[3, 2], np.int32([0])], {"opset": 29, **SPEC}, {1: np.uint8([0])}),
     Node("OneHot", [ints(0), np.int64(3), [2]], {}, {0: of("bool", 1)}, {1: np.bool_(True)}, {2: [2, 1]}),
     Node("ReverseSequence", [[2, 2], ints(1, 1)], {}, {"batch_axis": 0}, {0: [2]}, {1: np.int32([1, 1])}),
     Node("DepthToSpace", [IMAGE], {"blocksize": 2}, {"mode": "RDC"}, {"blocksize": -2}),
     Node("SpaceToDepth", [IMAGE], {"blocksize": 2}, {"mode": "RDC"}, {"blocksize": -2}),
-    Node("CenterCropPad", [[3], ints(2)], {}, {1: ints(-1), **SPEC}),
+    Node("CenterCropPad", [[3], ints(2)], {}, {1: np.uint8([2])}, {1: ints(-1), **SPEC}),
     Node(
         "TensorScatter",
         [[2, 3, 4], [2, 3, 4], ints(0, 0)],

@@ -117,7 +117,7 @@ QUANTIZED = [
         MICROSOFT,
         {1: [2]},
         {3: None},
-        dict.fromkeys((0, 2, 3, 5, 7), of("int32")),
+        dict.fromkeys((0, 3), of("int32")),
     ),
     Node(
         "QLinearGlobalAveragePool",

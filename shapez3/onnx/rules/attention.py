@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.registry import free, per_output, rule
 from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word, warn_unsupported
-from shapez3.ops.promotion import require_dtype, same_dtype
+from shapez3.ops.promotion import same_dtype
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.broadcasting import broadcast_to
 from shapez3.ops.shapes.slicing import require_indices
@@ -128,7 +127,6 @@ def rotary_embedding(
     else:
         rows = sizes(cos, 2, "the table of cosines")[0]
         require_shape(cos, (rows, rotated // 2), "the table of cosines")
-        require_dtype(positions.dtype, [DType.I64], "`position_ids`")
         require_shape(positions, (batch, length), "`position_ids`")
         require_indices(positions, rows, negative=False)
         require(length <= rows, "index", "there are {} positions, but the tables have {} rows", length, rows)
@@ -147,7 +145,6 @@ def tensor_scatter(
     require_shape(update, replaced(cache.shape, axis, length), "the update")
     require(length <= room, "index", "an update of {} positions does not fit a cache of {}", length, room)
     if starts is not None:
-        require_dtype(starts.dtype, [DType.I64], "`write_indices`")
         require_shape(starts, cache.shape[:1], "`write_indices`")
         require_indices(starts, room - length + 1 if mode == "linear" else 2**63, negative=False)
     return Tensor(cache.shape, same_dtype(cache, update))

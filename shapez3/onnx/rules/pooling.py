@@ -128,7 +128,6 @@ def max_unpool(
     pads: Integers = None,
 ) -> Tensor:
     space = sizes(x, len(kernel_shape) + 2)[2:]
-    require_dtype(indices.dtype, [DType.I64], "the tensor of indices")
     require_shape(indices, x.shape, "the tensor of indices")
     spread = (
         transposed_size(size, each.kernel, each.stride, each.before + each.after, 1, 0)

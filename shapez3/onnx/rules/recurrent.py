@@ -110,7 +110,6 @@ def reverse_sequence(x: Tensor, lengths: Tensor, *, batch_axis: int = 1, time_ax
     template = "the batch axis and the time axis must be 0 and 1, in either order, not {} and {}"
     require({batch_axis, time_axis} == {0, 1}, "axis", template, batch_axis, time_axis)
     require_rank(x, 2)
-    require_dtype(lengths.dtype, [DType.I64], "`sequence_lens`")
     require_shape(lengths, (x.shape[batch_axis],), "`sequence_lens`")
     require_indices(lengths, x.shape[time_axis] + 1, negative=False)
     return Tensor(x.shape, x.dtype)

@@ -83,7 +83,6 @@ def roi_align(
     require_sizes((output_height, output_width))
     (batch, channels, _, _), count = sizes(x, 4), sizes(rois, 2, "`rois`")[0]
     require_shape(rois, (count, 4), "`rois`")
-    require_dtype(batch_indices.dtype, [DType.I64], "`batch_indices`")
     require_shape(batch_indices, (count,), "`batch_indices`")
     require_indices(batch_indices, batch, negative=False)
     return Tensor((count, channels, output_height, output_width), float_dtype(x, rois))
