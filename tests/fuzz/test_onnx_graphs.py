@@ -88,10 +88,14 @@ class Comparison:
             (real,) = self.runs([point], MANY_DRAWS)
             assert isinstance(real, str), f"{said} at {point}, which runs: {finding.node} {finding.message}"
 
+    def is_refused_in_subgraph(self, error):
+        return "during initialization" in error and any(name.startswith(("if", "loop")) for name in self.names)
+
     def compare(self):
         """Gives the verdict."""
         found = self.runs(self.points, FEW_DRAWS)
-        if isinstance(found[0], str) and "InferenceError" in found[0]:
+        # Loading looks at nodes that never run, and its shape inference has faults of its own.
+        if isinstance(found[0], str) and ("InferenceError" in found[0] or self.is_refused_in_subgraph(found[0])):
             raise Unanswered("not loaded")
         result, valid = check(self.program, TIMEOUT), bounds(self.program, TIMEOUT)
         self.study = Study(FunctionProgram(self.read_elements, **self.dims), Clock(TIMEOUT))
