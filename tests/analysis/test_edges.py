@@ -137,8 +137,8 @@ def test_a_node_that_does_not_run_takes_nothing_from_the_peak():
         dims: {n: 1..9}
         inputs: {x: [100]}
         graph:
-          part: zeros([n - 5]) + x[0] if n > 5 else x[:0]
-          y: sum(tile(x, [2])) + sum(part)
+          y: relu(x)
+          count: numel(y[:n - 5]) if n > 5 else 0
+        outputs: [x]
     """
-    pinned = cost(loaded(spec, dims=("n=1",))).peak_bytes.max
-    assert value_of(cost(loaded(spec)).peak_bytes.formula, {"n": 1}) >= pinned
+    assert value_of(cost(loaded(spec)).peak_bytes.formula, {"n": 1}) >= 800

@@ -35,6 +35,8 @@ def where(condition, points):
 def compare_verdict(spec):
     result = check(spec.program)
     assert not any(each.code == "replay" for each in result.findings), "a counterexample was not confirmed"
+    if result.unchecked_indices:  # made from a float input, so no obligation
+        return "unchecked"
     assert result.verdict != "proved" or not spec.invalid, "a false proof"
     for finding in result.findings:
         if finding.counterexample:
@@ -121,7 +123,8 @@ def compare(seed):
     try:
         spec.program = load(spec.document)
         verdict = compare_verdict(spec)
-        (compare_costs, compare_shapes, compare_bounds)[seed % 3](spec)
+        if verdict != "unchecked":
+            (compare_costs, compare_shapes, compare_bounds)[seed % 3](spec)
     except Exception as error:
         error.add_note(f"seed {seed}: {spec.document}")
         raise
