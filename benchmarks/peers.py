@@ -21,9 +21,8 @@ def compare(scratch, options):
         if model := model_named_by(contract):
             rows.append(_row(str(contract.relative_to(folder).with_suffix("")), contract, model, options))
     for title, ratios in zip(("whole process", "in process", "peak memory"), zip(*rows)):
-        print(
-            f"{title}: geometric mean {geometric_mean(ratios):.1f}, median {median(ratios):.1f}, least {min(ratios):.1f}"
-        )
+        mean = geometric_mean(ratios)
+        print(f"{title}: geometric mean {mean:.1f}, median {median(ratios):.1f}, least {min(ratios):.1f}")
 
 
 def _row(name, contract, model, options):

@@ -42,7 +42,9 @@ def check(
     from .running import Job, overrides_of
 
     overrides = overrides_of(dims, assume, asserts, inputs, ignore)
-    Job(partial(analysis, audit=audit), verdict_status, overrides, timeout, strict).run(models_in(files), output_format, jobs)
+    Job(partial(analysis, audit=audit), verdict_status, overrides, timeout, strict).run(
+        models_in(files), output_format, jobs
+    )
 
 
 def verdict_status(result: "CheckResult") -> Status:
