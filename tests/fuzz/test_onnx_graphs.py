@@ -28,6 +28,7 @@ from tests.programs import FunctionProgram
 TIMEOUT = 5
 FEW_DRAWS, MANY_DRAWS = 4, 600  # of the data; many only to find the failure that shapez3 tells of
 LARGEST_RUN = 300
+UNDEFINED_CAST = -(2**63)  # what a float that is too large gives; its negation overflows
 READS_DATA = {"NonZero", "Compress", "ArgMax", "ArgMin", "TopK", "Greater"}
 
 
@@ -143,7 +144,7 @@ class Comparison:
                     at = point | {i.atom.name: n for i, n in zip(place, index) if isinstance(i, Expr)}
                     if all(each.symbol.name in at for each in graph.unknowns_in(item)):
                         assert evaluate(item, at) == real, f"`{name}`{index} is {real} at {point}, not {item}"
-                    elif self.r.random() < 0.3:
+                    elif self.r.random() < 0.3 and real != UNDEFINED_CAST:
                         pins = [*zip(place, index), *zip(graph.sizes.values(), point.values()), (item, real)]
                         answer = self.study.solver.example(all_of(a == b for a, b in pins))
                         assert not answer.impossible, f"`{name}`{index} is {real} at {point}, which {item} never is"

@@ -155,3 +155,8 @@ def test_a_formula_that_holds_only_at_a_few_sizes_is_not_shown():
     (size,) = result.outputs["y"].shape
     assert result.verdict == "proved"
     assert size is None or [eval(str(size), {"n": n}) for n in (1, 9)] == [2, 1]
+
+
+def test_a_reshape_to_a_zero_beside_a_size_to_infer():
+    body = "target = Constant<value_ints=[0, -1, 2]>()  y = Reshape<allowzero=1>(x, target)"
+    assert checked(body).findings[0].code == "reshape"

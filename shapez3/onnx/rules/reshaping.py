@@ -64,7 +64,8 @@ def _frozen_hint(x: Tensor, target: Sequence[Size]) -> str | None:
     if not names:
         return None
     has_rest = any(same(size, -1) for size in target)
-    if has_rest and same(x.numel % product(size for size in target if not same(size, -1)), 0):
+    given = product(size for size in target if not same(size, -1))
+    if has_rest and (same(given, 0) or same(x.numel % given, 0)):
         return None
     said = f"the target {show_shape(target)} does not follow {' or '.join(f'`{name}`' for name in names)}"
     advice = "compute it from `x.shape` without `int()`, and export again with dynamic shapes"

@@ -38,7 +38,7 @@ def reshaped(b):
         target = [-1, b.size()]
     if way < 0.7 and b.chance(0.4):
         target[b.r.randrange(len(target))] = -1
-    attributes = {"allowzero": 1} if b.opset >= 14 and b.chance(0.3) else {}
+    attributes = {"allowzero": 1} if b.opset >= 14 and b.chance(0.3) and not 0.7 <= way < 0.85 else {}
     return b.op("Reshape", x, b.vector(target), rank=len(target), **attributes)
 
 
