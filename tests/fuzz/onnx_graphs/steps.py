@@ -28,17 +28,17 @@ def sliced(b, x=None):
 def reshaped(b):
     x = b.tensor()
     target = [b.pick(0, b.dim(x, axis)) if b.chance(0.3) else b.dim(x, axis) for axis in range(x.rank)]
-    axis, way = b.r.randrange(x.rank), b.r.random()
+    axis, way, from_own = b.r.randrange(x.rank), b.r.random(), True
     if way < 0.4 and x.rank < 4:
         parts = b.pick(2, 2, 3)
         target[axis : axis + 1] = b.op("Div", b.dim(x, axis), b.constant(parts)), parts
     elif way < 0.7 and axis:
         target[axis - 1 : axis + 1] = [b.op("Mul", b.dim(x, axis - 1), b.dim(x, axis))]
     elif way < 0.85:
-        target = [-1, b.size()]
+        target, from_own = [-1, b.size()], False
     if way < 0.7 and b.chance(0.4):
         target[b.r.randrange(len(target))] = -1
-    attributes = {"allowzero": 1} if b.opset >= 14 and b.chance(0.3) and not 0.7 <= way < 0.85 else {}
+    attributes = {"allowzero": 1} if b.opset >= 14 and b.chance(0.3) and from_own else {}
     return b.op("Reshape", x, b.vector(target), rank=len(target), **attributes)
 
 
