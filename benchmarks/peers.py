@@ -19,7 +19,14 @@ def compare(scratch, options):
     rows = []
     for contract in sorted(folder.rglob("*.yaml")):
         if model := model_named_by(contract):
-            rows.append(_row(str(contract.relative_to(folder).with_suffix("")), contract, model, options))
+            rows.append(
+                _row(
+                    str(contract.relative_to(folder).with_suffix("")).removesuffix("/contract"),
+                    contract,
+                    model,
+                    options,
+                )
+            )
     for title, ratios in zip(("whole process", "in process", "peak memory"), zip(*rows)):
         mean = geometric_mean(ratios)
         print(f"{title}: geometric mean {mean:.1f}, median {median(ratios):.1f}, least {min(ratios):.1f}")

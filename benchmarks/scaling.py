@@ -43,7 +43,7 @@ def _proofs(scratch, specs, runs):
     for title, run in zip(specs, measured):
         record = json.loads(run.output)
         figures = f"{run.seconds:.2f} s ({record['seconds']:.3f} s of analysis), {run.megabytes:.0f} MB"
-        print(f"{title:24}{record['verdict']}, {record['nodes']:,} nodes followed, {figures}", flush=True)
+        print(f"{title:27}{record['verdict']}, {record['nodes']:,} nodes followed, {figures}", flush=True)
     return measured
 
 

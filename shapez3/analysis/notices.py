@@ -35,6 +35,13 @@ def _valid_point(study: Study, condition: Truth) -> Mapping[str, int] | None:
     return study.solver.smallest(condition & negate(study.fails), GLANCE).point
 
 
+def _large_point(study: Study, condition: Truth) -> Mapping[str, int] | None:
+    """Most often the top of the ranges will do, which takes no search."""
+    top = {dim.name: dim.low if dim.high is None else dim.high for dim in study.graph.dims}
+    is_valid = at_point(study.graph, top)(condition & study.graph.domain & negate(study.fails)) is True
+    return top if is_valid else _valid_point(study, condition)
+
+
 def _suspicions(study: Study) -> Iterator[Notice]:
     suspicions = {
         (each.code, each.guard, each.fails): each for case in study.graph.cases for each in case.suspicions[::-1]
@@ -96,7 +103,7 @@ def _overflow(study: Study) -> Iterator[Notice]:
             asked += 1
             counts = (tensor.numel * max(tensor.dtype.bits // 8, 1), *tensor.shape)
             condition = case.guard & any_of(count > _LARGEST_COUNT for count in counts)
-            if not study.graph.unknowns_in(condition) and (point := _valid_point(study, condition)) is not None:
+            if not study.graph.unknowns_in(condition) and (point := _large_point(study, condition)) is not None:
                 message = f"`{tensor.name}` is too large for a 64-bit count{_at(study, point, condition)}"
                 yield Notice("overflow", message, node.name, node.location, "narrow the dims to the sizes that you use")
                 return

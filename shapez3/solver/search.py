@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -152,6 +153,11 @@ class _Problem:
     def test(self) -> Callable[..., bool]:
         return compile_test(self.condition, self.symbols)
 
+    @cached_property
+    def is_linear(self) -> bool:
+        """Z3 is quick on those, and often gives up on the others."""
+        return smtlib.is_linear([self.condition])
+
     def named(self, values: Values | None) -> dict[str, int] | None:
         return None if values is None else {symbol.name: value for symbol, value in zip(self.symbols, values)}
 
@@ -159,6 +165,11 @@ class _Problem:
         searches = (
             lambda: self._first_in_order(min(32, _CHEAP_STEPS // self.steps + 1)),
             lambda: self._exhaustive(_CHEAP_STEPS, smallest=False),
+            lambda: (
+                (False, None)
+                if self.is_linear
+                else self._exhaustive(min(effort, _FIRST_TRY) * _STEPS_PER_UNIT * 4, smallest=False)
+            ),
             lambda: self._ask(True, min(effort, _FIRST_TRY)),
             lambda: self._exhaustive(effort * _STEPS_PER_UNIT, smallest=False),
             lambda: self._first_in_order(min(effort, MODERATE) // (self.steps + 100)),
@@ -181,6 +192,13 @@ class _Problem:
         settled, best = self.any_point(effort)
         if best is None:
             return settled, None
+        if only_dims and self.axes is not None:
+            # No smaller point has a dim further above its least value than all of this one's are together.
+            best = self._descend(best)
+            room = sum(best) - sum(axis[0] for axis in self.axes)
+            near = [axis[: bisect_right(axis, axis[0] + room)] for axis in self.axes]
+            if (found := self._search_all(near, _FIRST_TRY * _STEPS_PER_UNIT, smallest=True)[1]) is not None:
+                return True, found
         settled, best = self._bisect(best, min(effort, _FIRST_TRY))
         if not settled and only_dims:
             settled, found = _first_settled(
@@ -200,9 +218,11 @@ class _Problem:
         return found is not None or (self.finite and prod(map(len, self.axes)) <= count), found
 
     def _exhaustive(self, budget: int, *, smallest: bool) -> tuple[bool, Values | None]:
-        if self.axes is None or not self.finite or sum(map(len, self.axes)) * 4 > budget:
+        return self._search_all(self.axes, budget, smallest=smallest) if self.axes and self.finite else (False, None)
+
+    def _search_all(self, axes: Sequence[Sequence[int]], budget: int, *, smallest: bool) -> tuple[bool, Values | None]:
+        if sum(map(len, axes)) * 4 > budget:
             return False, None
-        axes = self.axes
         if len(axes) > 1:
             axes = [distinct_values(self.condition, symbol, axis, budget) for symbol, axis in zip(self.symbols, axes)]
         if prod(map(len, axes)) * self.steps > budget:
