@@ -47,16 +47,16 @@ def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
             pytest.importorskip("onnxscript")
             Path(named[1]).write_text(block, "utf-8")
             runpy.run_path(named[1])
-    sessions = [block for block in blocks(page, "console") if not block.startswith("$ hf ")]
-    assert sessions
-    for session in sessions:
-        replay(session)
+    transcripts = [block for block in blocks(page, "console") if not block.startswith("$ hf ")]
+    assert transcripts
+    for transcript in transcripts:
+        replay(transcript)
 
 
 def test_the_published_model_is_refuted_as_the_readme_shows(tmp_path, monkeypatch):
     hub = pytest.importorskip("huggingface_hub")
-    [session] = [block for block in blocks(ROOT / "README.md", "console") if block.startswith("$ hf ")]
-    download, _, rest = session.partition("\n")
+    [transcript] = [block for block in blocks(ROOT / "README.md", "console") if block.startswith("$ hf ")]
+    download, _, rest = transcript.partition("\n")
     try:
         hub.hf_hub_download(*download.split()[3:5], local_dir=tmp_path)
     except OSError as error:
@@ -65,8 +65,8 @@ def test_the_published_model_is_refuted_as_the_readme_shows(tmp_path, monkeypatc
     replay(rest)
 
 
-def replay(session):
-    for example in re.split(r"(?m)^\$ ", session)[1:]:
+def replay(transcript):
+    for example in re.split(r"(?m)^\$ ", transcript)[1:]:
         command, _, shown = example.partition("\n")
         program, *arguments = shlex.split(command)
         assert program == "shapez3"
