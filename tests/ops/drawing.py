@@ -130,3 +130,8 @@ def idle(code, arguments):
 
 def tolerating(stricter, oracles):
     return [replace(oracle, stricter=oracle.stricter or stricter) for oracle in oracles]
+
+
+def spatial_values(r, count, low, high):
+    """One value or one for each axis, now and then too low or too many."""
+    return [r.int(low, high) - r.chance(0.03) for _ in range(r.pick(1, count) + r.chance(0.02))]

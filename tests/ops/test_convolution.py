@@ -3,15 +3,11 @@ import pytest
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.ops.registry import ArgumentError
+from tests.ops.drawing import spatial_values
 from tests.ops.harness import Oracle, Skip, call, compare_all, verdict_at, walked
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
-
-
-def spatial_values(r, count, low, high):
-    """One value or one for each axis, now and then too low or too many."""
-    return [r.int(low, high) - r.chance(0.03) for _ in range(r.pick(1, count) + r.chance(0.02))]
 
 
 def convolution(count, transposed=False, depthwise=False):

@@ -1,8 +1,8 @@
 import pytest
 
 from shapez3.graph.tensor import Tensor
+from tests.ops.drawing import spatial_values
 from tests.ops.harness import Oracle, call, compare_all, verdict_at, walked
-from tests.ops.test_convolution import spatial_values
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional

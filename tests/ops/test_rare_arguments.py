@@ -8,10 +8,13 @@ from shapez3.graph.walk import current
 from shapez3.ops.registry import Fraction
 from tests.ops.drawing import Draw
 from tests.ops.harness import Oracle, call, compare_all, verdict_at, walked
-from tests.ops.test_attention import attend, paged_attention
-from tests.ops.test_pooling import kernel
 
 torch = pytest.importorskip("torch")
+
+# These modules cannot be imported without torch.
+from tests.ops.test_attention import attend, paged_attention  # noqa: E402
+from tests.ops.test_pooling import kernel  # noqa: E402
+
 F = torch.nn.functional
 I8, I32, I64, F8, I4 = DType.I8, DType.I32, DType.I64, DType.F8E4M3, DType.I4
 
