@@ -56,7 +56,8 @@ def test_the_failing_path_leads_from_the_input_to_both_operands(unet):
 
 def test_the_failing_path_follows_the_size_that_changed():
     arrows = arrows_of(portrait(load(UNET.with_name("kv-cache.yaml"))).drawing.views[0])
-    assert arrows["past_keys", "keys"].on_path
+    assert arrows["q", "keys"].on_path and arrows["keys", "scores"].on_path
+    assert not arrows["q", "scores"].on_path
 
 
 def test_a_pattern_is_mapped_with_no_gaps(unet):

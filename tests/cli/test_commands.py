@@ -131,6 +131,8 @@ def test_version():
 
 @pytest.mark.parametrize("command", [each.callback.__name__ for each in app.registered_commands])
 def test_help_has_examples_that_run(command):
+    if command == "report":
+        pytest.importorskip("pygraphviz")
     Path("specs").symlink_to(ROOT / "specs")
     signature = "g (float[batch, 4] x) => (float[batch, 4] y) { y = Relu(x) }"
     onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {signature}'), "model.onnx")

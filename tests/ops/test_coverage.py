@@ -14,7 +14,9 @@ OPS = Path(shapez3.ops.__file__).parent
 
 
 def tables(name):
-    """The table of this name in each test module. Skips the test if a module lacks its oracle's library."""
+    """The table of this name in each test module. Skips the test if an oracle's library is missing."""
+    for library in ("torch", "jax", "einops", "onnxruntime"):
+        pytest.importorskip(library)
     modules = [import_module(f"tests.ops.{path.stem}") for path in sorted(Path(__file__).parent.glob("test_*.py"))]
     return [getattr(module, name) for module in modules if hasattr(module, name)]
 
