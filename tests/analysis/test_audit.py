@@ -14,8 +14,7 @@ from tests.spec.helpers import loaded
 
 SPECS = Path(__file__).parents[2] / "specs"
 HALVES = "dims: {n: 1..99}\ninputs: {x: [n]}\ngraph: {y: relu(x)}\nassert: [2 * (n // 2) == n]"
-# cvc5 does not finish these within the limit below. It must still not disagree.
-UNFINISHED = {"swin-t"}
+UNFINISHED = set()  # the specs that cvc5 cannot decide within the limit below
 
 
 def cvc5_answers(script):
@@ -56,7 +55,7 @@ def test_an_audit_catches_a_planted_fault(monkeypatch, owner, name, fault):
 def test_cvc5_confirms_the_verdict(path):
     [answer] = cvc5_answers(smt(load(path)).script)
     expected = "sat" if path.parent.name == "broken" else "unsat"
-    assert answer == expected or (answer == "unknown" and path.stem in UNFINISHED)
+    assert answer == ("unknown" if path.stem in UNFINISHED else expected)
 
 
 @pytest.mark.parametrize("name", ["bert-base", "llama-3-8b", "gpt2", "resnet-50", "vit-b16"])
