@@ -132,6 +132,8 @@ QUANTIZED = [
         PACKED,
         {"block_size": 0},
         {1: of("uint8", 2, 1, 4)},
+        {2: [1, 2]},
+        {3: of("uint8", 1, 2)},
         {4: np.ones(16, np.int32)},
         {5: [3]},
     ),

@@ -155,6 +155,11 @@ def integer_matmul(
     return y
 
 
+def _require_by_row(tensor: Tensor | None, rows: Size, each: Size, what: str) -> None:
+    """As a matrix, or flat."""
+    require_shape(tensor, (rows * each,) if tensor and tensor.rank == 1 else (rows, each), what)
+
+
 def _require_count(tensor: Tensor | None, count: Size, what: str) -> None:
     if tensor is not None:
         require(tensor.numel == count, "shape", "{} must have {} elements, but is {}", what, count, tensor)
@@ -177,9 +182,9 @@ def packed_matmul(
     require_positive(block_size, "block_size")
     shape, blocks = matmul_shape(a.shape, (K, N)), ceildiv(K, block_size)
     require_shape(b, (N, blocks, block_size * bits // 8), "the packed weight")
-    _require_count(scales, N * blocks, "the scales")
+    _require_by_row(scales, N, blocks, "the scales")
     is_packed = zero_points is not None and zero_points.dtype is DType.U8
-    _require_count(zero_points, N * (ceildiv(blocks * bits, 8) if is_packed else blocks), "the zero points")
+    _require_by_row(zero_points, N, ceildiv(blocks * bits, 8) if is_packed else blocks, "the zero points")
     if groups is not None:
         require_indices(groups, blocks, negative=False)
     require_shape(bias, (N,), "the bias", "bias")

@@ -37,6 +37,10 @@ def require_granularity(x: Tensor, scale: Tensor, zero_point: Tensor | None, axi
         require_shape(zero_point, scale.shape, "the zero point")
 
 
+def _scale_dtypes(opset: int) -> tuple[DType, ...]:
+    return (DType.F32,) if opset < 19 else (DType.F32, DType.F16, DType.BF16)
+
+
 @rule("QuantizeLinear", since=10, ignores="saturate precision", flops=per_output(2))
 def quantize_linear(
     x: Tensor,
@@ -46,8 +50,13 @@ def quantize_linear(
     axis: int = 1,
     block_size: int = 0,
     output_dtype: int = 0,
+    opset: int,
 ) -> Tensor:
-    require_dtype(x.dtype, (*FLOATS, DType.I32))
+    require_dtype(x.dtype, (*_scale_dtypes(opset), DType.I32))
+    if 19 <= opset < 23:
+        same_dtype(x, scale)
+    elif opset < 19:
+        require_dtype(scale.dtype, _scale_dtypes(opset), "the scale")
     require_granularity(x, scale, zero_point, axis, block_size)
     dtype = dtype_of(output_dtype) if output_dtype else DType.U8 if zero_point is None else zero_point.dtype
     if zero_point is not None and zero_point.dtype is not dtype:
@@ -64,8 +73,10 @@ def dequantize_linear(
     axis: int = 1,
     block_size: int = 0,
     output_dtype: int = 0,
+    opset: int,
 ) -> Tensor:
     require_dtype(same_dtype(x, zero_point), (*_QUANTIZED, DType.I32))
+    require_dtype(scale.dtype, (*_scale_dtypes(opset), *[DType.F8E8M0] * (opset >= 24)), "the scale")
     require_granularity(x, scale, zero_point, axis, block_size)
     return Tensor(x.shape, require_dtype(dtype_of(output_dtype) if output_dtype else scale.dtype, FLOATS, "the result"))
 
