@@ -103,7 +103,7 @@ def from_oracle(r, oracles):
     """A call that is likely to be valid, and so to get deep into its rule, with one argument changed."""
     call, oracle = Call(r), r.choice(oracles)
     try:
-        arguments = oracle.draw(Draw(r.random()))
+        arguments = dict(oracle.draw(Draw(r.random())))  # a copy: some oracles hand out the same one again
     except Skip:
         return from_oracle(r, oracles)
     parameters = all_ops()[oracle.op].parameters

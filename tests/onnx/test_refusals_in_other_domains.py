@@ -137,7 +137,13 @@ QUANTIZED = [
         {4: np.ones(16, np.int32)},
         {5: [3]},
     ),
-    Node("MatMulBnb4", [[1, 16], of("uint8", 16), [2]], {"quant_type": 1, **PACKED}, {"block_size": 0, **SPEC}),
+    Node(
+        "MatMulBnb4",
+        [[1, 16], of("uint8", 16), [2]],
+        {"quant_type": 1, **PACKED},
+        {"block_size": 0, **SPEC},
+        {2: [1], **SPEC},
+    ),
     Node(
         "GatherBlockQuantized",
         [of("uint8", 2, 8), ints(0), [2, 1]],

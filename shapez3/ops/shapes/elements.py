@@ -74,9 +74,6 @@ def require_each(
     place = position_in(x)
     value = Probe().element(x, place)
     wild = where_wild(value)
-    # Data with one open end is no obligation, unless even its other end fails the test.
-    if wild is not False and test(value) is False:
-        wild = False
     holds = wild is True or implies(read & negate(wild), test(value))
     if holds is not True:
         probe = Probe(witness=True)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shapez3.graph.content import Index, rearranged
+from shapez3.graph.content import Index, Probe, position_in, rearranged
 from shapez3.graph.tensor import Free, Tensor
 from shapez3.graph.tracer import branch, require, settle
 from shapez3.graph.walk import current
 from shapez3.ops.shapes.elements import has_elements, require_each
-from shapez3.symbolic import Size, Truth, ceildiv, implies, ite, maximum, minimum
+from shapez3.symbolic import Size, Truth, bounds, ceildiv, implies, ite, maximum, minimum
 
 # No axis is this long, so an end beyond it, such as 2**63 - 1, only means "to the end".
 _ENDLESS = 2**62
@@ -75,3 +75,7 @@ def require_indices(indices: Tensor, size: Size, *, negative: bool, only_if: Tru
         # Whatever the data, no index fits an empty axis.
         read = only_if & has_elements(indices.shape)
         require(implies(read, size >= 1), "index", "an axis of size {} has no position to index", size)
+        # Nor does data with one open end, if its other end is out of range.
+        low, high = bounds(Probe().element(indices, position_in(indices)))
+        for end, reaches in ((low, size > int(max(low, 0))), (high, least <= int(min(high, 0)))):
+            require(implies(read, reaches), "index", template, end, size)
