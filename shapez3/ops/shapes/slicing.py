@@ -77,5 +77,5 @@ def require_indices(indices: Tensor, size: Size, *, negative: bool, only_if: Tru
         require(implies(read, size >= 1), "index", "an axis of size {} has no position to index", size)
         # Nor does data with one open end, if its other end is out of range.
         low, high = bounds(Probe().element(indices, position_in(indices)))
-        for end, reaches in ((low, size > int(max(low, 0))), (high, least <= int(min(high, 0)))):
-            require(implies(read, reaches), "index", template, end, size)
+        if nearest := int(low if low > 0 else min(high, 0)):
+            require(implies(read, fits(nearest)), "index", template, nearest, size)
