@@ -2,7 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from .options import Asserts, Assumptions, Dims, File, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
+from .options import (
+    Asserts,
+    Assumptions,
+    Dims,
+    File,
+    Format,
+    Ignored,
+    Inputs,
+    OutputFormat,
+    Strict,
+    TargetRuntime,
+    Timeout,
+    Values,
+)
 from .status import Status, of_answer
 
 if TYPE_CHECKING:
@@ -21,6 +34,8 @@ def bounds(
     assume: Assumptions = None,
     asserts: Asserts = None,
     inputs: Inputs = None,
+    values: Values = None,
+    runtime: TargetRuntime = None,
     ignore: Ignored = None,
     strict: Strict = False,
     timeout: Timeout = None,
@@ -31,7 +46,7 @@ def bounds(
 
     from .running import Job, overrides_of
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore)
+    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
     Job(analysis, _status, overrides, timeout, strict).run([file], output_format)
 
 

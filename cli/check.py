@@ -5,7 +5,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Asserts, Assumptions, Dims, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
+from .options import (
+    Asserts,
+    Assumptions,
+    Dims,
+    Format,
+    Ignored,
+    Inputs,
+    OutputFormat,
+    Strict,
+    TargetRuntime,
+    Timeout,
+    Values,
+)
 from .status import Status
 
 if TYPE_CHECKING:
@@ -27,6 +39,8 @@ def check(
     assume: Assumptions = None,
     asserts: Asserts = None,
     inputs: Inputs = None,
+    values: Values = None,
+    runtime: TargetRuntime = None,
     ignore: Ignored = None,
     strict: Strict = False,
     audit: Annotated[bool, typer.Option("--audit", help="Have Z3 prove again each step taken without it.")] = False,
@@ -41,7 +55,7 @@ def check(
 
     from .running import Job, overrides_of
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore)
+    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
     Job(partial(analysis, audit=audit), verdict_status, overrides, timeout, strict).run(
         models_in(files), output_format, jobs
     )

@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Asserts, Assumptions, Dims, File, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
+from .options import (
+    Asserts,
+    Assumptions,
+    Dims,
+    File,
+    Format,
+    Ignored,
+    Inputs,
+    OutputFormat,
+    Strict,
+    TargetRuntime,
+    Timeout,
+    Values,
+)
 from .status import Status, of_answer
 
 if TYPE_CHECKING:
@@ -34,6 +47,8 @@ def cost(
     assume: Assumptions = None,
     asserts: Asserts = None,
     inputs: Inputs = None,
+    values: Values = None,
+    runtime: TargetRuntime = None,
     ignore: Ignored = None,
     strict: Strict = False,
     timeout: Timeout = None,
@@ -44,7 +59,7 @@ def cost(
 
     from .running import Job, overrides_of
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore)
+    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
     Job(partial(analysis, by=by.value if by else None), _status, overrides, timeout, strict).run([file], output_format)
 
 

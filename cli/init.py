@@ -33,8 +33,8 @@ def init(model: Annotated[str, typer.Argument(metavar="MODEL", help="An .onnx fi
 def _contract_for(model: str) -> str:
     from shapez3.analysis.study import Study
     from shapez3.analysis.ties import ties_of
+    from shapez3.graph.clock import Clock, OutOfTime
     from shapez3.graph.program import Overrides
-    from shapez3.graph.walk import Clock, OutOfTime
     from shapez3.spec.contract import bare_model
     from shapez3.spec.template import first_contract
 

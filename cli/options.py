@@ -33,6 +33,14 @@ Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", metavar="NAME=SHAPE", help="Replace an input's shape: 'x=[batch,3,H,W]'. Repeatable."),
 ]
+Values = Annotated[
+    list[str] | None,
+    typer.Option("--value", metavar="NAME=VALUE", help="Say what an input holds: sr=16000, ids=0..999. Repeatable."),
+]
+TargetRuntime = Annotated[
+    str | None,
+    typer.Option("--runtime", metavar="NAME", help="onnxruntime (on the CPU; the default), or any: the spec alone."),
+]
 Ignored = Annotated[
     list[str] | None,
     typer.Option("--ignore", metavar="CODE[@NODE]", help="Silence a warning, everywhere or at one node. Repeatable."),
@@ -41,7 +49,10 @@ Strict = Annotated[bool, typer.Option("--strict", help="Exit with status 1 if th
 Timeout = Annotated[
     float | None,
     typer.Option(
-        "--timeout", metavar="SECONDS", callback=_positive, help="Answer `unknown` after this long on a file."
+        "--timeout",
+        metavar="SECONDS",
+        callback=_positive,
+        help="Answer `unknown` after this long (default 300).",
     ),
 ]
 OutputFormat = Annotated[

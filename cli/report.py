@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .check import verdict_status
-from .options import Asserts, Assumptions, Dims, File, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
+from .options import (
+    Asserts,
+    Assumptions,
+    Dims,
+    File,
+    Format,
+    Ignored,
+    Inputs,
+    OutputFormat,
+    Strict,
+    TargetRuntime,
+    Timeout,
+    Values,
+)
 from .status import Status
 
 if TYPE_CHECKING:
@@ -29,6 +42,8 @@ def report(
     assume: Assumptions = None,
     asserts: Asserts = None,
     inputs: Inputs = None,
+    values: Values = None,
+    runtime: TargetRuntime = None,
     ignore: Ignored = None,
     strict: Strict = False,
     timeout: Timeout = None,
@@ -41,7 +56,7 @@ def report(
     def analysis(program: "Program", seconds: float | None) -> "CheckResult":
         return _write_page(program, seconds, output)
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore)
+    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
     outcome, status = Job(analysis, verdict_status, overrides, timeout, strict).answer(file)
     printer = Printer(output_format)
     printer.show(outcome)

@@ -40,8 +40,11 @@ def overrides_of(
     asserts: list[str] | None,
     inputs: list[str] | None,
     ignore: list[str] | None,
+    values: list[str] | None,
+    runtime: str | None,
 ) -> Overrides:
-    return Overrides(*(tuple(given or ()) for given in (dims, assume, asserts, inputs, ignore)))
+    listed = {"dims": dims, "assume": assume, "asserts": asserts, "inputs": inputs, "ignore": ignore, "values": values}
+    return Overrides(**{name: tuple(given or ()) for name, given in listed.items()}, runtime=runtime)
 
 
 @dataclass(frozen=True)

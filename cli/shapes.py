@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Asserts, Assumptions, Dims, File, Format, Ignored, Inputs, OutputFormat, Strict, Timeout
+from .options import (
+    Asserts,
+    Assumptions,
+    Dims,
+    File,
+    Format,
+    Ignored,
+    Inputs,
+    OutputFormat,
+    Strict,
+    TargetRuntime,
+    Timeout,
+    Values,
+)
 from .status import Status, of_answer
 
 if TYPE_CHECKING:
@@ -30,6 +43,8 @@ def shapes(
     assume: Assumptions = None,
     asserts: Asserts = None,
     inputs: Inputs = None,
+    values: Values = None,
+    runtime: TargetRuntime = None,
     ignore: Ignored = None,
     strict: Strict = False,
     timeout: Timeout = None,
@@ -45,7 +60,7 @@ def shapes(
         from shapez3.annotate import write_shapes
 
         analysis = partial(write_shapes, target=write, force=force)
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore)
+    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
     Job(analysis, _status, overrides, timeout, strict).run([file], output_format)
 
 

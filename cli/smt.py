@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Asserts, Assumptions, Dims, File, Format, Inputs, OutputFormat, Timeout
+from .options import Asserts, Assumptions, Dims, File, Format, Inputs, OutputFormat, TargetRuntime, Timeout, Values
 from .status import Status
 
 EXAMPLES = """\b
@@ -22,6 +22,8 @@ def smt(
     assume: Assumptions = None,
     asserts: Asserts = None,
     inputs: Inputs = None,
+    values: Values = None,
+    runtime: TargetRuntime = None,
     timeout: Timeout = None,
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
@@ -30,7 +32,7 @@ def smt(
 
     from .running import Job, overrides_of
 
-    overrides = overrides_of(dims, assume, asserts, inputs, None)
+    overrides = overrides_of(dims, assume, asserts, inputs, None, values, runtime)
     job = Job(
         partial(analysis, steps=steps),
         lambda result: Status.PROVED if result.script else Status.UNKNOWN,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from os import PathLike
@@ -15,15 +15,15 @@ from shapez3.analysis.cost import Grouping
 from shapez3.analysis.cost import cost as cost_of
 from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, ShapesResult
 from shapez3.analysis.shapes import shapes as shapes_of
-from shapez3.batch import Question, answers, models_in
+from shapez3.batch import Question, Result, answers, models_in
 from shapez3.graph.dtypes import DType
-from shapez3.graph.program import Overrides
+from shapez3.graph.program import Overrides, Program, Runtime
 from shapez3.graph.source import InputError
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require
 from shapez3.ops.registry import Sizes, op
 from shapez3.report.problem import Problem
-from shapez3.spec import Loadable, load
+from shapez3.spec import Loadable
 from shapez3.symbolic import Size
 
 __all__ = [
@@ -55,6 +55,8 @@ class Options(TypedDict, total=False):
     asserts: Sequence[str]
     inputs: Mapping[str, str | Sequence[int | str] | Mapping[str, Any]]  # {"images": ["batch", 3, "H", "W"]}
     ignore: Sequence[str]
+    values: Mapping[str, int | float | str | Sequence[int]]  # {"sr": 16000, "ids": "0..999"}
+    runtime: Runtime
     timeout: float | None  # seconds
 
 
@@ -63,47 +65,51 @@ def check(source: Loadable, *, audit: bool = False, **options: Unpack[Options]) 
 
     `source` is a path, a mapping with a spec's structure, or an `onnx.ModelProto`. Bad input raises `InputError`.
     """
-    return check_of(load(source, _overrides(options)), options.get("timeout"), audit)
+    return _question(partial(check_of, audit=audit), options).ask(source)
 
 
 def shapes(source: Loadable, **options: Unpack[Options]) -> ShapesResult:
     """The shape of every tensor, as expressions over the dims."""
-    return shapes_of(load(source, _overrides(options)), options.get("timeout"))
+    return _question(shapes_of, options).ask(source)
 
 
 def bounds(source: Loadable, **options: Unpack[Options]) -> BoundsResult:
     """For exactly which sizes the graph is valid. The result's `allows(seq=600)` answers for given ones."""
-    return bounds_of(load(source, _overrides(options)), options.get("timeout"))
+    return _question(bounds_of, options).ask(source)
 
 
 def cost(source: Loadable, *, by: Grouping | None = None, **options: Unpack[Options]) -> CostResult:
     """FLOPs, bytes moved, parameters and peak memory, as formulas and at their worst."""
     if by not in (None, "node", "op", "block"):
         raise ValueError(f"`by` is 'node', 'op' or 'block', not {by!r}")
-    return cost_of(load(source, _overrides(options)), options.get("timeout"), by)
+    return _question(partial(cost_of, by=by), options).ask(source)
 
 
 def check_many(
     sources: Iterable[Loadable], executor: Executor | None = None, *, audit: bool = False, **options: Unpack[Options]
 ) -> list[CheckResult | Problem]:
     """Check files, folders, mappings and models, in order. One that gets no answer gives a `Problem`."""
-    question = Question(partial(check_of, audit=audit), _overrides(options), options.get("timeout"))
+    question = _question(partial(check_of, audit=audit), options)
     listed: Iterable[Any] = [sources] if isinstance(sources, (str, PathLike, Mapping)) else sources
     return list(answers(question, models_in(listed), executor))
+
+
+def _question(analysis: Callable[[Program, float | None], Result], options: Options) -> Question[Result]:
+    return Question(analysis, _overrides(options), options.get("timeout"))
 
 
 def _overrides(options: Options) -> Overrides:
     if strangers := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unknown option `{min(strangers)}`; there are {', '.join(Options.__annotations__)}")
-    dims, inputs = (
+    dims, inputs, values = (
         tuple(f"{name}={_written(value)}" for name, value in table.items())
-        for table in (options.get("dims") or {}, options.get("inputs") or {})
+        for table in (options.get("dims") or {}, options.get("inputs") or {}, options.get("values") or {})
     )
     assume, asserts, ignore = (
         (texts,) if isinstance(texts, str) else tuple(texts or ())
         for texts in (options.get("assume"), options.get("asserts"), options.get("ignore"))
     )
-    return Overrides(dims, assume, asserts, inputs, ignore)
+    return Overrides(dims, assume, asserts, inputs, ignore, values, options.get("runtime"))
 
 
 def _written(value: object) -> str:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from shapez3.graph.program import Overrides, Program
+from shapez3.graph.clock import Clock, OutOfTime
+from shapez3.graph.program import Overrides, Program, Unread
 from shapez3.graph.source import InputError, Location
 from shapez3.report.problem import Problem, problem_of
 from shapez3.spec import Loadable, load, model_named_by
@@ -33,9 +34,15 @@ class Question(Generic[Result]):
         if isinstance(source, Problem):
             return source
         try:
-            return self.analysis(load(source, self.overrides), self.timeout)
+            return self.ask(source)
         except Exception as error:
             return problem_of(error, _name_of(source))
+
+    def ask(self, source: Loadable) -> Result:
+        """Read a model and analyse it, both within the time limit."""
+        with suppress(OutOfTime), Clock(self.timeout).enforced():
+            return self.analysis(load(source, self.overrides), self.timeout)
+        return self.analysis(Unread(_name_of(source)), self.timeout)
 
 
 def answers(

@@ -7,7 +7,7 @@ import pytest
 
 from shapez3.analysis.check import check
 from shapez3.analysis.study import Study
-from shapez3.graph.walk import Clock
+from shapez3.graph.clock import Clock
 from shapez3.spec import load
 
 SPECS = Path(__file__).parent.parent / "specs"

@@ -15,8 +15,8 @@ from shapez3.analysis.valid.condition import ValidSet, valid_set
 from shapez3.analysis.valid.extents import Undecided, example, extent, within
 from shapez3.analysis.valid.fixes import proved_fix
 from shapez3.analysis.valid.phrases import Phrase
+from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.program import Program
-from shapez3.graph.walk import Clock, OutOfTime
 from shapez3.solver.search import GLANCE, THOROUGH
 from shapez3.symbolic import all_of, negate
 from shapez3.symbolic.compiling import PortableTest

@@ -8,14 +8,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from shapez3.analysis.notices import warnings_of
+from shapez3.analysis.provisos import provisos_of
 from shapez3.analysis.refuting import first_failure, further_failures
 from shapez3.analysis.replay import replay
 from shapez3.analysis.results import Audit, CheckResult, Finding
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
 from shapez3.analysis.study import Study, within_limits
 from shapez3.analysis.ties import ties_of
+from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.program import Program
-from shapez3.graph.walk import Clock, OutOfTime
 from shapez3.symbolic.terms import RecordingPool
 
 
@@ -28,7 +29,7 @@ def check(program: Program, timeout: float | None = None, audit: bool = False) -
 def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit: bool = False) -> CheckResult:
     """For a caller that has further uses for the study."""
     start = time.perf_counter()
-    result = CheckResult(program.file, "unknown", findings=(out_of_time(clock),) if clock.seconds is not None else ())
+    result = CheckResult(program.file, "unknown", findings=(out_of_time(clock),))
     # Each step adds to the result, so one that runs out of time takes nothing away from those before it.
     with suppress(OutOfTime):
         study = traced()
@@ -46,6 +47,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
             domain=study.domain_text,
             nodes=study.node_count,
             audit=audited,
+            provisos=provisos_of(study),
         )
         result = replace(result, outputs=ShapeMerger(study).shapes(lambda case: case.outputs))
         if found or undecided:

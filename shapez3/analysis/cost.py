@@ -17,10 +17,10 @@ from shapez3.analysis.shapes import described, out_of_time
 from shapez3.analysis.study import Study, within_limits
 from shapez3.analysis.valid.condition import short_form
 from shapez3.analysis.worst_case import Worst, WorstCases
+from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.costs import Account, bytes_moved_by, bytes_of, flops_of
 from shapez3.graph.program import Program
 from shapez3.graph.record import Case, Node
-from shapez3.graph.walk import Clock, OutOfTime
 from shapez3.solver.search import GLANCE, MODERATE
 from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, mask_of, maximum, same, weight
 from shapez3.symbolic.printing import show_in_full

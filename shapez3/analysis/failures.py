@@ -25,13 +25,18 @@ class Failure:
     def is_exact(self) -> bool:
         return self.certain is self.possible
 
+    @property
+    def is_static(self) -> bool:
+        """Whether no size mends it."""
+        return self.certain is True
+
 
 def failures_of(graph: Graph) -> list[Failure]:
     failures, seen = [], set()
     for obligation in graph.obligations:
         real, possible = obligation.guard & obligation.fails, obligation.guard & negate(obligation.holds)
         # Reasons differ from node to node, though their conditions do not.
-        key = (real, possible, obligation.reason)
+        key = (real, possible, obligation.reason, real is True and (_blamed(obligation), obligation.code))
         if (real is False and possible is False) or key in seen:
             continue
         seen.add(key)
@@ -40,6 +45,11 @@ def failures_of(graph: Graph) -> list[Failure]:
             real, unknowns = False, []
         failures.append(Failure(obligation, _at_ends(real, unknowns), real, possible))
     return failures
+
+
+def _blamed(obligation: Obligation) -> str:
+    """A kernel that is missing is one fault, however many nodes need it."""
+    return obligation.node.op if obligation.at_load else obligation.node.name
 
 
 def are_attainable(unknowns: Sequence[Unknown]) -> bool:

@@ -89,19 +89,28 @@ def further_failures(study: Study, first: Finding) -> Iterator[Finding]:
         return
     told = {fault_of(first.node, first.op, first.code, first.location)}
     faults = [fault_of(o.node.name, o.node.op, o.code, o.node.location) for o in (f.obligation for f in study.failures)]
+    # A fault that no size mends is passed over once it is told, or it would hide all that come after it.
     for _ in range(MOST_FINDINGS - 1):
         new: Truth = False
+        passing = [each for each, fault in zip(study.failures, faults) if each.is_static and fault in told]
         for failure, fault in zip(reversed(study.failures), reversed(faults)):
+            if failure.is_static and fault in told:
+                continue
             new = negate(failure.certain) & new if fault in told else failure.certain | new
         point = study.solver.smallest(new, MODERATE // 4).point
-        found = None if point is None else replay(study, point)
+        found = None if point is None else replay(study, point, passing)
         if point is None or found is None:
             return
         value = at_point(study.graph, point)
         fault = fault_of(found.node, found.op, found.code, found.location)
         if fault not in told:
             yield found
-        told |= {fault, next(f for each, f in zip(study.failures, faults) if value(each.certain) is True)}
+        told.add(fault)
+        if not any(each.is_static and f == fault for each, f in zip(study.failures, faults)):
+            failing = (
+                f for each, f in zip(study.failures, faults) if value(each.certain) is True and each not in passing
+            )
+            told.add(next(failing))
 
 
 def fault_of(node: str | None, op: str | None, code: str, location: Location | None) -> Hashable:

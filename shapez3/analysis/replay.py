@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.lineage import Ancestry, changed_rank, label_of, swapped_axes
@@ -14,9 +14,15 @@ from shapez3.graph.tensor import Tensor
 from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
 
 
-def replay(study: Study, point: Mapping[str, int]) -> Finding | None:
-    """The first failure of a run at these dims, if there is one."""
+def replay(study: Study, point: Mapping[str, int], passing: Collection[Failure] = ()) -> Finding | None:
+    """The first failure of a run at these dims, if there is one, other than those that it is `passing` over."""
     dims = {dim.name: point[dim.name] for dim in study.graph.dims}
+    passed = {(each.obligation.node.op, each.obligation.code) for each in passing if each.obligation.at_load}
+    for failure in study.failures:
+        # Such a node need not be in the branch that these dims take.
+        if failure.obligation.at_load and (failure.obligation.node.op, failure.obligation.code) not in passed:
+            return _finding(study, study.graph, failure.obligation, dims, dims)
+    skipped = {each.obligation.node.name for each in passing if not each.obligation.at_load}
     try:
         run = Study(study.program, study.clock, dims)
     except InputError:  # past a limit at these sizes, as with millions of rounds; the file is not to blame
@@ -24,6 +30,8 @@ def replay(study: Study, point: Mapping[str, int]) -> Finding | None:
     if run.graph.domain is not True:
         return None
     for failure in run.failures:
+        if failure.obligation.at_load or failure.obligation.node.name in skipped:
+            continue
         data = _failing_data(run, failure)
         if data is not None:
             return _finding(study, run.graph, failure.obligation, dims, data)

@@ -121,6 +121,7 @@ class CheckResult(Reportable):
     ties: Mapping[str, int | str] = field(default_factory=dict)  # what a model's dims must equal, if some are tied
     names: Mapping[str, str] = field(default_factory=dict)  # a model's own name for each dim that was given another
     audit: Audit | None = None
+    provisos: tuple[str, ...] = ()  # what a proof needs of the data: `ids is in 0..999`
 
 
 @dataclass(frozen=True, slots=True, repr=False)

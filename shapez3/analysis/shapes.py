@@ -10,10 +10,11 @@ from shapez3.analysis.notices import warnings_of
 from shapez3.analysis.refuting import doubt_finding, first_failure
 from shapez3.analysis.results import Finding, PrintedSize, ShapesResult, TensorShape
 from shapez3.analysis.study import Study, within_limits
+from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.program import Program
 from shapez3.graph.record import Case, Unknown
 from shapez3.graph.tensor import Tensor, show_shape
-from shapez3.graph.walk import Clock, OutOfTime, Walk
+from shapez3.graph.walk import Walk
 from shapez3.solver.knowledge import Facts
 from shapez3.solver.search import GLANCE
 from shapez3.symbolic import Size, ite, negate, same, show

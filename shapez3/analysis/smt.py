@@ -10,8 +10,8 @@ from shapez3.analysis.refuting import first_failure
 from shapez3.analysis.results import Finding, SmtResult
 from shapez3.analysis.shapes import out_of_time
 from shapez3.analysis.study import Study, within_limits
+from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.program import Program
-from shapez3.graph.walk import Clock, OutOfTime
 from shapez3.solver.smtlib import definitions, is_linear, name
 from shapez3.symbolic import Size, Truth, implies
 from shapez3.symbolic.terms import RecordingPool

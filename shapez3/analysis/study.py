@@ -9,9 +9,10 @@ from dataclasses import replace
 from functools import cached_property
 
 from shapez3.analysis.failures import Failure, failures_of
+from shapez3.graph.clock import Clock
 from shapez3.graph.program import Dim, Program
 from shapez3.graph.source import InputError
-from shapez3.graph.walk import Clock, empty_graph, read_assumptions, trace
+from shapez3.graph.walk import empty_graph, read_assumptions, trace
 from shapez3.solver.knowledge import Facts
 from shapez3.solver.search import MODERATE, THOROUGH, Solver
 from shapez3.symbolic import Pool, Truth, any_of, negate, symbols_in

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
+from shapez3.graph.clock import OutOfTime
 from shapez3.graph.source import Location, Notice
 from shapez3.symbolic import Size, Truth
+
+Runtime = Literal["onnxruntime", "any"]
+RUNTIMES: tuple[Runtime, ...] = ("onnxruntime", "any")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,8 @@ class Overrides:
     asserts: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()  # NAME=[batch,3,H,W]
     ignore: tuple[str, ...] = ()  # CODE, or CODE@NODE
+    values: tuple[str, ...] = ()  # NAME=16000, NAME=0..999
+    runtime: str | None = None
 
 
 class Program(Protocol):
@@ -92,3 +98,19 @@ class Variant:
 
     def run(self, sizes: Mapping[str, Size]) -> None:
         self._program.run(sizes)
+
+
+class Unread:
+    """Stands for a file that could not be read in time, so that each analysis gives its own answer to that."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.dims = self.notices = self.ignored = ()
+        self.pinned: dict[str, Dim] = {}
+        self.names: dict[str, str] = {}
+
+    def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
+        raise OutOfTime
+
+    def run(self, sizes: Mapping[str, Size]) -> None:
+        raise OutOfTime

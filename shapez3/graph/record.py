@@ -52,6 +52,7 @@ class Obligation:
     arguments: tuple[object, ...]
     reason: str | None = None
     hint: str | None = None
+    at_load: bool = False  # the model is refused before it runs, so at every size
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -97,6 +98,9 @@ class Case:
     stand_ins: list[tuple[int, Tensor, Tensor]] = field(default_factory=list)  # see `tracer.stands_for`
     notices: list[Notice] = field(default_factory=list)
     unchecked_indices: dict[str, None] = field(default_factory=dict)
+    provisos: dict[str, None] = field(default_factory=dict)  # what a proof takes as given, in words
+    # For an input with no `values`, the range that it must be in for its use as an index to pass.
+    needs: list[tuple[str, Size, Size]] = field(default_factory=list)
     trusted_ops: dict[str, None] = field(default_factory=dict)  # the user's own, whose rules are taken as given
     complete: bool = False  # False if the walk stopped at a node that never passes, or was given up
     given_up: bool = False

@@ -112,6 +112,27 @@ def refuse(code: str, template: str, *arguments: object) -> NoReturn:
     raise Halt
 
 
+def reject(code: str, template: str, *arguments: object, hint: str | None = None) -> None:
+    """The model is refused before it runs, so at every size and whatever branch this is in. The walk goes on."""
+    walk = current()
+    walk.record(Obligation(walk.node, code, True, False, True, template, arguments, hint=hint, at_load=True))
+
+
+def past_failure(work: Callable[[], T]) -> T | None:
+    """Do work. If no run gets past it, give None, so that the walk can go on to faults that are not its own."""
+    try:
+        return work()
+    except Halt:
+        if current().guard is not True:
+            raise
+        return None
+
+
+def provide(proviso: str) -> None:
+    """A proof holds only "provided that" this does, and says so."""
+    current().case.provisos[proviso] = None
+
+
 def require_between(holds: Truth, fails: Truth, code: str, template: str, *arguments: object) -> None:
     """For a check that is not known exactly: the node passes where `holds`, and fails where `fails`."""
     if holds is not True:

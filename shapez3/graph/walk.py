@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-from shapez3.graph.program import Program
+from shapez3.graph.clock import Clock
+from shapez3.graph.program import Program, Runtime
 from shapez3.graph.record import Case, Graph, Node, Obligation
 from shapez3.graph.source import InputError
 from shapez3.symbolic import INFINITY, Atom, Cond, Expr, Pool, Size, Truth, implies, negate, substitute
@@ -31,26 +31,6 @@ class GiveUp(Exception):
     def __init__(self, reason: str, hint: str | None = None) -> None:
         super().__init__(reason)
         self.reason, self.hint = reason, hint
-
-
-class OutOfTime(Exception):
-    pass
-
-
-class Clock:
-    """The time that `--timeout` allows."""
-
-    def __init__(self, seconds: float | None = None) -> None:
-        self.seconds = seconds
-        self._end = INFINITY if seconds is None else time.monotonic() + seconds
-
-    @property
-    def left(self) -> float:
-        return self._end - time.monotonic()
-
-    def tick(self) -> None:
-        if self.seconds is not None and self.left <= 0:
-            raise OutOfTime
 
 
 class Knowledge(Protocol):
@@ -76,6 +56,7 @@ class Walk:
         self.scope: Truth = True
         self.times: Size = 1
         self.promotion = "torch"
+        self.runtime: Runtime = "onnxruntime"
         self.facts: set[Truth] = set()
         self.unknown_count = 0
         self.births: dict[Atom, int] = {}  # the `unknown_count` at which each unknown was made

@@ -44,6 +44,7 @@ def _check(result: CheckResult) -> Record:
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],
         "unchecked_indices": result.unchecked_indices,
+        "provisos": result.provisos,
         "trusted_ops": result.trusted_ops,
         "outputs": _tensors(result.outputs),
         "domain": result.domain,

@@ -58,6 +58,7 @@ def _check(result: CheckResult) -> Iterator[Line]:
             {
                 "for all": [[Span(each)] for each in result.domain],
                 "outputs": shortened(list(_tensor_table(result.outputs))),
+                "provided": shortened([[Span(f"that {each}")] for each in result.provisos]),
                 "unchecked": _unchecked(result.unchecked_indices),
                 **trusting,
             }

@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from shapez3.graph.walk import Clock
+from shapez3.graph.clock import Clock
 from shapez3.symbolic import INFINITY, Atom, Size, Truth
 from shapez3.symbolic.boxes import BoxEvaluator
 from shapez3.symbolic.compiling import compile_test, compile_values

@@ -10,8 +10,8 @@ from functools import cached_property
 from itertools import islice, product
 from math import prod
 
+from shapez3.graph.clock import Clock
 from shapez3.graph.record import Graph
-from shapez3.graph.walk import Clock
 from shapez3.solver import smtlib
 from shapez3.solver.backend import Z3
 from shapez3.solver.enumeration import Values, branch_and_bound, distinct_values, in_order, size_order

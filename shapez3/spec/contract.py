@@ -10,6 +10,7 @@ from shapez3.graph.program import Assumption, Overrides
 from shapez3.graph.source import InputError, Notice, suggestion
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import blaming, doubt, require, warn_if
+from shapez3.graph.walk import current
 from shapez3.onnx.model import Model
 from shapez3.onnx.own_ops import op_names
 from shapez3.onnx.proto import Declared, Proto, read_model
@@ -146,6 +147,7 @@ class Contract:
         return self._dims.assumptions(sizes)
 
     def run(self, sizes: Mapping[str, Size]) -> None:
+        current().runtime = self._declared.runtime
         with collector_paused():
             evaluator = Evaluator(self._dims.values(sizes), Arithmetic(require))
             share_dims(evaluator.scope)

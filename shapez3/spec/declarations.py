@@ -98,6 +98,11 @@ def _range(node: Node, may_be_set: bool = False) -> Range | None:
     return Range(first, last)
 
 
+def value_range(node: Node) -> Range | None:
+    """The range that `node` is, if it is one, as `0..999` is and `16000` is not."""
+    return _range(node) if isinstance(node, Table) or (isinstance(node, Text) and ".." in node.text) else None
+
+
 def input_declaration(key: Text, node: Node, what: str, of_model: bool = False) -> TensorDeclaration:
     """A model's tensors have any names, and shapes of their own."""
     declaration = _tensor(key, node, what, ("shape", "dtype", "layout", "values", "value"), of_model)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from shapez3.graph.program import Overrides
+from shapez3.graph.program import RUNTIMES, Overrides, Runtime
 from shapez3.graph.source import InputError, Location, suggestion
 from shapez3.spec.declarations import (
     DimDeclaration,
@@ -14,6 +14,7 @@ from shapez3.spec.declarations import (
     dim_declaration,
     input_declaration,
     output_declarations,
+    value_range,
 )
 from shapez3.spec.nodes import Node, Source, Table, Text, entries_of, fields_of, is_empty, items_of, text_of
 from shapez3.spec.op_declarations import OpDeclaration, op_declarations
@@ -21,7 +22,7 @@ from shapez3.spec.reader import read_tree
 from shapez3.spec.terms import Term, name_of, parse
 
 _SECTIONS = (
-    "version", "name", "promotion", "ignore",
+    "version", "name", "promotion", "runtime", "ignore",
     "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", "outputs", "assert",
 )  # fmt: skip
 PROMOTIONS = ("torch", "numpy", "strict")
@@ -64,6 +65,7 @@ class Declarations:
     asserts: list[Term] = field(default_factory=list)
     ops: list[OpDeclaration] = field(default_factory=list)
     dim_overrides: list[DimDeclaration] = field(default_factory=list)
+    runtime: Runtime = "onnxruntime"
 
 
 @dataclass(slots=True)
@@ -86,6 +88,10 @@ def read_document(data: bytes, file: str) -> Document:
             f"version `{version.text}` is not one that this shapez3 reads", version.location, "it reads `1`"
         )
     declarations = _declarations(sections)
+    if "runtime" in sections and not is_empty(sections["runtime"]):
+        if "model" not in sections:
+            raise InputError("`runtime` is for a contract", sections["runtime"].location, "remove it")
+        declarations.runtime = _runtime(text_of(sections["runtime"], "`runtime`"))
     if "model" in sections:
         for key, node in entries_of(root, "a contract"):
             if key.text in NOT_IN_A_CONTRACT and not is_empty(node):
@@ -117,6 +123,14 @@ def _declarations(sections: dict[str, Node]) -> Declarations:
         _conditions(sections.get("assert"), "`assert`"),
         op_declarations(sections.get("ops"), of_model),
     )
+
+
+def _runtime(written: Text) -> Runtime:
+    for runtime in RUNTIMES:
+        if runtime == written.text.strip().lower():
+            return runtime
+    hint = suggestion(written.text, RUNTIMES) or f"choose from {', '.join(RUNTIMES)}"
+    raise InputError(f"unknown runtime `{written.text}`", written.location, hint)
 
 
 def _conditions(node: Node | None, what: str) -> list[Term]:
@@ -197,6 +211,23 @@ def override(declarations: Declarations, overrides: Overrides, model_inputs: Col
             raise InputError(f"there is no input `{new.name}`", key.location, hint)
         at = names.index(new.name)
         declarations.inputs[at] = new if isinstance(node, Table) else replace(declarations.inputs[at], shape=new.shape)
+    if overrides.runtime is not None:
+        declarations.runtime = _runtime(_option("--runtime", overrides.runtime))
+    for text in overrides.values:
+        _give_value(declarations, *_named("--value", text, "sr=16000"), model_inputs)
+
+
+def _give_value(declarations: Declarations, key: Text, node: Node, model_inputs: Collection[str]) -> None:
+    """A range is the input's `values`, and anything else its `value`."""
+    names = [declared.name for declared in declarations.inputs]
+    if key.text not in names:
+        if key.text not in model_inputs:
+            hint = suggestion(key.text, names) or f"the inputs are {', '.join(names) or 'none'}"
+            raise InputError(f"there is no input `{key.text}`", key.location, hint)
+        declarations.inputs.append(TensorDeclaration(key.text, key))
+        names.append(key.text)
+    at, values = names.index(key.text), value_range(node)
+    declarations.inputs[at] = replace(declarations.inputs[at], values=values, value=None if values else parse(node))
 
 
 def _option(flag: str, text: str) -> Text:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from shapez3.graph.dtypes import DTYPE_NAMES
+from shapez3.graph.program import RUNTIMES
 from shapez3.ops.registry import all_ops
 from shapez3.spec.document import NOT_IN_A_CONTRACT, PROMOTIONS
 
@@ -36,6 +37,7 @@ def _sections() -> dict[str, tuple[Schema, str]]:
         "version": ({"enum": [1, "1"]}, "The version of the spec language."),
         "name": (_SCALAR, "A label for the reader."),
         "promotion": (_word(PROMOTIONS), "How dtypes combine; `torch` unless given."),
+        "runtime": (_word(RUNTIMES), "What must run a model: `onnxruntime`, on the CPU, unless given; or `any`."),
         "ignore": (_one_or_more(_ref("warning")), "Accepted warnings: `code`, or `code@node`."),
         "dims": (_table(_ref("dim")), "Each dim is a range (`1..64`, `1..`), a set, a constant or an expression."),
         "assume": (_ref("conditions"), "Conditions on the dims that are taken as given."),

@@ -4,8 +4,8 @@ from itertools import product
 from math import isqrt
 
 from shapez3.analysis.study import Study
+from shapez3.graph.clock import Clock
 from shapez3.graph.costs import Account
-from shapez3.graph.walk import Clock
 
 FUNCTIONS = {"min": min, "max": max, "abs": abs, "isqrt": isqrt, "ceil_log2": lambda n: (n - 1).bit_length()}
 

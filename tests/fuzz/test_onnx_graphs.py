@@ -15,8 +15,9 @@ from shapez3.analysis.bounds import bounds
 from shapez3.analysis.check import check
 from shapez3.analysis.replay import replay
 from shapez3.analysis.study import Study
+from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.content import Probe, any_position
-from shapez3.graph.walk import Clock, OutOfTime, current
+from shapez3.graph.walk import current
 from shapez3.symbolic import Expr, all_of, ceil_log2, evaluate, isqrt
 from tests.fuzz.harness import seeds
 from tests.fuzz.onnx_graphs.runtime import Runtime, Unanswered

@@ -11,8 +11,8 @@ from shapez3.analysis.check import check
 from shapez3.analysis.cost import cost
 from shapez3.analysis.shapes import shapes
 from shapez3.analysis.study import Study
+from shapez3.graph.clock import Clock
 from shapez3.graph.program import Overrides
-from shapez3.graph.walk import Clock
 from shapez3.spec import load
 from tests.analysis.drawing import measured, value_of
 

@@ -21,8 +21,8 @@ from pathlib import Path
 import pytest
 
 from shapez3.analysis.study import Study
+from shapez3.graph.clock import Clock
 from shapez3.graph.source import InputError
-from shapez3.graph.walk import Clock
 from shapez3.onnx.proto import DTYPES
 from shapez3.symbolic import evaluate
 from tests.onnx.programs import program_of, size_of

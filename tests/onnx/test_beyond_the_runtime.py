@@ -6,7 +6,7 @@ import pytest
 
 from shapez3.analysis.check import check
 from shapez3.analysis.study import Study
-from shapez3.graph.walk import Clock
+from shapez3.graph.clock import Clock
 from shapez3.symbolic import evaluate
 from tests.onnx.oracle import Input, model_of, np, one_node, verdict_at
 from tests.onnx.programs import program_of

@@ -7,7 +7,7 @@ import pytest
 from shapez3.analysis.check import check
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.study import Study
-from shapez3.graph.walk import Clock
+from shapez3.graph.clock import Clock
 from shapez3.symbolic import bounds, evaluate, symbols_in
 from tests.onnx.oracle import model_of, node, np, runner
 from tests.onnx.programs import program_of

@@ -1,7 +1,7 @@
 import pytest
 
 from shapez3.analysis.study import Study
-from shapez3.graph.walk import Clock
+from shapez3.graph.clock import Clock
 from tests.onnx.oracle import Input, model_of, np, one_node
 from tests.onnx.programs import program_of
 

@@ -11,8 +11,8 @@ import pytest
 
 from shapez3.analysis.check import check_of
 from shapez3.analysis.study import Study
+from shapez3.graph.clock import Clock
 from shapez3.graph.source import InputError
-from shapez3.graph.walk import Clock
 from shapez3.onnx.proto import DTYPES
 from shapez3.symbolic import Expr
 from tests.onnx.programs import program_of

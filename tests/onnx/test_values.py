@@ -3,7 +3,7 @@
 import pytest
 
 from shapez3.analysis.study import Study
-from shapez3.graph.walk import Clock
+from shapez3.graph.clock import Clock
 from shapez3.symbolic import evaluate
 from tests.onnx.oracle import agree, model_of, node, np, onnx, runner
 from tests.onnx.programs import program_of

@@ -28,10 +28,11 @@ from functools import cache
 
 import pytest
 
+from shapez3.graph.clock import Clock
 from shapez3.graph.content import LISTED, Elements, Formula, Probe, flat_index
 from shapez3.graph.dtypes import DTYPE_NAMES, DType
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.walk import Clock, current, empty_graph, trace
+from shapez3.graph.walk import current, empty_graph, trace
 from shapez3.ops.registry import ArgumentError, all_ops
 from shapez3.symbolic import bounds, evaluate
 from tests.ops.drawing import TORCH_NAMES, Data, Draw

@@ -6,9 +6,9 @@ import pytest
 
 from shapez3.analysis.check import check
 from shapez3.analysis.study import Study
+from shapez3.graph.clock import Clock
 from shapez3.graph.program import Overrides
 from shapez3.graph.source import InputError
-from shapez3.graph.walk import Clock
 from shapez3.spec import load
 
 

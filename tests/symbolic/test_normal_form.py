@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from shapez3.graph.walk import Clock
+from shapez3.graph.clock import Clock
 from shapez3.solver.backend import Z3
 from shapez3.solver.rewrites import claims
 from shapez3.symbolic import (

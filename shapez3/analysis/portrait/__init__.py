@@ -14,8 +14,8 @@ from shapez3.analysis.portrait.size_map import size_map_of
 from shapez3.analysis.portrait.views import drawing_of
 from shapez3.analysis.shapes import ShapeMerger, described
 from shapez3.analysis.study import Study, within_limits
+from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.program import Program
-from shapez3.graph.walk import Clock, OutOfTime
 
 
 @within_limits()
