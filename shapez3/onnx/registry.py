@@ -30,7 +30,12 @@ CONTEXT = ("opset", "outputs", "wanted")
 _VARIADIC = 4  # the flag of a code object with `*args`
 
 # A domain's rules are imported when a model first uses it.
-_MODULES = {"": "standard", "ai.onnx.ml": "classical", "com.microsoft": "microsoft"}
+_MODULES = {
+    "": "standard",
+    "ai.onnx.ml": "classical",
+    "com.microsoft": "microsoft",
+    "com.microsoft.nchwc": "microsoft_layouts",
+}
 _KINDS = {
     "int": "INT", "Size": "INT", "float": "FLOAT", "str": "STRING",
     "Tensor": "TENSOR", "Subgraph": "GRAPH", "Proto": "TYPE_PROTO",

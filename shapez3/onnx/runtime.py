@@ -1,11 +1,33 @@
-"""Which runtime a model is judged for."""
+"""Which runtime a model is judged for, and what a rule says where ONNX Runtime departs from the spec."""
 
 from __future__ import annotations
 
 from shapez3.graph.program import Runtime
+from shapez3.graph.record import Obligation
+from shapez3.graph.tracer import reject
 from shapez3.graph.walk import current
+from shapez3.symbolic import Truth, negate
+
+ELSEWHERE = "if you deploy on another runtime or device, check with --runtime any"
 
 
 def current_runtime() -> Runtime:
     """`onnxruntime` for its CPU kernels, or `any` for the ONNX spec alone."""
     return current().runtime
+
+
+def no_kernel_if(condition: Truth, lack: str, *, at_load: bool = False) -> None:
+    """Refute a form of an op that the spec allows and ONNX Runtime lacks. `lack` follows the runtime's name.
+
+    The rule goes on with the shapes that the spec gives, so that later faults are found too. `at_load` is for a form
+    that the attributes alone decide, and that is refused even in a branch that never runs.
+    """
+    walk = current()
+    if condition is False or walk.runtime == "any":
+        return
+    template = "ONNX Runtime on the CPU {}"
+    if at_load and condition is True:
+        reject("no-kernel", template, lack, hint=ELSEWHERE)
+    else:
+        holds = negate(condition)
+        walk.record(Obligation(walk.node, "no-kernel", walk.guard, holds, condition, template, (lack,), hint=ELSEWHERE))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.registry import free, per_output, rule
-from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word, warn_unsupported
+from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.promotion import same_dtype
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.broadcasting import broadcast_to
@@ -39,7 +40,7 @@ def _require_mask(mask: Tensor, scores: Shape, has_lengths: bool, opset: int) ->
     covered, keys = mask.shape[-1], scores[-1]
     if opset >= 25 or has_lengths:
         require(covered <= keys, "broadcast", template, covered, "keys", keys)
-        warn_unsupported(opset < 25 and covered < keys, "takes no mask that is shorter than a padded cache")
+        no_kernel_if(opset < 25 and covered < keys, "takes no mask that is shorter than a padded cache")
     else:
         require(covered == keys, "broadcast", template, covered, "keys", keys)
     if opset < 25:

@@ -16,9 +16,9 @@ from shapez3.onnx.rules.checks import (
     per_spatial_axis,
     require_positive,
     require_shape,
-    warn_unsupported,
 )
 from shapez3.onnx.rules.sliding import Integers, Window, windows_of
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.promotion import require_dtype, same_dtype
 from shapez3.ops.shapes.axes import agreed_shape, require_rank, sizes
 from shapez3.ops.shapes.windows import transposed_size
@@ -59,7 +59,7 @@ def convolved_shape(
     auto_pad: str,
 ) -> Shape:
     windows = windows_of(_kernel_of(x, w, kernel_shape, group), strides, pads, dilations, auto_pad)
-    warn_unsupported(any(each.is_same and each.dilation > 1 for each in windows), "cannot dilate with `auto_pad`")
+    no_kernel_if(any(each.is_same and each.dilation > 1 for each in windows), "cannot dilate with `auto_pad`")
     _require_channels(x, w.shape[1] * group, b, w.shape[0])
     return (x.shape[0], w.shape[0], *(window.places(size) for window, size in zip(windows, x.shape[2:])))
 
@@ -111,7 +111,7 @@ def conv_integer(
     shape = convolved_shape(x, w, None, group, kernel_shape, strides, pads, dilations, auto_pad)
     _require_zero_points(x, x_zero_point, w, w_zero_point)
     if w_zero_point is not None:
-        warn_unsupported(w_zero_point.numel != 1, "takes no zero point for each filter")
+        no_kernel_if(w_zero_point.numel != 1, "takes no zero point for each filter")
     return Tensor(shape, DType.I32)
 
 
@@ -185,7 +185,7 @@ def _spread(size: Size, window: Window, extra: int, target: int | None) -> Size:
         require(target <= most, "window", template, target, size, most)
     if extra or target is not None:
         require(size >= 1, "empty", "the input is empty: a spatial size is {}", size)
-    warn_unsupported(extra >= stride, "takes no output padding that is as large as the stride")
+    no_kernel_if(extra >= stride, "takes no output padding that is as large as the stride")
     result = target if target is not None else minimum(size * stride, whole) if is_same else whole - before - after
     require(result >= 1, "window", "the padding leaves a result of size {}", result)
     return result

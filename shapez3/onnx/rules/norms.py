@@ -9,7 +9,8 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.checks import float_dtype, require_positive, require_shape, require_word, warn_unsupported
+from shapez3.onnx.rules.checks import float_dtype, require_positive, require_shape, require_word
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import agreed_shape, axes_of, axis_of, require_rank
 from shapez3.ops.shapes.broadcasting import broadcast_to
@@ -125,7 +126,8 @@ def mean_variance_normalization(x: Tensor, *, axes: Sequence[int] = (0, 2, 3)) -
 def local_response_normalization(x: Tensor, *, size: int) -> Tensor:
     require_rank(x, 3)
     require_positive(size, "size")
-    warn_unsupported(x.rank != 4 or size % 2 == 0, "takes only an input of rank 4 and an odd `size`")
+    no_kernel_if(size % 2 == 0, "takes only an odd `size`", at_load=True)
+    no_kernel_if(x.rank != 4, "takes only an input of rank 4")
     return Tensor(x.shape, float_dtype(x))
 
 

@@ -9,8 +9,9 @@ from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require
 from shapez3.onnx.registry import free, per_input, rule
-from shapez3.onnx.rules.checks import BYTES, between, float_dtype, integer_list, require_shape, warn_unsupported
+from shapez3.onnx.rules.checks import BYTES, between, float_dtype, integer_list, require_shape
 from shapez3.onnx.rules.sliding import Integers, windows_of
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.promotion import FLOATS, require_dtype
 from shapez3.ops.shapes.axes import require_rank, sizes
 from shapez3.ops.shapes.slicing import require_indices
@@ -39,7 +40,7 @@ def pooled(
         require(
             margin < window.kernel, "pad", "a padding of {} must be less than the kernel, {}", margin, window.kernel
         )
-    warn_unsupported(any(each.is_same and each.dilation > 1 for each in windows), "pads a dilated window too little")
+    no_kernel_if(any(each.is_same and each.dilation > 1 for each in windows), "pads a dilated window too little")
     counts = [window.places(size, bool(ceil_mode)) for window, size in zip(windows, space)]
     _require_filled(x)
     return Tensor((*x.shape[:2], *counts), x.dtype)

@@ -7,7 +7,8 @@ from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.operands import INDICES, require_single
 from shapez3.onnx.registry import rule
-from shapez3.onnx.rules.checks import BYTES, float_dtype, require_shape, warn_unsupported
+from shapez3.onnx.rules.checks import BYTES, float_dtype, require_shape
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.promotion import FLOAT8, FLOATS, NUMBERS, WIDE_UNSIGNED, require_dtype, same_dtype
 from shapez3.ops.registry import ArgumentError
 from shapez3.ops.shapes.axes import agreed, replaced, require_rank, sizes
@@ -81,7 +82,7 @@ def quantized_product_shape(a: Tensor, b: Tensor, a_zero_point: Tensor | None, b
     shape = matmul_shape(a.shape, b.shape)
     _require_per_line(a_zero_point, a, -1, "the first operand's zero point")
     if a_zero_point is not None:
-        warn_unsupported(a_zero_point.numel != 1, "takes no zero point for each row")
+        no_kernel_if(a_zero_point.numel != 1, "takes no zero point for each row")
     _require_per_line(b_zero_point, b, -2, "the second operand's zero point")
     return shape
 

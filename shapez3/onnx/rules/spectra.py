@@ -10,7 +10,8 @@ from shapez3.graph.tracer import concrete, require, warn
 from shapez3.onnx.operands import item_in, size_in
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.checks import float_dtype, warn_unsupported
+from shapez3.onnx.rules.checks import float_dtype
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.windows import window_count
 from shapez3.symbolic import Size, ceil_log2, maximum, product
@@ -90,7 +91,7 @@ def stft(
         _require_parts(signal, (1,) if onesided else (1, 2))
     batch, samples = signal.shape[:2]
     length = size_in(frame_length, "`frame_length`") if frame_length else samples
-    warn_unsupported(not window and not frame_length, "needs a window or `frame_length`")
+    no_kernel_if(not window and not frame_length, "needs a window or `frame_length`")
     if window is not None:
         (own,) = sizes(window, 1, "the window")
         template = "the window and `frame_length` differ: {} and {}"
