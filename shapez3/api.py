@@ -20,8 +20,8 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.program import Overrides, Program, Runtime
 from shapez3.graph.source import InputError
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import require
 from shapez3.ops.registry import Sizes, op
+from shapez3.ops.user_rules import require
 from shapez3.report.problem import Problem
 from shapez3.spec import Loadable
 from shapez3.symbolic import Size

@@ -6,7 +6,7 @@ A formula is worked out only when an index is checked, so most are never run.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product as positions
 from math import prod
@@ -16,7 +16,7 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.record import POSITION
 from shapez3.graph.tables import formula_of
 from shapez3.graph.tensor import Shape, Tensor
-from shapez3.graph.tracer import settle, unknown
+from shapez3.graph.tracer import known, settle, unknown
 from shapez3.graph.walk import GiveUp, current
 from shapez3.symbolic import Atom, Expr, Size, Truth, any_of, bounds, ite, one_of, same, substitute
 from shapez3.symbolic.evaluation import parts
@@ -54,11 +54,13 @@ class Probe:
     """Reads elements. Normally each answer covers all data.
 
     A `witness` probe reads them for particular data instead, every input filled with one value, so that a failure
-    which it finds is real. Its answers count only where its `conditions` hold.
+    which it finds is real. Its answers count only where its `conditions` hold. With `fills`, an input that
+    has no `values` holds the number given there, or else 0.
     """
 
-    def __init__(self, witness: bool = False) -> None:
-        self.witness = witness
+    def __init__(self, witness: bool = False, fills: Mapping[str, int] | None = None) -> None:
+        self.witness, self.fills = witness, fills
+        self.filled: dict[str, None] = {}
         self.conditions: list[Truth] = []
         self._memory = {} if witness else current().memory
         self._depth = self._reads = 0
@@ -78,6 +80,10 @@ class Probe:
             else:
                 self._memory[key] = self._look_up(tensor, content.items, index)
         return self._memory[key]
+
+    def fill(self, name: str) -> int:
+        self.filled[name] = None
+        return (self.fills or {}).get(name, 0)
 
     def broadcast(self, operand: Tensor | Item, shape: Shape, index: Index) -> Item:
         """The element of an operand that broadcasting to `shape` puts at `index`. A scalar is its own element."""
@@ -180,7 +186,10 @@ def _wrapped(value: Size, dtype: DType) -> Size:
     low, high = bounds(value)
     if (least <= low and high <= most) or (dtype is DType.I64 and not can_overflow(value, least, most)):
         return value
-    return unless_wild(where_wild(value), lambda: (value - least) % (most - least + 1) + least)
+    wild = where_wild(value)
+    if wild is False and dtype.bits == 32 and known((value >= least) & (value <= most)):
+        return value
+    return unless_wild(wild, lambda: (value - least) % (most - least + 1) + least)
 
 
 def unless_wild(wild: Truth, value: Callable[[], Size]) -> Size:

@@ -8,9 +8,11 @@ from functools import cached_property
 
 from shapez3.graph.record import Case, Node
 from shapez3.graph.tensor import Tensor
-from shapez3.symbolic import Size, ceildiv, maximum, same
+from shapez3.symbolic import Expr, Size, ceildiv, mask_of, maximum, same
 from shapez3.symbolic.dominance import undominated
+from shapez3.symbolic.factors import exact_quotient
 from shapez3.symbolic.refitting import straighten
+from shapez3.symbolic.sums import summed
 
 MEASURES = ("flops", "bytes_moved", "parameters", "peak_bytes")
 _SOURCES = ("input", "param")
@@ -21,14 +23,48 @@ def bytes_of(tensor: Tensor) -> Size:
 
 
 def flops_of(node: Node) -> Size:
-    return node.flops() * node.times if node.flops else 0
+    return _over_runs(node, node.flops()) if node.flops else 0
 
 
 def bytes_moved_by(node: Node) -> Size:
     if node.moves not in ("all", "result") or node.op in _SOURCES:
         return 0
     read = node.inputs if node.moves == "all" else node.outputs
-    return sum(map(bytes_of, (*read, *node.outputs))) * node.times
+    return _over_runs(node, sum(map(bytes_of, (*read, *node.outputs))))
+
+
+def count_by_round(nodes: Iterable[Node], number: Size, rounds: Size) -> None:
+    """The nodes stand for a round whose `number` is a symbol over so many `rounds`, so their costs are sums over it.
+
+    A cost that has no such sum becomes unknown.
+    """
+    counter = number.atom if isinstance(number, Expr) else None
+    for node in nodes if counter else ():
+        assert counter
+        node.counters += ((counter, rounds),)
+        if node.flops and _sum_over_runs(node, node.flops()) is None:
+            node.flops = None
+        if _sum_over_runs(node, sum(map(bytes_of, (*node.inputs, *node.outputs)))) is None:
+            node.moves = "unknown" if node.moves in ("all", "result") else node.moves
+
+
+def _over_runs(node: Node, each: Size) -> Size:
+    total = _sum_over_runs(node, each)
+    assert total is not None
+    return total
+
+
+def _sum_over_runs(node: Node, each: Size) -> Size | None:
+    total, denominator = each * node.times, 1
+    for counter, rounds in node.counters:
+        if mask_of(total) & counter.mask:
+            # `times` counts the rounds already.
+            per_round = exact_quotient(total, rounds) if isinstance(rounds, Expr) else total // rounds
+            found = None if per_round is None else summed(per_round, counter, rounds)
+            if found is None:
+                return None
+            total, denominator = found[0], denominator * found[1]
+    return total // denominator
 
 
 def _total(sizes: Iterable[Size]) -> Size:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Protocol
 
 from shapez3.graph.clock import OutOfTime
@@ -53,6 +54,10 @@ class Program(Protocol):
     def file(self) -> str: ...
 
     @property
+    def files_read(self) -> Sequence[str | Path]:
+        """No command writes over these."""
+
+    @property
     def dims(self) -> Sequence[Dim]:
         """The free dims, in the order declared."""
 
@@ -93,6 +98,10 @@ class Variant:
         )
         self._program = program
 
+    @property
+    def files_read(self) -> Sequence[str | Path]:
+        return self._program.files_read
+
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         return self._program.assumptions(sizes)
 
@@ -104,7 +113,7 @@ class Unread:
     """Stands for a file that could not be read in time, so that each analysis gives its own answer to that."""
 
     def __init__(self, file: str) -> None:
-        self.file = file
+        self.file, self.files_read = file, [file]
         self.dims = self.notices = self.ignored = ()
         self.pinned: dict[str, Dim] = {}
         self.names: dict[str, str] = {}

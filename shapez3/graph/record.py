@@ -9,7 +9,7 @@ from typing import Literal
 from shapez3.graph.program import Assumption, Dim
 from shapez3.graph.source import Location, Notice
 from shapez3.graph.tensor import Shape, Tensor
-from shapez3.symbolic import Atom, Pool, Size, Truth, all_of, maximum, one_of, symbols_in
+from shapez3.symbolic import Atom, Pool, Size, Truth, all_of, maximum, one_of, same, symbols_in
 
 # Which bytes a node moves: all its operands and results; only what it returns; none, as a view of its first operand;
 # none, as the nodes inside it do the moving; or an amount that is not known.
@@ -27,6 +27,8 @@ class Node:
     flops: Callable[[], Size] | None = None  # None where the cost is not known
     moves: Moves = "all"
     times: Size = 1  # how often it runs: more than once in a folded loop, perhaps never in a branch
+    # Of the folded loops that it is in, innermost first: the symbol for the round, and the number of rounds.
+    counters: tuple[tuple[Atom, Size], ...] = ()
     origin: Callable[[], str | None] = lambda: None  # where an exporter says that it came from
     module: Callable[[], str] = str  # and the dotted path of the module that it was in
 
@@ -68,6 +70,12 @@ class Unknown:
     what: str  # for messages: "the number of elements that `keep` selects"
     hint: str | None = None  # what would make it known
     wild: bool = False  # input data that nothing bounds
+    input: str | None = None  # the input that it is an element of
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its range has no upper end, and holds 0."""
+        return self.high is None and (self.low is None or same(self.low, 0))
 
     @property
     def is_position(self) -> bool:
@@ -124,6 +132,11 @@ class Graph:
     def domain(self) -> Truth:
         """What the dims satisfy besides their symbols' intervals."""
         return all_of((*map(self.allowed, self.dims), *(assumption.condition for assumption in self.assumptions)))
+
+    @property
+    def is_replay(self) -> bool:
+        """Whether it is of one run, at sizes that were chosen from the ranges."""
+        return any(dim.low != dim.high and type(self.sizes[dim.name]) is int for dim in self.dims)
 
     def allowed(self, dim: Dim) -> Truth:
         size = self.sizes[dim.name]

@@ -10,7 +10,7 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.source import Location
 from shapez3.graph.tensor import Free, Shape, Tensor
 from shapez3.graph.tracer import publish, require, run_node, unknown
-from shapez3.symbolic import Size
+from shapez3.symbolic import Size, same
 
 ValueRange = tuple[Size | None, Size | None]  # None for an open end
 
@@ -57,6 +57,11 @@ def declare_input(
     return node.outputs[0]
 
 
+def fill_of(name: str) -> Size:
+    """Stands for the 0 or the 1 that an input with no `values` is filled with, so that a finding names that data."""
+    return unknown(f"every element of `{name}`", 0, 1, key=("zero or one", name), source=(name,))
+
+
 def _given(shape: Shape, items: Sequence[Item]) -> Content:
     if len(items) != 1:
         return Elements(items)
@@ -73,12 +78,14 @@ def _ranging(name: str, shape: Shape, dtype: DType, low: Size | None, high: Size
     low = 0 if low is None and least == 0 else low
 
     def at(probe: Probe, index: Index) -> Size:
+        if probe.fills is not None and high is None and (low is None or same(low, 0)):
+            return probe.fill(name)
         if probe.witness or (single and not wild):
             what = f"`{name}`" if single else f"every element of `{name}`"
             fill = unknown(what, low, high, key=("fill", name), source=(name,), hint=hint, wild=wild)
             if wild and dtype.bits < 64:
                 probe.conditions.append((fill >= least) & (fill <= most))
             return fill
-        return unknown(f"an element of `{name}`", low, high, hint=hint, wild=wild)
+        return unknown(f"an element of `{name}`", low, high, hint=hint, wild=wild, input=name if wild else None)
 
     return Formula(at)

@@ -133,11 +133,13 @@ def provide(proviso: str) -> None:
     current().case.provisos[proviso] = None
 
 
-def require_between(holds: Truth, fails: Truth, code: str, template: str, *arguments: object) -> None:
+def require_between(
+    holds: Truth, fails: Truth, code: str, template: str, *arguments: object, hint: str | None = None
+) -> None:
     """For a check that is not known exactly: the node passes where `holds`, and fails where `fails`."""
     if holds is not True:
         walk = current()
-        walk.record(Obligation(walk.node, code, walk.guard, holds, fails, template, arguments))
+        walk.record(Obligation(walk.node, code, walk.guard, holds, fails, template, arguments, hint=hint))
         if fails is True:
             raise Halt
 
@@ -250,6 +252,7 @@ def unknown(
     source: tuple[object, ...] | None = None,
     hint: str | None = None,
     wild: bool = False,
+    input: str | None = None,
 ) -> Size:
     """An integer that data decides; see `Unknown`. Calls with one `key` give one symbol; with none, a new one."""
     if low is not None and high is not None and (high <= low) is True:
@@ -267,7 +270,7 @@ def unknown(
         count = len(walk.graph.unknowns)
         symbol = walk.shared_unknowns[identity] = walk.graph.pool.symbol(f"n{count + 1 if count else ''}?", least, most)
         if isinstance(symbol, Expr) and symbol.atom:
-            walk.graph.unknowns[symbol.atom] = Unknown(symbol.atom, low, high, source, what, hint, wild)
+            walk.graph.unknowns[symbol.atom] = Unknown(symbol.atom, low, high, source, what, hint, wild, input)
     if key is not None:
         walk.memory[key] = symbol
     if isinstance(symbol, Expr) and symbol.atom:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import fields
 from typing import Any, Protocol
 
 from shapez3.graph.clock import Clock
@@ -21,11 +22,11 @@ MOST_CASES = 256
 _HEAVIEST_TO_SETTLE = 400
 
 
-class Halt(Exception):
+class Halt(BaseException):
     """No run gets past this point."""
 
 
-class GiveUp(Exception):
+class GiveUp(BaseException):
     """The rest of this case cannot be followed: the verdict is not `proved`."""
 
     def __init__(self, reason: str, hint: str | None = None) -> None:
@@ -77,17 +78,22 @@ class Walk:
 
     def mark(self) -> tuple[int, ...]:
         """How far the record has got, for work that rests on a guess and may be dropped."""
-        return (*map(len, self._records), len(self.case.unchecked_indices))
+        return tuple(map(len, self._records))
 
     @property
-    def _records(self) -> tuple[list[Any], ...]:
-        case = self.case
-        return self.graph.obligations, case.obligations, case.nodes, case.suspicions, case.notices
+    def _records(self) -> list[list[Any] | dict[Any, Any]]:
+        """Every list and table of the case, so that one which is added to it later is taken back too."""
+        held = (getattr(self.case, each.name) for each in fields(self.case) if each.name != "obligations")
+        return [
+            self.graph.obligations,
+            self.case.obligations,
+            *(each for each in held if isinstance(each, (list, dict))),
+        ]
 
     def drop_since(self, mark: tuple[int, ...]) -> None:
         for entries, length in zip(self._records, mark):
-            del entries[length:]
-        self.case.unchecked_indices = dict.fromkeys(list(self.case.unchecked_indices)[: mark[-1]])
+            while len(entries) > length:
+                entries.popitem() if isinstance(entries, dict) else entries.pop()
 
     def keep_since(self, mark: tuple[int, ...]) -> None:
         """The walk that this one forked from may have dropped what they had in common."""

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from shapez3.graph.content import any_position
+from shapez3.graph.costs import count_by_round
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import branch, known, limit, refuse, repeated, settle, unknown
 from shapez3.graph.walk import Halt, current
@@ -116,7 +117,7 @@ def _by_induction(step: Step, first: Round, most: Size) -> list[Value]:
         count = settle(ite(first.goes_on, count, 1))
         with _trial(count > 1, count - 1) as trial:
             start = age_now()
-            number = any_position((count - 1,))[0] + 1
+            number, before = any_position((count - 1,))[0] + 1, len(current().case.nodes)
             age = age_now()
             later, holds = _any_round(step, first, trends, number, start)
             allowed = True if stop is None else number + 1 < stop
@@ -125,6 +126,7 @@ def _by_induction(step: Step, first: Round, most: Size) -> list[Value]:
             )
             trial.kept = holds and ends_right and not is_probe
         if trial.kept:
+            count_by_round(current().case.nodes[before:], number, count - 1)
             state = [trend.after(count - 1) for trend in trends]
             stacks = (like(b if a.from_data else a, (count, *a.shape)) for a, b in zip(first.emitted, later.emitted))
             return [*state, *stacks]

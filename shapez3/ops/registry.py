@@ -28,6 +28,7 @@ from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import concrete, require, run_node
 from shapez3.graph.walk import current
+from shapez3.ops.user_rules import guarded
 from shapez3.symbolic import Size
 
 
@@ -198,8 +199,9 @@ def op(
 
     def register(rule: Rule) -> Rule:
         is_built_in = (rule.__module__ or "").startswith("shapez3.ops.")  # a rule made by `exec` has no module
-        entry = Op(name or rule.__name__, rule, flops, moves, trusted=not is_built_in)
-        if entry.trusted:
+        entry = Op(name or rule.__name__, rule, flops, moves)
+        if not is_built_in:
+            entry = Op(entry.name, guarded(rule), flops and guarded(flops), moves, trusted=True)
             _vet(entry, aliases)
         _OPS.update(dict.fromkeys((entry.name, *aliases), entry))
         return rule

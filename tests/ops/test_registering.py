@@ -1,6 +1,8 @@
 """Rules from Python. This module's annotations are evaluated, as those of most users' are."""
 
 import re
+from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -82,3 +84,102 @@ def test_an_onnx_op():
     result = shapez3.check(model)
     assert (result.verdict, result.trusted_ops) == ("proved", ("com.example::Join",))
     assert result.outputs["y"].shape == ("n + m", 2, 3)
+
+
+def verdict_with(condition, span="1..9"):
+    @op("mine")
+    def rule(x: Tensor):
+        shapez3.require(condition(x.shape[0]), "mine", "{} will not do", x.shape[0])
+        return x
+
+    return shapez3.check({"dims": {"n": span}, "inputs": {"x": ["n"]}, "graph": {"y": "mine(x)"}})
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        lambda n: (n > 2) != (n > 6),
+        lambda n: (n > 2) == (n > 6),
+        lambda n: (n > 2) ^ (n < 5),
+        lambda n: (n > 6) == False,  # noqa: E712
+        lambda n: (n > 2) + (n > 4) < 2,
+        lambda n: (n > 2) <= (n > 4),
+        lambda n: n != 8 / 2,
+        lambda n: 8 / 2 != n,
+        lambda n: n != 4.5,
+        lambda n: n < 6.5,
+        lambda n: n < float("inf"),
+        lambda n: n != Fraction(6, 2),
+        lambda n: n != "3",
+        lambda n: n % 5,
+        lambda n: ~n > -8,
+        lambda n: 12 // (n - 3) < 99,
+        lambda n: n < 5 if isinstance(n, int) else True,
+    ],
+)
+def test_an_operator_means_what_it_does_for_an_integer(condition):
+    def passes(n):
+        try:
+            return condition(n)
+        except ZeroDivisionError:
+            return False
+
+    first = next((n for n in range(1, 10) if not passes(n)), None)
+    result = verdict_with(condition)
+    assert (result.verdict, result.counterexample) == (("refuted", {"n": first}) if first else ("proved", None))
+
+
+UNDECIDED = [
+    lambda n: n not in {1, 2},
+    lambda n: n not in (1, 2),
+    lambda n: {1: False}.get(n, True),
+    lambda n: (n > 2) in {True},
+    lambda n: n / 2 > 1,
+    lambda n: n * 0.5 > 1,
+    lambda n: int(n) > 1,
+    lambda n: n.bit_length() > 1,
+    lambda n: n & 1,
+    lambda n: 2**n > 2,
+    lambda n: len(range(n)) > 1,
+]
+
+
+@pytest.mark.parametrize("condition", UNDECIDED)
+def test_any_other_operator_raises(condition):
+    with pytest.raises(TypeError, match="depends on the dims"):
+        verdict_with(condition)
+
+
+@pytest.mark.parametrize("condition", UNDECIDED)
+def test_a_rule_that_catches_that_proves_nothing(condition):
+    def swallowing(n):
+        try:
+            return condition(n)
+        except Exception:
+            return True
+
+    result = verdict_with(swallowing)
+    assert result.verdict == "unknown"
+    assert "caught an error" in result.findings[0].message
+
+
+def test_a_failure_that_a_rule_catches_still_counts():
+    def swallowing(n):
+        with suppress(BaseException):
+            shapez3.require(False, "mine", "never")
+        return True
+
+    assert verdict_with(swallowing).verdict == "refuted"
+
+
+def test_a_size_from_an_earlier_run_proves_nothing():
+    kept = []
+
+    def remembering(n):
+        kept.append(n)
+        return kept[0] >= 5
+
+    assert verdict_with(remembering, "5..9").verdict == "proved"
+    result = verdict_with(remembering, "1..9")
+    assert result.verdict == "unknown"
+    assert "earlier run" in result.findings[0].message

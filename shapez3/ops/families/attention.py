@@ -5,13 +5,13 @@ from __future__ import annotations
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import assuming, branch, require
-from shapez3.graph.walk import current
 from shapez3.ops.promotion import FLOATS, require_dtype, same_dtype
 from shapez3.ops.registry import ArgumentError, Operand, Scalar, op
 from shapez3.ops.scalars import require_probability
 from shapez3.ops.shapes.attending import attention_flops, attention_shape, head_size, require_groups
 from shapez3.ops.shapes.axes import agreed, agreed_shape, require_rank, sizes
 from shapez3.ops.shapes.elements import has_elements, require_each
+from shapez3.ops.shapes.indices import leave_unchecked
 from shapez3.ops.shapes.slicing import require_indices
 from shapez3.symbolic import Expr, Size, Truth, all_of, ite, negate, same
 
@@ -167,4 +167,4 @@ def _require_covered(context: Operand, batch: Size, table_size: Size, block_size
     require_dtype(context.dtype, _INDICES, "`context`")
     agreed(batch, sizes(context, 1, "`context`")[0], "batch", "there are {} sequences, but {} context lengths")
     if not require_each(context, fits, "block-table", template, table_size, block_size):
-        current().case.unchecked_indices[current().node.name] = None
+        leave_unchecked(context, None)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import require, warn_if
-from shapez3.graph.walk import current
 from shapez3.ops.costs import per_input
 from shapez3.ops.promotion import (
     BOOLS,
@@ -25,6 +24,7 @@ from shapez3.ops.scalars import require_scalar
 from shapez3.ops.shapes.axes import agreed, agreed_shape, replaced, require_rank, sizes
 from shapez3.ops.shapes.broadcasting import broadcast, broadcast_to
 from shapez3.ops.shapes.elements import require_each
+from shapez3.ops.shapes.indices import leave_unchecked
 from shapez3.ops.words import check_word
 from shapez3.symbolic import Size, Truth, all_of, ite, negate, product
 
@@ -92,7 +92,7 @@ def _picked(x: Tensor, target: Tensor, weight: Tensor | None, ignore_index: Size
         return (label == ignore_index) | ((label >= 0) & (label < classes))
 
     if not require_each(target, is_class, "index", "target {} is not one of {} classes", classes):
-        current().case.unchecked_indices[current().node.name] = None
+        leave_unchecked(target, classes)
     return _loss(shape, same_dtype(x, weight), reduction)
 
 

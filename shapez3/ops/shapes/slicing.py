@@ -1,16 +1,15 @@
-"""Slices that clamp, and checks of indices that do not."""
+"""Slices, which clamp."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shapez3.graph.content import Index, Probe, position_in, rearranged
+from shapez3.graph.content import Index, rearranged
 from shapez3.graph.tensor import Free, Tensor
 from shapez3.graph.tracer import branch, require, settle
-from shapez3.graph.walk import current
-from shapez3.ops.shapes.elements import has_elements, require_each
-from shapez3.symbolic import Size, Truth, bounds, ceildiv, implies, ite, maximum, minimum
+from shapez3.ops.shapes.indices import require_indices as require_indices
+from shapez3.symbolic import Size, ceildiv, ite, maximum, minimum
 
 # No axis is this long, so an end beyond it, such as 2**63 - 1, only means "to the end".
 _ENDLESS = 2**62
@@ -56,26 +55,3 @@ def sliced(x: Tensor, spans: Mapping[int, Span]) -> Tensor:
 def position(index: Size, size: Size) -> Size:
     """An index that may count from the end, counted from the front."""
     return ite(index < 0, index + size, index)
-
-
-def require_indices(indices: Tensor, size: Size, *, negative: bool, only_if: Truth = True) -> None:
-    """Require every element of `indices` to be a position in an axis, counted from its end too if `negative`.
-
-    `only_if` is for a kernel that does not look at the indices, as when its result is empty.
-    """
-    least = -size if negative else 0
-    template = "index {} is out of range for an axis of size {}"
-
-    def fits(index: Size) -> Truth:
-        return (index >= least) & (index < size)
-
-    if not require_each(indices, fits, "index", template, size, only_if=only_if, by_extremes=True):
-        walk = current()
-        walk.case.unchecked_indices[walk.node.name] = None
-        # Whatever the data, no index fits an empty axis.
-        read = only_if & has_elements(indices.shape)
-        require(implies(read, size >= 1), "index", "an axis of size {} has no position to index", size)
-        # Nor does data with one open end, if its other end is out of range.
-        low, high = bounds(Probe().element(indices, position_in(indices)))
-        if nearest := int(low if low > 0 else min(high, 0)):
-            require(implies(read, fits(nearest)), "index", template, nearest, size)
