@@ -2,38 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 
+from shapez3.graph.content import LISTED
 from shapez3.graph.source import InputError, Location
+from shapez3.graph.sources import declare_input
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import blaming, doubt, publish_output, unknown, warn_if
-from shapez3.onnx.proto import EXPORT_AGAIN, MalformedError, Proto, declared
+from shapez3.graph.tracer import blaming, doubt, provide, publish_output, reject, unknown
+from shapez3.onnx.annotations import Annotations
+from shapez3.onnx.constants import location_of, stored_at
+from shapez3.onnx.model_file import ModelFile
+from shapez3.onnx.proto import EXPORT_AGAIN, NEWEST_IR, Declared, MalformedError, Proto, declared
+from shapez3.onnx.runtime import ELSEWHERE, current_runtime
 from shapez3.onnx.values import OPAQUE, Maybe, Value
 from shapez3.onnx.vetting import LimitError, vet
 from shapez3.onnx.walker import Walker, opsets_of
 from shapez3.ops.registry import Op
-from shapez3.symbolic import Size, Truth, any_of
+from shapez3.symbolic import Size, Truth
+
+_OLDEST_IR_WITH_DEFAULTS = 4  # before it every initializer is listed as an input, and none can be fed
+_MOST_NAMED = 3
 
 
 class Model:
-    def __init__(self, proto: Proto, file: str, folder: Path | None) -> None:
-        self.proto, self.file = proto, file
+    """`file` is its name in messages, and `path` is None if it was given in memory."""
+
+    def __init__(self, proto: Proto, file: str, path: Path | None) -> None:
+        self.proto, self.file, self.source = proto, file, ModelFile(proto, path)
         self.location = Location(file)
         functions = {(each.domain, each.name, each.overload): each for each in proto.functions}
         try:
-            vet(proto, functions)
+            self._refusals, external = vet(proto, functions)
         except MalformedError as error:
             raise self._malformed(error) from None
         except LimitError as error:
             raise InputError(str(error), self.location) from None
-        self._walker = Walker(self.location, folder, opsets_of(proto), functions)
-        weights = {each.name for each in proto.graph.initializer}
+        self._absent = sorted({location_of(each) for each in external if not stored_at(each, self.source)})
+        self._walker = Walker(self.location, self.source, opsets_of(proto), functions)
+        self._annotations = Annotations(proto.graph, self.location)
+        weights = {each.name: each for each in proto.graph.initializer}
+        weights |= {each.values.name: each for each in proto.graph.sparse_initializer}
         self.inputs = [declared(each) for each in proto.graph.input if each.name not in weights]
         # An input with an initializer has that as its default, and a contract may give it something else.
         self.defaulted = [declared(each) for each in proto.graph.input if each.name in weights]
+        can_be_fed = proto.ir_version >= _OLDEST_IR_WITH_DEFAULTS
+        self.relied_on = [each for each in self.defaulted if can_be_fed and _matters(each, weights[each.name].dims[:])]
+        self._feeds_defaults = False
         self._optional = {each.name for each in proto.graph.input if each.type.HasField("optional_type")}
+
+    def with_defaults_fed(self) -> Model:
+        fed = copy(self)
+        fed._feeds_defaults = True
+        return fed
 
     def run(
         self,
@@ -42,6 +66,7 @@ class Model:
         declared_ops: Mapping[str, Op] | None = None,
     ) -> Mapping[str, Value]:
         """Walk the graph, and give every value by name. `named_sizes` are the sizes of the file's own dim names."""
+        self._judge_file()
         scope: dict[str, Value] = {
             name: Maybe(_is_given(name), tensor) if name in self._optional else tensor
             for name, tensor in inputs.items()
@@ -55,6 +80,11 @@ class Model:
                     else:
                         hint = f"give it one: --input '{each.name}=[batch,3]'"
                         doubt("not-followed", f"the file declares no shape for the input `{each.name}`", hint)
+        if defaults := [each for each in self.relied_on if each.name not in scope]:
+            if self._feeds_defaults:
+                scope |= {each.name: self._fed(each) for each in defaults}
+            else:
+                provide(_kept([each.name for each in defaults]))
         graph = self.proto.graph
         try:
             results = replace(self._walker, declared_ops=declared_ops or {}).run_graph(graph, scope)
@@ -62,28 +92,49 @@ class Model:
             raise self._malformed(error) from None
         for info, result in zip(graph.output, results):
             publish_output(info.name, result if isinstance(result, Tensor) else None)
-        for info in (*graph.output, *graph.value_info):
-            if isinstance(value := scope.get(info.name), Tensor) and info.name not in inputs:
-                self._compare(info, value, named_sizes)
+        self._annotations.compare(scope, inputs, named_sizes)
         return scope
+
+    def _judge_file(self) -> None:
+        if self.proto.ir_version > NEWEST_IR:
+            with blaming("ir_version", "model", self.location):
+                reason = f"the model's IR version is {self.proto.ir_version}, and the newest known is {NEWEST_IR}"
+                doubt("not-followed", reason, f"save it with `ir_version={NEWEST_IR}` or older, or upgrade shapez3")
+        for each in self._refusals if current_runtime() == "onnxruntime" else ():
+            with blaming(each.node, each.op, self.location):
+                hint = f"{each.hint}\n\n{ELSEWHERE}"
+                reject("not-loaded", "ONNX Runtime refuses the model: {}", each.message, hint=hint)
+        if self._absent:
+            provide(f"the weights in {_listed(self._absent)}, which are not all here, are put beside the model")
+
+    def _fed(self, given: Declared) -> Value:
+        """Whatever the file lets a caller give for an input."""
+        if given.shape is None or given.dtype is None:
+            return OPAQUE
+        what = f"a size of `{given.name}`"
+        shape = tuple(size if isinstance(size, int) else unknown(what, 0, None) for size in given.shape)
+        return declare_input(given.name, shape, given.dtype, self.location)
 
     def _malformed(self, error: MalformedError) -> InputError:
         return InputError(f"the model is malformed: {error}", self.location, EXPORT_AGAIN)
 
-    def _compare(self, info: Proto, tensor: Tensor, named_sizes: Mapping[str, Size]) -> None:
-        shape = declared(info).shape
-        if shape is None:
-            return
-        claimed = [named_sizes.get(size) if isinstance(size, str) else size for size in shape]
-        differs = len(shape) != tensor.rank or any_of(
-            size != claim for size, claim in zip(tensor.shape, claimed) if claim is not None and claim is not size
-        )
-        if differs is not False:
-            written = f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
-            with blaming(info.name, "output", self.location):
-                template = "the file declares `{}` as {}, but it can be {}"
-                hint = "shapez3 does not rely on it, but a runtime or a compiler may"
-                warn_if(differs, "declared-shape", template, info.name, written, tensor, hint=hint)
+
+def _matters(given: Declared, default_shape: Sequence[int]) -> bool:
+    """Whether feeding an input could change a size. A large weight of fixed shape cannot: it is never read."""
+    if given.dtype is None or given.shape != tuple(default_shape):
+        return True
+    return given.dtype.is_discrete or prod(default_shape) <= LISTED
+
+
+def _kept(names: Sequence[str]) -> str:
+    if len(names) == 1:
+        return f"the input `{names[0]}` is not fed, and keeps its default"
+    return f"the inputs {_listed(names)} are not fed, and keep their defaults"
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = ", ".join(f"`{name}`" for name in names[:_MOST_NAMED])
+    return f"{shown} and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else shown
 
 
 def _is_given(name: str) -> Truth:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import re
 import sys
+import warnings
 from dataclasses import dataclass
 from functools import cache
-from importlib import util
+from importlib import import_module, util
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.source import InputError, Location, nearest_file
+from shapez3.onnx.formats import TEXT_FORMATS, other_format
 
 Proto: TypeAlias = Any
 
 MOST_BYTES = 2**31 - 1  # protobuf's own limit
+NEWEST_IR = 14
+LFS_POINTER = b"version https://git-lfs"
 
 # By TensorProto.DataType.
 DTYPES: dict[int, DType] = {
@@ -50,6 +55,10 @@ class Declared:
     dtype: DType | None  # None if it is not a tensor
     shape: tuple[DeclaredSize, ...] | None
 
+    @property
+    def written(self) -> str:
+        return f"[{', '.join('?' if size is None else str(size) for size in self.shape or ())}]"
+
 
 def declared(info: Proto) -> Declared:
     kind = info.type.optional_type.elem_type if info.type.HasField("optional_type") else info.type
@@ -65,7 +74,7 @@ def declared(info: Proto) -> Declared:
 def classes() -> Any:
     """The generated module alone. Importing its package would take a second, for NumPy and more that is not needed."""
     if "onnx" in sys.modules:
-        return sys.modules["onnx"]
+        return import_module("onnx")  # which waits, if another thread is still importing it
     package = util.find_spec("onnx")
     assert package and package.origin, "onnx is a dependency"
     spec = util.spec_from_file_location("shapez3.onnx._classes", Path(package.origin).with_name("onnx_ml_pb2.py"))
@@ -77,8 +86,6 @@ def classes() -> Any:
 
 def read_model(path: str, named_at: Location | None = None) -> Proto:
     """Parse a model, leaving its external data where it is. `named_at` is the line of a contract that names it."""
-    from google.protobuf.message import DecodeError
-
     place = Location(path)
     try:
         if Path(path).stat().st_size > MOST_BYTES:
@@ -93,14 +100,41 @@ def read_model(path: str, named_at: Location | None = None) -> Proto:
         raise InputError(f"cannot read the model `{path}`: {cause}", named_at or place, hint) from None
     if not data:
         raise InputError("the file is empty", place, EXPORT_AGAIN)
-    if data.startswith(b"version https://git-lfs"):
+    if data.startswith(LFS_POINTER):
         raise InputError("this is a Git LFS pointer, not the model", place, "fetch the model with `git lfs pull`")
+    if text_format := TEXT_FORMATS.get(Path(path).suffix.lower()):
+        model = _parsed_text(data, text_format, place)
+    else:
+        model = _parsed_binary(data, place)
+    if model is None or not model.HasField("graph") or not model.opset_import:
+        if other := other_format(Path(path), data):
+            raise InputError(f"this is {other[0]}, which shapez3 does not read", place, other[1])
+        is_shared = Path(path).suffix.lower() == ".pb"
+        hint = "tensors and TensorFlow graphs end in `.pb` too; convert a graph to ONNX" if is_shared else EXPORT_AGAIN
+        raise InputError("the file is truncated, or is not an ONNX model", place, hint)
+    return model
+
+
+def _parsed_binary(data: bytes, place: Location) -> Proto | None:
+    from google.protobuf.message import DecodeError
+
     try:
-        model = classes().ModelProto.FromString(data)
+        return classes().ModelProto.FromString(data)
     except DecodeError as error:
         if "MaxDepth" in str(error):
             raise InputError("subgraphs are nested deeper than protobuf's limit of about 30", place) from None
-        model = None
-    if model is None or not model.HasField("graph") or not model.opset_import:
-        raise InputError("the file is truncated, or is not an ONNX model", place, EXPORT_AGAIN)
-    return model
+        return None
+
+
+def _parsed_text(data: bytes, text_format: str, place: Location) -> Proto:
+    import onnx
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # that the format is experimental
+            return onnx.load_model_from_string(data, text_format)
+    except Exception as error:  # each format's parser has errors of its own
+        said = error.args[0].decode(errors="replace") if error.args and isinstance(error.args[0], bytes) else str(error)
+        found = re.search(r"^(\d+):(\d+) :|line:? (\d+) column:? (\d+)", said)
+        at = Location(place.file, *(int(each) for each in found.groups() if each)) if found else place
+        message = f"this is not an ONNX model in the `{text_format}` format: {' '.join(said.split())[:200]}"
+        raise InputError(message, at, "the suffix decides the format; a binary model ends in `.onnx`") from None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from shapez3.graph.program import Overrides, Program
 from shapez3.graph.source import InputError, Location, nearest_file
+from shapez3.onnx.formats import MODEL_SUFFIXES, is_model, other_format, starts_as_model
 from shapez3.spec import limits
 from shapez3.spec.document import read_document
 from shapez3.spec.program import Spec, collector_paused
@@ -18,7 +19,7 @@ from shapez3.spec.program import Spec, collector_paused
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-__all__ = ["Loadable", "load", "model_named_by"]
+__all__ = ["MODEL_SUFFIXES", "Loadable", "is_model", "load", "model_named_by"]
 
 Loadable: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | ModelProto"
 
@@ -28,13 +29,13 @@ _NO_OVERRIDES = Overrides()
 def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Program:
     """Read a path, standard input if that is `-`, a mapping with a file's structure, or a model in memory."""
     given = os.fspath(source) if isinstance(source, os.PathLike) else source
-    if hasattr(given, "opset_import") or (isinstance(given, str) and given.lower().endswith(".onnx")):
-        from shapez3.spec.contract import bare_model
-
-        return bare_model(given, overrides)
+    if hasattr(given, "opset_import") or (isinstance(given, str) and given.lower().endswith(MODEL_SUFFIXES)):
+        return _bare_model(given, overrides)
     if not isinstance(given, (str, Mapping)):
         raise TypeError(f"give a path, a mapping or an onnx.ModelProto, not a {type(given).__name__}")
     file, data = _read(given) if isinstance(given, str) else ("<spec>", _as_json(given))
+    if given == file and (starts_as_model(Path(file), data) or (b"\0" in data and other_format(Path(file), data))):
+        return _bare_model(file, overrides)
     with collector_paused():
         document = read_document(data, file)
         if document.model is None:
@@ -42,6 +43,12 @@ def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Program:
     from shapez3.spec.contract import contract_in
 
     return contract_in(document, overrides)
+
+
+def _bare_model(source: object, overrides: Overrides) -> Program:
+    from shapez3.spec.contract import bare_model
+
+    return bare_model(source, overrides)
 
 
 def model_named_by(path: Path) -> Path | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from copy import copy
+from dataclasses import fields, replace
 from pathlib import Path
 
 from shapez3.graph.program import Assumption, Overrides
@@ -33,14 +34,14 @@ from shapez3.symbolic import Size, same
 def contract_in(document: Document, overrides: Overrides) -> Contract:
     assert document.model
     path = Path(document.file).parent / document.model.text.strip()
-    model = Model(read_model(str(path), document.model.location), str(path), path.parent)
+    model = Model(read_model(str(path), document.model.location), str(path), path)
     return Contract(document.file, model, document.declarations, overrides)
 
 
 def bare_model(source: str | Proto, overrides: Overrides) -> Contract:
     """A model with no contract, from its path or as it is in memory."""
     if isinstance(source, str):
-        model = Model(read_model(source), source, Path(source).parent)
+        model = Model(read_model(source), source, Path(source))
     else:
         model = Model(source, "<model>", None)
     return Contract(model.file, model, Declarations(), overrides)
@@ -51,6 +52,7 @@ class Contract:
 
     def __init__(self, file: str, model: Model, declared: Declarations, overrides: Overrides) -> None:
         self.file, self.model, self._declared = file, model, declared
+        self._as_written, self._overrides = _copied(declared), overrides
         self._in_file = {each.name: each for each in (*model.inputs, *model.defaulted)}
         self.file_inputs = FileInputs(model.inputs, model.file, [dim.name for dim in declared.dims])
         kept = {each.name: each for each in self.file_inputs.declarations()}
@@ -132,6 +134,26 @@ class Contract:
             resolver.resolve_assert(term)
 
     @property
+    def files_read(self) -> list[Path]:
+        """The contract, the model and its external data, which nothing may be written over."""
+        source = self.model.source
+        if source.path is None:
+            return []
+        weights = [source.path.parent / location for location in source.locations if "\0" not in location]
+        return list(dict.fromkeys([Path(self.file), source.path, *weights]))
+
+    def reshaped(self, shapes: Mapping[str, str]) -> Contract:
+        """The same, with these shapes for inputs, as `--input` gives them."""
+        inputs = (*self._overrides.inputs, *(f"{name}={shape}" for name, shape in shapes.items()))
+        return Contract(self.file, self.model, _copied(self._as_written), replace(self._overrides, inputs=inputs))
+
+    def with_defaults_fed(self) -> Contract:
+        """The same, but an input that has a default may hold whatever a caller can give it."""
+        fed = copy(self)
+        fed.model = self.model.with_defaults_fed()
+        return fed
+
+    @property
     def is_narrowed(self) -> bool:
         """Whether anything is said of the inputs that their shapes alone do not say."""
         declared = self._declared
@@ -182,6 +204,11 @@ class Contract:
         check_asserts(declared.asserts, "", evaluator)
 
 
+def _copied(declared: Declarations) -> Declarations:
+    """A copy whose lists can be changed, as overrides do."""
+    return replace(declared, **{each.name: copy(getattr(declared, each.name)) for each in fields(declared)})
+
+
 def _names_of(tensor: TensorDeclaration) -> list[Term]:
     ends = (tensor.values.low, tensor.values.high) if tensor.values else ()
     return [name for term in (tensor.shape, tensor.value, *ends) if term for name in names_in(term)]
@@ -191,10 +218,9 @@ def _compare(given: TensorDeclaration, tensor: Tensor, in_file: Declared) -> Non
     """A runtime refuses an input that is not as the file declares it."""
     if in_file.shape is None or given.shape is None:
         return
-    written = f"[{', '.join('?' if size is None else str(size) for size in in_file.shape)}]"
     if len(in_file.shape) != tensor.rank:
         message = f"the model's input `{given.name}` has {len(in_file.shape)} axes, not {tensor.rank}"
-        raise InputError(message, given.shape.location, f"the file declares it as {written}")
+        raise InputError(message, given.shape.location, f"the file declares it as {in_file.written}")
     with blaming(given.name, "input", given.shape.location):
         for axis, (fixed, size) in enumerate(zip(in_file.shape, tensor.shape)):
             if isinstance(fixed, int):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from shapez3.analysis.check import check
+from shapez3.graph.program import Overrides
 from shapez3.graph.source import InputError
 from shapez3.spec import load
 from tests.cli.commands import invoke
@@ -64,9 +65,9 @@ def test_a_table_that_is_not_in_the_folder_is_named(fault):
 def test_a_missing_shape_is_named():
     model = model_of([node("Reshape", "x target", "y")], {"x": ["n", 6], "target": np.array([-1, 3])})
     onnx.save(model, "m.onnx", save_as_external_data=True, location="data", size_threshold=0)
-    assert check(load("m.onnx")).verdict == "proved"
+    assert check(load("m.onnx", Overrides(runtime="any"))).verdict == "proved"
     Path("data").unlink()
-    result = check(load("m.onnx"))
+    result = check(load("m.onnx", Overrides(runtime="any")))
     assert result.verdict == "unknown"
     assert "`target`" in result.findings[0].message
 

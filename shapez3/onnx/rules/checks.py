@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from shapez3.graph.content import Formula
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import refuse, require, unknown, warn_if
+from shapez3.graph.tracer import refuse, require, unknown
 from shapez3.onnx.operands import sizes_in
 from shapez3.ops.promotion import FLOATS, require_dtype, same_dtype
-from shapez3.symbolic import Size, Truth, all_of
+from shapez3.symbolic import Size, all_of
 
 BYTES = (DType.I8, DType.U8)
 
@@ -60,8 +60,3 @@ def between(what: str, low: Size, high: Size) -> Formula:
 def is_input(tensor: Tensor) -> bool:
     """Whether the tensor is an input of the model, whose elements can be anything."""
     return tensor.free is not None and tensor.free.source == tensor.name and tensor.content is None
-
-
-def warn_unsupported(condition: Truth, lack: str) -> None:
-    """For a form of an op that the spec allows and ONNX Runtime lacks, whatever the sizes."""
-    warn_if(condition, "runtime-lacks", "the ONNX spec allows this, but ONNX Runtime {}", lack)

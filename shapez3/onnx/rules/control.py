@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from shapez3.graph.content import Elements, derived
 from shapez3.graph.dtypes import DType
@@ -13,6 +14,7 @@ from shapez3.onnx.choices import either, scalar_of
 from shapez3.onnx.proto import MalformedError, Proto, declared
 from shapez3.onnx.registry import free, rule
 from shapez3.onnx.rounds import ENDLESS, Round, run_rounds
+from shapez3.onnx.static_shapes import require_inputs, require_results, warn_of_frozen_state
 from shapez3.onnx.trends import like
 from shapez3.onnx.values import OPAQUE, Value
 from shapez3.onnx.walker import Subgraph
@@ -25,7 +27,13 @@ from shapez3.symbolic import Size, Truth
 def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph, outputs: int) -> Sequence[Value]:
     if not len(then_branch.graph.output) == len(else_branch.graph.output) == outputs:
         raise MalformedError(f"its branches do not both give its {outputs} outputs")
-    return either(_truth(condition), then_branch, else_branch)
+    return either(_truth(condition), partial(_taken, then_branch), partial(_taken, else_branch))
+
+
+def _taken(branch: Subgraph) -> list[Value]:
+    results = branch()
+    require_results(branch.graph, results, branch.walker.folder, only_if_fixed=True)
+    return results
 
 
 @rule("Loop", flops=free, moves="result", any_values=True, reads=0)
@@ -40,6 +48,7 @@ def loop(
 
     def step(number: Size, state: Sequence[Value]) -> Round:
         results = _known(body(_scalar(body, 0, number, DType.I64), _scalar(body, 1, 1, DType.BOOL), *state))
+        warn_of_frozen_state(body.graph.input[2:], state)
         goes_on = _truth(results[0])
         if condition is None:
             reason = "the body's condition can be false in a Loop that takes none: ONNX ignores it, ONNX Runtime stops"
@@ -79,7 +88,9 @@ def scan(
         rows = [
             _row(x, axis, length - 1 - number if back else number) for x, axis, back in zip(scanned, axes, backwards)
         ]
+        require_inputs(body.graph, [*state, *rows])
         results = [_tensor(each) for each in _known(body(*state, *rows))]
+        require_results(body.graph, results, body.walker.folder, only_if_fixed=False)
         for before, after in zip(initial, results):
             agreed_shape(before.shape, after.shape, "loop-shape", f"the state `{before.name}` and its next value")
         return Round(True, results[:carried], results[carried:])

@@ -6,7 +6,8 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require, simpler
 from shapez3.onnx.registry import free, rule
-from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word, warn_unsupported
+from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import require_rank, sizes
 from shapez3.ops.shapes.slicing import require_indices
@@ -36,7 +37,7 @@ def recurred(
     ways = 2 if direction == "bidirectional" else 1
     steps, batch, width = sizes(x, 3)
     if layout:
-        warn_unsupported(True, "takes no `layout` with the batch first")
+        no_kernel_if(True, "takes no `layout` with the batch first", at_load=True)
         steps, batch = batch, steps
     hidden = sizes(r, 3, "the recurrence weight")[2] if hidden_size is None else hidden_size
     # Only ONNX Runtime's plain RNN runs with no hidden units.

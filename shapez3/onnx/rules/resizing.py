@@ -15,7 +15,8 @@ from shapez3.onnx.constants import Missing
 from shapez3.onnx.reals import Float, computed
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rounding import integer_of, order_of
-from shapez3.onnx.rules.checks import integer_list, require_shape, require_word, warn_unsupported
+from shapez3.onnx.rules.checks import integer_list, require_shape, require_word
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import axes_of, require_rank
 from shapez3.ops.shapes.scaling import scaled_size
@@ -34,7 +35,7 @@ def _require_interpolable(mode: str, excess: Sequence[Size], x: Tensor, shape: S
     require_word(mode, "nearest linear cubic", "mode")
     kept = [each == 0 for each in excess]
     if mode != "nearest" and x.rank not in ((2, 4) if mode == "cubic" else (2, 3, 4, 5)):
-        warn_unsupported(True, f"has no {mode} interpolation of rank {x.rank}")
+        no_kernel_if(True, f"has no {mode} interpolation of rank {x.rank}")
     elif mode != "nearest" and x.rank >= 4:
         channels_last = x.rank == 4 and kept[3] & (
             mode == "linear" or bool(antialias) or all_of(each >= 0 for each in excess)

@@ -1,0 +1,110 @@
+"""The types and shapes that a file declares for the results of its main graph, held against those that they have."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+
+from shapez3.graph.source import Location
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import blaming, doubt, reject, require, warn_if
+from shapez3.onnx.buffers import reuses
+from shapez3.onnx.proto import DTYPES, Declared, Proto, declared
+from shapez3.onnx.runtime import current_runtime
+from shapez3.onnx.values import OPAQUE, Maybe, TensorList, Value
+from shapez3.symbolic import Size, any_of
+
+_REWRITE = "`shapez3 shapes MODEL --write OUT.onnx` writes the true shapes"
+
+
+class Annotations:
+    def __init__(self, graph: Proto, location: Location) -> None:
+        self._graph, self._location = graph, location
+        self._outputs = {each.name for each in graph.output}
+        self._given = {each.name for each in (*graph.input, *graph.initializer)}
+        infos = (*graph.output, *graph.value_info)
+        self._shapes = [each for each in map(declared, infos) if each.shape is not None]
+        # Of two for one name, ONNX Runtime takes an output's, or else the later.
+        self._types = {each.name: kind for each in (*graph.value_info, *graph.output) if (kind := _written(each.type))}
+
+    def compare(self, values: Mapping[str, Value], inputs: Container[str], named_sizes: Mapping[str, Size]) -> None:
+        """`named_sizes` are the sizes of the file's own dim names."""
+        for name, written in self._types.items():
+            value = values.get(name, OPAQUE)
+            if name not in self._given and (true := _type_of(value)) and true != written:
+                with blaming(name, "output", self._location):
+                    hint = "correct or remove the declaration; converting to float16, or editing a graph, leaves these"
+                    reject(
+                        "declared-type", "the file declares `{}` as {}, but it is {}", name, written, true, hint=hint
+                    )
+        wrong = [
+            each
+            for each in self._shapes
+            if isinstance(tensor := values.get(each.name), Tensor)
+            and each.name not in inputs
+            and self._may_differ(each, tensor, named_sizes)
+        ]
+        if wrong and current_runtime() == "onnxruntime":
+            self._check_buffers(wrong, values)
+
+    def _may_differ(self, said: Declared, tensor: Tensor, named_sizes: Mapping[str, Size]) -> bool:
+        """Warn where the tensor is not of the declared shape."""
+        shape = said.shape or ()
+        claimed = [named_sizes.get(size) if isinstance(size, str) else size for size in shape]
+        axes = [n for n, (a, b) in enumerate(zip(tensor.shape, claimed)) if b is not None and a is not b]
+        differs = len(shape) != tensor.rank or any_of(tensor.shape[n] != claimed[n] for n in axes)
+        if differs is False:
+            return False
+        hint = "shapez3 does not rely on it, but a runtime or a compiler may"
+        if len(shape) == tensor.rank and (names := [shape[n] for n in axes if isinstance(shape[n], str)]):
+            hint = f"the export gives the name `{names[0]}` to two sizes, and a runtime may reuse a buffer by that name"
+        with blaming(said.name, "output", self._location):
+            template = "the file declares `{}` as {}, but it can be {}"
+            warn_if(differs, "declared-shape", template, said.name, said.written, tensor, hint=f"{hint}; {_REWRITE}")
+        return len(shape) == tensor.rank
+
+    def _check_buffers(self, wrong: list[Declared], values: Mapping[str, Value]) -> None:
+        """Tensors that are declared alike, and are not, fail if they share a buffer."""
+        suspect = {each.shape for each in wrong if None not in (each.shape or ())}
+        tensors: dict[str, Tensor] = {}
+        kinds: dict[str, tuple[str, int]] = {}
+        for said in self._shapes:
+            tensor = values.get(said.name)
+            is_inner = said.name not in self._outputs and said.name not in self._given
+            if said.shape in suspect and is_inner and isinstance(tensor, Tensor) and tensor.rank == len(said.shape):
+                tensors[said.name], kinds[said.name] = tensor, (said.written, tensor.dtype.bits)
+        alike = "the file declares both `{}` and `{}` as {}"
+        for node, name, owner in reuses(self._graph, kinds) if kinds else ():
+            small, large, written = tensors[owner], tensors[name], kinds[name][0]
+            with blaming(node.name or name, node.op_type, self._location):
+                template = f"{alike}, so ONNX Runtime gives them one buffer, but they are {{}} and {{}}"
+                hint = f"the export gave one name or number to sizes that differ; {_REWRITE}"
+                fits = large.numel <= small.numel
+                require(fits, "shared-buffer", template, owner, name, written, small, large, hint=hint)
+        # Another order of the nodes, or an optimisation, pairs them differently.
+        firsts: dict[tuple[str, int], str] = {}
+        for name, kind in kinds.items():
+            first = firsts.setdefault(kind, name)
+            with blaming(name, "output", self._location):
+                reason = f"{alike.format(first, name, kind[0])}, but they can differ, and may be given one buffer"
+                doubt("shared-buffer", reason, _REWRITE, unless=tensors[first].numel == tensors[name].numel)
+
+
+def _written(kind: Proto) -> str | None:
+    """A TypeProto in words; None if it is empty, or of a kind that no rule gives."""
+    match kind.WhichOneof("value"):
+        case "tensor_type":
+            code = kind.tensor_type.elem_type
+            return DTYPES[code].label if code in DTYPES else f"the element type {code}, which there is not"
+        case "sequence_type" if kind.sequence_type.elem_type.HasField("tensor_type"):
+            return f"a sequence of {_written(kind.sequence_type.elem_type)}"
+        case "optional_type":
+            return "an optional"
+    return None
+
+
+def _type_of(value: Value) -> str | None:
+    if isinstance(value, Tensor):
+        return value.dtype.label
+    if isinstance(value, TensorList):
+        return f"a sequence of {value.dtype.label}"
+    return "an optional" if isinstance(value, Maybe) else None
