@@ -29,6 +29,7 @@ class Node:
     times: Size = 1  # how often it runs: more than once in a folded loop, perhaps never in a branch
     # Of the folded loops that it is in, innermost first: the symbol for the round, and the number of rounds.
     counters: tuple[tuple[Atom, Size], ...] = ()
+    froze: tuple[tuple[int, str], ...] = ()  # axes whose varying size it replaces by a number, each with a hint
     origin: Callable[[], str | None] = lambda: None  # where an exporter says that it came from
     module: Callable[[], str] = str  # and the dotted path of the module that it was in
 
