@@ -11,6 +11,8 @@ from shapez3.graph.source import InputError, Location
 from shapez3.spec import limits
 from shapez3.spec.nodes import Source
 
+Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader  # PyYAML may be built without libyaml
+
 _LONGEST_ADVISED_LINE = 1000
 _ENTRY = re.compile(r"""(\s*(?:- +)?(?:[\w, ]+: +|(?<=- )))([^\s'"].*?)(\s+#.*)?""")
 
@@ -81,7 +83,7 @@ def _quote_lists(mapping: str) -> str:
 
 def _parses(line: str) -> bool:
     try:
-        return not any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(line, yaml.CBaseLoader))
+        return not any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(line, Loader))
     except yaml.YAMLError:
         return False
 

@@ -140,20 +140,12 @@ def _tensor(key: Text, node: Node, what: str, keys: tuple[str, ...], of_model: b
     return TensorDeclaration(
         name,
         key,
-        shape_term(fields["shape"]) if "shape" in fields else None,
+        parse(fields["shape"]) if "shape" in fields else None,
         text_of(fields["dtype"], "a dtype") if "dtype" in fields else None,
         text_of(fields["layout"], "a layout") if "layout" in fields else None,
         values,
         parse(fields["value"]) if "value" in fields else None,
     )
-
-
-def shape_term(node: Node) -> Term:
-    for item in node.items[1:] if isinstance(node, Items) else ():
-        if isinstance(item, Text) and re.fullmatch(r"00\d", item.text):
-            hint = "commas separate sizes; write a large number as `50_000`"
-            raise InputError(f"`{item.text}` looks like the end of a number with a comma in it", item.location, hint)
-    return parse(node)
 
 
 def accepted_warning(node: Node) -> tuple[str, str | None]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from shapez3.graph.program import RUNTIMES, Overrides, Runtime
-from shapez3.graph.source import InputError, Location, suggestion
+from shapez3.graph.source import InputError, Location, Notice, suggestion
 from shapez3.spec.declarations import (
     DimDeclaration,
     TensorDeclaration,
@@ -21,7 +21,7 @@ from shapez3.spec.op_declarations import OpDeclaration, op_declarations
 from shapez3.spec.reader import read_tree
 from shapez3.spec.terms import Term, name_of, parse
 
-_SECTIONS = (
+SECTIONS = (
     "version", "name", "promotion", "runtime", "ignore",
     "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", "outputs", "assert",
 )  # fmt: skip
@@ -48,6 +48,7 @@ class Block:
     asserts: list[Term]
     returns: Term
     reads_index: bool = False  # known once its names are looked up
+    calls: list[Block] = field(default_factory=list)  # known then too
     steps: int = 0  # its nodes and the operations nested in them, known then too
 
 
@@ -75,13 +76,14 @@ class Document:
     blocks: dict[str, Block]
     graph: list[Assignment]
     model: Text | None = None  # the path that a contract has in place of a graph
+    graph_key: Text | None = None
 
 
 def read_document(data: bytes, file: str) -> Document:
     root = read_tree(data, file)
     if root is None:
         raise InputError("the file is empty", Location(file), "a spec has `inputs` and a `graph`")
-    sections = fields_of(root, "a spec", _SECTIONS)
+    sections = fields_of(root, "a spec", SECTIONS)
     stated = sections.get("version")
     if stated and not is_empty(stated) and (version := text_of(stated, "the version")).text != "1":
         raise InputError(
@@ -100,9 +102,24 @@ def read_document(data: bytes, file: str) -> Document:
         return Document(file, declarations, {}, [], text_of(sections["model"], "the path of the model"))
     blocks = [_block(key, node) for key, node in entries_of(sections.get("blocks"), "`blocks`")]
     graph = _graph(sections.get("graph"))
-    if not (graph or declarations.asserts or declarations.outputs or declarations.inputs or declarations.dims):
-        raise InputError("the spec has nothing to check", Location(file), "a spec has `inputs` and a `graph`")
-    return Document(file, declarations, {block.name: block for block in blocks}, graph)
+    key = next((key for key, _ in entries_of(root, "a spec") if key.text == "graph"), None)
+    return Document(file, declarations, {block.name: block for block in blocks}, graph, graph_key=key)
+
+
+def note_idle(document: Document) -> list[Notice]:
+    """A spec with no node and no claim is proved, though nothing is checked. Call it after `override`.
+
+    An empty `graph` is a mistake. With none at all, the spec may be meant for `shapes` or `cost`.
+    """
+    declared = document.declarations
+    if document.graph or declared.asserts or any(output.shape or output.dtype for output in declared.outputs):
+        return []
+    hint = "give `graph` a node, as in `y: relu(x)`; a contract names its `model`"
+    if document.graph_key:
+        raise InputError("`graph` is empty, so the spec has nothing to check", document.graph_key.location, hint)
+    if not (declared.dims or declared.inputs or declared.outputs):
+        raise InputError("the spec has nothing to check", Location(document.file), hint)
+    return [Notice("no-graph", "the spec has no `graph`, so no op is checked", None, Location(document.file), hint)]
 
 
 def _declarations(sections: dict[str, Node]) -> Declarations:

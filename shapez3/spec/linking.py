@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from shapez3.graph.source import InputError
+from shapez3.graph.source import InputError, Notice
 from shapez3.graph.tracer import MOST_NODES
 from shapez3.ops.registry import Op
 from shapez3.spec import limits
@@ -90,10 +90,28 @@ def _link_block(
     used = link_graph(block.graph, resolver)
     for term in (*block.asserts, block.returns):
         used.update(resolver.uses(term))
+    block.calls = resolver.called
     block.reads_index = block.index in used
     terms = (*(each.term for each in block.graph), *block.asserts)
     block.steps = 1 + _operations(block.returns) + sum(max(1, _operations(term)) for term in terms)
     return resolver.called
+
+
+def unused_blocks(blocks: Mapping[str, Block], called: Iterable[Block]) -> list[Notice]:
+    """A warning for each block that is not `called`, directly or through others."""
+    reached, waiting = set(), list(called)
+    while waiting:
+        if (block := waiting.pop()) not in reached:
+            reached.add(block)
+            waiting += block.calls
+    hint = "call it from the graph, or remove it"
+    return [
+        Notice(
+            "unused-block", f"the block `{name}` is never called, so it is not checked", None, block.key.location, hint
+        )
+        for name, block in blocks.items()
+        if block not in reached
+    ]
 
 
 def _operations(term: Term) -> int:

@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass
 
 from shapez3.graph.source import InputError
-from shapez3.spec.declarations import shape_term
 from shapez3.spec.nodes import Items, Node, Table, Text, entries_of, fields_of, is_empty, items_of, text_of
 from shapez3.spec.terms import Term, name_of, parse
 
@@ -98,7 +97,7 @@ def _given(node: Node, what: str, keys: tuple[str, ...]) -> dict[str, Node]:
 def _argument(key: Text, node: Node) -> Argument:
     name = name_of(key, "the name of an argument")
     fields = _given(node, f"the argument `{name}`", ARGUMENT_KEYS) if isinstance(node, Table) else {"shape": node}
-    shape = shape_term(fields["shape"]) if "shape" in fields and not is_empty(node) else None
+    shape = parse(fields["shape"]) if "shape" in fields and not is_empty(node) else None
     if shape and shape.kind != "list":
         hint = "write `[B, D]`, or `[..., D]` for any leading axes; an integer goes under `attributes`"
         raise InputError(f"the shape of the argument `{name}` is not a list", shape.location, hint)
@@ -130,7 +129,7 @@ def _results(node: Node) -> tuple[Result, ...]:
     if isinstance(node, Items) and any(not isinstance(item, Text) for item in node.items):
         return tuple(map(_result, node.items))
     if not isinstance(node, Table):
-        term = shape_term(node)
+        term = parse(node)
         if term.kind == "list" and term.parts and all(map(_is_shape, term.parts)):
             return tuple(Result(part, None, None) for part in term.parts)
     return (_result(node),)
@@ -145,4 +144,4 @@ def _result(node: Node) -> Result:
     if "shape" not in fields:
         raise InputError("a result needs a `shape`", node.location, "as in `{shape: [B, K], dtype: i64}`")
     dtype, layout = (text_of(fields[key], f"a {key}") if key in fields else None for key in ("dtype", "layout"))
-    return Result(shape_term(fields["shape"]), dtype, layout)
+    return Result(parse(fields["shape"]), dtype, layout)

@@ -13,8 +13,17 @@ from shapez3.graph.walk import current
 from shapez3.spec.boundary import check_asserts, check_output, make_input, resolve_tensor
 from shapez3.spec.declared_ops import declared_ops, share_dims
 from shapez3.spec.dims import Dims
-from shapez3.spec.document import Document, override
-from shapez3.spec.linking import DISCARDED, define, define_nodes, define_ops, limit_nodes, link_blocks, link_graph
+from shapez3.spec.document import Document, note_idle, override
+from shapez3.spec.linking import (
+    DISCARDED,
+    define,
+    define_nodes,
+    define_ops,
+    limit_nodes,
+    link_blocks,
+    link_graph,
+    unused_blocks,
+)
 from shapez3.spec.nodes import Placed
 from shapez3.spec.resolver import Resolver
 from shapez3.spec.runner import Runner, named_tensors
@@ -39,6 +48,7 @@ class Spec:
     def __init__(self, document: Document, overrides: Overrides) -> None:
         declared, graph = document.declarations, document.graph
         override(declared, overrides)
+        self.files_read = [document.file]
         self.names: dict[str, str] = {}
         self._declared, self._graph = declared, graph
         defined: dict[str, Placed] = {dim.name: dim.key for dim in declared.dims if isinstance(dim.key, Placed)}
@@ -66,6 +76,7 @@ class Spec:
             resolve_tensor(output, resolver)
         for term in declared.asserts:
             resolver.resolve_assert(term)
+        self.notices += note_idle(document) + unused_blocks(document.blocks, resolver.called)
         if resolver.called:
             count = len(graph) + sum(sizes[block] for block in resolver.called)
             limit_nodes(count, max(resolver.called, key=sizes.__getitem__).key)

@@ -1,6 +1,6 @@
 """From bytes to a tree of nodes.
 
-The tree is built from libyaml's events, not by its composer, which recurses in C and so crashes on deep nesting.
+The tree is built from the parser's events, not by libyaml's composer, which recurses in C and crashes on deep nesting.
 """
 
 from __future__ import annotations
@@ -14,10 +14,11 @@ import yaml
 
 from shapez3.graph.source import InputError, Location
 from shapez3.spec import limits
-from shapez3.spec.advice import explain, quoting_hint, too_deep
+from shapez3.spec.advice import Loader, explain, quoting_hint, too_deep
 from shapez3.spec.nodes import Items, Node, Source, Table, Text, is_empty
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
+_THOUSANDS = re.compile(r"\d,\d{3}\b")
 # Word processors and web pages put these in text that is pasted from them.
 _PASTED = str.maketrans("\u00a0\u202f\u2009\u2018\u2019\u201c\u201d\u2212", "   ''\"\"-")
 # JSON writes a character beyond U+FFFF as two escapes, which YAML refuses.
@@ -40,7 +41,7 @@ def read_tree(data: bytes, file: str) -> Node | None:
         text = _ESCAPED_PAIR.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text)
     source = Source(file, _LINE_BREAK.split(text))
     try:
-        return _Builder(source).build(yaml.CBaseLoader(text))
+        return _Builder(source).build(Loader(text))
     except yaml.YAMLError as error:
         raise explain(error, source) from None
 
@@ -171,6 +172,11 @@ def _rejoin(children: list[Node]) -> list[Node]:
     return joined
 
 
+def _follows_thousands_comma(key: Text) -> bool:
+    """YAML reads `{max: 1,024}` as two entries."""
+    return bool(key.column > 1 and _THOUSANDS.match(key.source.lines[key.line], key.column - 2))
+
+
 def _entries(children: list[Node]) -> list[tuple[Text, Node]]:
     entries: dict[str, tuple[Text, Node]] = {}
     if len(children) % 2:
@@ -179,6 +185,9 @@ def _entries(children: list[Node]) -> list[tuple[Text, Node]]:
     for key, value in zip(children[::2], children[1::2]):
         if not isinstance(key, Text):
             raise InputError("a key is a name, not a list or a mapping", key.location, "write several names as `a, b:`")
+        if is_empty(value) and _follows_thousands_comma(key):
+            message = f"`{key.text}` looks like the end of a number with a comma in it"
+            raise InputError(message, key.location, "a comma separates entries: write one number as `1_024`")
         if key.text == "<<" and not key.quoted:
             for table in value.items if isinstance(value, Items) else [value]:
                 if not isinstance(table, Table):

@@ -58,7 +58,7 @@ _OPERATORS: dict[type, str] = {
     ast.In: "in", ast.NotIn: "not in", ast.Is: "is", ast.IsNot: "is not",
 }  # fmt: skip
 _NAMESPACES = ("hlo",)
-_STRING_OR_LEADING_ZEROS = re.compile(r"""("[^"]*"|'[^']*')|(?<![\w.])0+(?=\d)""")
+_STRING_OR_LEADING_ZERO = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])(?<![\d.][eE][+-])(0[\d_]+)""")
 _WORD_AFTER_NUMBER = re.compile(r"\d\.?[a-z]")
 _SLIPS = (
     (r"\.\.(?!\.)(?<!\.\.\.)", "a range is for a dim or for `values`; as a condition, write `1 <= n <= 64`"),
@@ -131,18 +131,25 @@ class _Parser:
         try:
             return self.python_tree(self.text)
         except SyntaxError as error:
-            if "leading zeros" not in error.msg:
-                raise self.syntax_error(error) from None
+            if "leading zeros" in error.msg:
+                self.refuse_leading_zero()
+            raise self.syntax_error(error) from None
         except (RecursionError, MemoryError):
             raise self.too_deep() from None
         except ValueError:
             raise InputError("the expression holds a null character", self.node.location) from None
-        # `010` is ten. Form feeds keep the columns, and unlike spaces they are no indentation.
-        mended = _STRING_OR_LEADING_ZEROS.sub(lambda match: match[1] or "\f" * len(match[0]), self.text)
-        if mended == self.text:
-            raise InputError(f"cannot read the number in `{self.text}`", self.node.location, "drop its leading zeros")
-        self.text = mended
-        return self.tree()
+
+    def refuse_leading_zero(self) -> None:
+        """`[b, 1,024]` would otherwise be `[b, 1, 24]`."""
+        for match in _STRING_OR_LEADING_ZERO.finditer(self.text):
+            if digits := match[1]:
+                place = self.node.locate(self.offset + match.start(), self.offset + match.end())
+                hint = f"write `{digits.lstrip('0_') or 0}`"
+                if len(digits) == 3:
+                    before = re.search(r"(\d[\d,]*), ?$", place.text[: place.column - 1])
+                    whole = f"{before[1].replace(',', '_') if before else 1}_{digits}"
+                    hint = f"a comma separates sizes: write one number as `{whole}`, or else {hint}"
+                raise InputError(f"the number `{digits}` has a leading zero", place, hint)
 
     @staticmethod
     def python_tree(text: str) -> ast.expr:
@@ -180,6 +187,8 @@ class _Parser:
             term.value = unicodedata.normalize("NFC", self.text[start:end]) if self.characters else tree.id
             return term
         if form is ast.Constant:
+            if end - start > 1 and self.text[start] == "0":  # Python takes `000` and `024.5`
+                self.refuse_leading_zero()
             term.value = self.constant(tree.value, term)
             return term
         if form is ast.Call:

@@ -38,14 +38,14 @@ def test_the_manuals_examples_are_valid(validator, page):
 
 
 def test_it_has_the_keys_that_the_reader_has(validator):
-    assert tuple(validator.schema["properties"]) == document._SECTIONS
+    assert tuple(validator.schema["properties"]) == document.SECTIONS
     assert tuple(validator.schema["definitions"]["op"]["properties"]) == op_declarations.OP_KEYS
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        BASE + "dims:\nassume: []\ngraph: []\npromotion: NumPy\nversion: 1",
+        BASE + "dims:\nassume: []\nblocks: []\npromotion: NumPy\nversion: 1",
         "dims: {a: 4, n: {max: min(a, 9)}, side: max(a, n)}\ninputs: {x: [n, max(a, n)], w: '[n, 2]'}",
         "inputs: {x: {shape: [], dtype: Float32, value: 0.5}, i: {shape: [2], dtype: long, values: {max: 9}}}",
         BASE + "ignore: [a@x, {code: b, node: x}]\noutputs: [x]\nassert: numel(x) == 2",

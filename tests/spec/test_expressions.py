@@ -106,8 +106,9 @@ def test_dims_in_every_form():
     """)
     found = [Dim(dim.name, dim.low, dim.high, dim.step, dim.choices) for dim in program.dims]
     assert found == [Dim("a", 0, 32), Dim("b", 4, 28, 4), Dim("c", 8, 12, 1, (8, 12)), Dim("e", 2), Dim("topp")]
-    assert [(each.code, each.hint) for each in program.notices] == [("undeclared-dim", "did you mean `top`?")]
-    assert not loaded("inputs: {x: [n]}").notices
+    assert [(each.code, each.hint) for each in program.notices][:-1] == [("undeclared-dim", "did you mean `top`?")]
+    assert program.notices[-1].code == "no-graph"
+    assert not loaded("inputs: {x: [n]}\ngraph: {y: relu(x)}").notices
 
 
 def test_derived_division_is_proved_not_assumed():

@@ -37,7 +37,6 @@ VARIANTS = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "markers": f"# caf\u00e9\n---\nversion: 1\n{CLEAN}...\n---\n",
     "spaced range": CLEAN.replace("1..1024", "1 .. 1_024"),
-    "leading zero": CLEAN.replace("m: 10", "m: 010"),
     "dtype": CLEAN.replace("f32", "Float32"),
     "empty sections": CLEAN + "params:\nassume: []\nblocks: {}\noutputs: ~\n",
     "anchors": CLEAN.replace("x: {", "w: &w {").replace("graph:", "  x: {<<: *w, dtype: f16}\ngraph:"),
