@@ -13,9 +13,12 @@ from shapez3 import __version__
 from shapez3.analysis.results import Finding
 from shapez3.graph.source import Location
 from shapez3.report.advice import advice_notes
+from shapez3.report.codes import explanation
 from shapez3.report.lines import plain, visible
 from shapez3.report.problem import Problem
 from shapez3.report.words import sizes_text
+
+_SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
 class Annotation(NamedTuple):
@@ -55,10 +58,24 @@ def _joined(*texts: str | None) -> str:
     return "\n".join(visible(line) for text in texts if text for line in text.split("\n"))
 
 
+def _repository_path(file: str) -> Path:
+    """The path as the repository has it: from its root, with no `..` and no linked folder. Any other marks no line."""
+    given = Path(file.replace("\0", "\ufffd"))
+    path = Path(os.path.realpath(given.parent), given.name)
+    for root in (os.environ.get("GITHUB_WORKSPACE"), os.curdir):
+        if root and path.is_relative_to(real := os.path.realpath(root)):
+            return path.relative_to(real)
+    return path if given.is_absolute() else Path(os.path.relpath(path))
+
+
 def as_github(outcome: object) -> Iterator[str]:
     for level, code, message, place in annotations_of(outcome):
         position = {"line": place.line, "col": place.column, "endColumn": place.column + place.width - 1}
-        properties = {"file": visible(place.file), **(position if place.line else {}), "title": f"shapez3: {code}"}
+        properties = {
+            "file": visible(_repository_path(place.file).as_posix()),
+            **(position if place.line else {}),
+            "title": f"shapez3: {code}",
+        }
         listed = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
         yield f"::{level} {listed}::{_escaped(message)}"
 
@@ -69,21 +86,36 @@ def _escaped(text: str, also: str = "") -> str:
 
 def as_sarif(outcomes: Iterable[object]) -> str:
     found = [each for outcome in outcomes for each in annotations_of(outcome)]
-    rules = [{"id": code} for code in dict.fromkeys(each.code for each in found)]
+    rules = [_sarif_rule(code, level) for code, level in {each.code: each.level for each in found}.items()]
     run = {
         "tool": {"driver": {"name": "shapez3", "version": __version__, "rules": rules}},
         "columnKind": "unicodeCodePoints",
         "results": [_sarif_result(each) for each in found],
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1)
+    return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1)
+
+
+def _sarif_rule(code: str, level: str) -> dict[str, object]:
+    summary, remedy = explanation(code)
+    return {
+        "id": code,
+        "shortDescription": {"text": _sarif_text(summary)},
+        "fullDescription": {"text": _sarif_text(f"{summary} {remedy}")},
+        "help": {"text": _sarif_text(remedy)},
+        "defaultConfiguration": {"level": level},
+    }
+
+
+def _sarif_text(text: str) -> str:
+    """SARIF reads `[text](target)` as a link, and `{0}` as a placeholder."""
+    return text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")
 
 
 def _sarif_result(annotation: Annotation) -> dict[str, object]:
     level, code, message, place = annotation
-    path = Path(place.file)
+    path = _repository_path(place.file)
     uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
     columns = {"startColumn": place.column, "endColumn": place.column + place.width} if place.column else {}
     location = {"artifactLocation": {"uri": uri}, "region": {"startLine": place.line or 1, **columns}}
-    # SARIF reads `[text](target)` in a message as a link.
-    text = message.replace("](", "\\](")
+    text = _sarif_text(message)
     return {"ruleId": code, "level": level, "message": {"text": text}, "locations": [{"physicalLocation": location}]}
