@@ -1,7 +1,6 @@
 """The Typer app. A command is one module, and one line here."""
 
 import gc
-import io
 import sys
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from shapez3 import __version__
 
-from . import bounds, check, cost, init, ops, report, schema, shapes, smt
+from . import bounds, check, cost, init, ops, report, schema, shapes, smt, streams
 from .status import Status
 
 EPILOG = """\b
@@ -54,8 +53,7 @@ def _root(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no crash
+    streams.prepare()
     gc.set_threshold(1_000_000)  # nearly all that a run makes stays alive to its end
     try:
         app(prog_name="shapez3")

@@ -27,8 +27,17 @@ EXAMPLES = """\b
 Examples:
   shapez3 check specs/bert-base.yaml
   shapez3 check specs/bert-base.yaml --dim seq=1..1024 --format json
-  shapez3 check specs --jobs 4
+  shapez3 check specs --jobs 4 --exclude broken
 """
+
+Excluded = Annotated[
+    list[str] | None,
+    typer.Option("--exclude", metavar="GLOB", help="Leave out files and folders: 'vendor', '*.json'. Repeatable."),
+]
+Changed = Annotated[
+    bool,
+    typer.Option("--changed", help="The files have changed: check the specs, and the contracts of the models."),
+]
 
 
 def check(
@@ -45,20 +54,23 @@ def check(
     strict: Strict = False,
     audit: Annotated[bool, typer.Option("--audit", help="Have Z3 prove again each step taken without it.")] = False,
     jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Check N files at a time.")] = 1,
+    exclude: Excluded = None,
+    changed: Changed = False,
     timeout: Timeout = None,
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
     """Prove a graph valid for every allowed size, or find the smallest that fails."""
     # The engine is imported by the command that needs it, so that --help and completion are quick.
     from shapez3.analysis.check import check as analysis
-    from shapez3.batch import models_in
+    from shapez3.discovery import Search
 
     from .running import Job, overrides_of
 
     overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
-    Job(partial(analysis, audit=audit), verdict_status, overrides, timeout, strict).run(
-        models_in(files), output_format, jobs
-    )
+    search = Search(exclude or ())
+    found = search.affected_by(files) if changed else search.among(files)
+    job = Job(partial(analysis, audit=audit), verdict_status, overrides, timeout, strict)
+    job.run(found, output_format, jobs, search.skipped, search.excluded)
 
 
 def verdict_status(result: "CheckResult") -> Status:

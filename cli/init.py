@@ -1,44 +1,89 @@
 """`shapez3 init`."""
 
+import os
 from contextlib import suppress
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Format
+from .options import Dims, Force, Format, Inputs, TargetRuntime, Values, positive_seconds
 from .status import Status
 
+if TYPE_CHECKING:
+    from shapez3.graph.program import Overrides
+    from shapez3.spec.contract import Contract
+
 EXAMPLES = """\b
-Example:
-  shapez3 init model.onnx > contract.yaml
+Examples:
+  shapez3 init model.onnx
+  shapez3 init model.onnx --runtime any -o contract.yaml
 """
-_SECONDS_FOR_TIES = 30
+
+Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the contract to this file.")]
+SearchTime = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout", metavar="SECONDS", callback=positive_seconds, help="Search for ranges this long (default 30)."
+    ),
+]
 
 
-def init(model: Annotated[str, typer.Argument(metavar="MODEL", help="An .onnx file.")]) -> None:
-    """Print a contract to edit: a model's dims, the ties between them, and its inputs."""
+def init(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="An ONNX model.")],
+    output: Output = None,
+    force: Force = False,
+    dims: Dims = None,
+    inputs: Inputs = None,
+    values: Values = None,
+    runtime: TargetRuntime = None,
+    timeout: SearchTime = None,
+) -> None:
+    """Give a contract to edit: a model's dims, their ranges and ties, and its inputs."""
     from shapez3.report.problem import problem_of
 
     from .output import Printer
+    from .running import overrides_of
 
     try:
-        text = _contract_for(model)
+        _give_contract(model, overrides_of(dims, None, None, inputs, None, values, runtime), timeout, output, force)
     except Exception as error:
         problem = problem_of(error, model)
         Printer(Format.TEXT).show(problem)
         raise typer.Exit(Status.CRASHED if problem.is_crash else Status.BAD_INPUT) from None
-    typer.echo(text)
 
 
-def _contract_for(model: str) -> str:
+def _give_contract(model: str, overrides: "Overrides", timeout: float | None, output: str | None, force: bool) -> None:
+    from shapez3.spec.contract import bare_model
+    from shapez3.writing import CONTRACT, Destination
+
+    from .output import Printer, write_text
+
+    contract = bare_model(model, overrides)
+    if output is None:
+        return write_text(_text(contract, model, timeout))
+    destination = Destination(output, CONTRACT, contract.files_read, force)
+    path = model if destination.is_stream else _seen_from(destination.path.parent, Path(model))
+    destination.write(f"{_text(contract, path, timeout)}\n".encode())
+    if not destination.is_stream:
+        Printer(Format.TEXT).mention(f"wrote {output}")
+
+
+def _seen_from(folder: Path, model: Path) -> str:
+    """Links among the folders are followed, as `..` will follow them. The model keeps its name, for its weights."""
+    path = model.parent.resolve() / model.name
+    with suppress(ValueError):  # on Windows, no relative path leads to another drive
+        path = Path(os.path.relpath(path, folder.resolve()))
+    return path.as_posix()
+
+
+def _text(contract: "Contract", path: str, timeout: float | None) -> str:
     from shapez3.analysis.study import Study
     from shapez3.analysis.ties import ties_of
     from shapez3.graph.clock import Clock, OutOfTime
-    from shapez3.graph.program import Overrides
-    from shapez3.spec.contract import bare_model
     from shapez3.spec.template import first_contract
 
-    contract = bare_model(model, Overrides())
+    contract.model.file = path
     with suppress(OutOfTime):
-        return first_contract(contract, ties_of(Study(contract, Clock(_SECONDS_FOR_TIES))))
+        return first_contract(contract, ties_of(Study(contract, Clock(timeout or 30))))
     return first_contract(contract, {}) + "\n\n# There was no time to look for dims that must be tied."

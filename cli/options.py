@@ -14,7 +14,7 @@ class Format(StrEnum):
     GITHUB = "github"
 
 
-def _positive(seconds: float | None) -> float | None:
+def positive_seconds(seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < math.inf:
         raise typer.BadParameter("give a number of seconds above 0")
     return seconds
@@ -45,13 +45,14 @@ Ignored = Annotated[
     list[str] | None,
     typer.Option("--ignore", metavar="CODE[@NODE]", help="Silence a warning, everywhere or at one node. Repeatable."),
 ]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that holds something else.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with status 1 if there is a warning.")]
 Timeout = Annotated[
     float | None,
     typer.Option(
         "--timeout",
         metavar="SECONDS",
-        callback=_positive,
+        callback=positive_seconds,
         help="Answer `unknown` after this long (default 300).",
     ),
 ]

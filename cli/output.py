@@ -16,6 +16,7 @@ from shapez3.report.words import counted
 from .options import Format
 from .status import Status
 
+_MOST_NAMED = 3
 _SUMMARY_WORDS = {
     Status.PROVED: "proved",
     Status.REFUTED: "failed",  # refuted, or warned about under --strict
@@ -48,16 +49,23 @@ class Printer:
         if self._format is Format.TEXT:
             self._paragraph([[Span(text)]], sys.stdout)
 
-    def summarise(self, statuses: Sequence[Status]) -> None:
+    def summarise(self, statuses: Sequence[Status], skipped: Sequence[str] = (), excluded: Sequence[str] = ()) -> None:
+        """End the output. What was left out is told in every format, on standard error if a program reads the rest."""
         if self._format is Format.SARIF:
             from shapez3.report.annotations import as_sarif
 
             _write(as_sarif(self._held), sys.stdout)
-        elif self._format is Format.TEXT and len(statuses) > 1:
-            tally = ", ".join(
-                f"{statuses.count(each)} {word}" for each, word in _SUMMARY_WORDS.items() if each in statuses
-            )
-            self._paragraph([[Span(f"{counted(len(statuses), 'file')}: {tally}", Style.STRONG)]], sys.stdout)
+        is_text = self._format is Format.TEXT
+        if not (skipped or excluded or (is_text and len(statuses) > 1)):
+            return
+        tally = ", ".join(f"{statuses.count(each)} {word}" for each, word in _SUMMARY_WORDS.items() if each in statuses)
+        summary = [Span(f"{counted(len(statuses), 'file')}: {tally or 'nothing to check'}", Style.STRONG)]
+        if skipped:
+            names = ", ".join([*skipped[:_MOST_NAMED], *["..."] * (len(skipped) > _MOST_NAMED)])
+            summary.append(Span(f"; {len(skipped)} skipped as no spec ({names})"))
+        if excluded:
+            summary.append(Span(f"; {len(excluded)} excluded"))
+        self._paragraph([summary], sys.stdout if is_text else sys.stderr)
 
     def _paragraph(self, lines: Iterable[Line], stream: TextIO) -> None:
         in_colour = stream.isatty() and not os.environ.get("NO_COLOR")
@@ -71,8 +79,4 @@ def write_text(text: str) -> None:
 
 
 def _write(text: str, stream: TextIO) -> None:
-    try:
-        print(text, file=stream, flush=True)
-    except BrokenPipeError:
-        # The reader has seen enough. Go on unheard, so that the exit status is still the verdict.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    print(text, file=stream, flush=True)

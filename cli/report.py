@@ -11,6 +11,7 @@ from .options import (
     Assumptions,
     Dims,
     File,
+    Force,
     Format,
     Ignored,
     Inputs,
@@ -24,6 +25,7 @@ from .status import Status
 
 if TYPE_CHECKING:
     from shapez3.analysis.results import CheckResult
+    from shapez3.batch import Afterwards
     from shapez3.graph.program import Program
 
 EXAMPLES = """\b
@@ -38,6 +40,7 @@ Output = Annotated[Path, typer.Option("--output", "-o", metavar="PAGE", help="Wh
 def report(
     file: File,
     output: Output = Path("report.html"),
+    force: Force = False,
     dims: Dims = None,
     assume: Assumptions = None,
     asserts: Asserts = None,
@@ -53,36 +56,38 @@ def report(
     from .output import Printer
     from .running import Job, overrides_of
 
-    def analysis(program: "Program", seconds: float | None) -> "CheckResult":
-        return _write_page(program, seconds, output)
+    def analysis(program: "Program", seconds: float | None) -> "Afterwards[CheckResult]":
+        return _page(program, seconds, output, force)
 
     overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
     outcome, status = Job(analysis, verdict_status, overrides, timeout, strict).answer(file)
     printer = Printer(output_format)
     printer.show(outcome)
+    printer.summarise([status])
     if status not in (Status.BAD_INPUT, Status.CRASHED):
         printer.mention(f"wrote {output}")
     raise typer.Exit(status)
 
 
-def _write_page(program: "Program", timeout: float | None, output: Path) -> "CheckResult":
+def _page(program: "Program", timeout: float | None, output: Path, force: bool) -> "Afterwards[CheckResult]":
     from shapez3.analysis.portrait import portrait
-    from shapez3.graph.source import InputError, Location
+    from shapez3.batch import Afterwards
+    from shapez3.graph.program import Unread
+    from shapez3.graph.source import InputError
     from shapez3.report.html import missing_libraries
+    from shapez3.writing import PAGE, Destination
 
     if missing := missing_libraries():
         hint = 'install the `report` extra: in a clone, `pip install ".[report]"`'
         raise InputError(f"`report` needs libraries that are not installed: {', '.join(missing)}", hint=hint)
-    place = Location(str(output))
-    if output.suffix.lower() in (".yaml", ".yml", ".json", ".onnx") or output.resolve() == Path(program.file).resolve():
-        raise InputError("the page would take the place of a model", place, "give -o a name that ends in .html")
-
-    from shapez3.report.html.page import page_of
-
+    # Nothing is forced if there was no time to learn which files the model has.
+    destination = Destination(output, PAGE, program.files_read, force and not isinstance(program, Unread))
     result = portrait(program, timeout)
-    page = page_of(result)
-    try:
-        output.write_text(page, "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write the page: {error.strerror}", place) from None
-    return result.check
+
+    def write() -> "CheckResult":
+        from shapez3.report.html.page import page_of
+
+        destination.write(page_of(result).encode())
+        return result.check
+
+    return Afterwards(write)

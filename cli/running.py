@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import signal
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NoReturn, Protocol, TypeVar
 
 import typer
 
-from shapez3.batch import Question, answers
+from shapez3.batch import Afterwards, Question, answers
 from shapez3.graph.program import Overrides, Program
 from shapez3.graph.source import Notice
 from shapez3.report.problem import Problem
@@ -19,10 +17,9 @@ from .options import Format
 from .output import Printer
 from .progress import Progress
 from .status import Status, gravest
+from .workers import processes
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from shapez3.spec import Loadable
 
 
@@ -51,7 +48,7 @@ def overrides_of(
 class Job(Generic[Result]):
     """One question, to be asked of any number of files."""
 
-    analysis: Callable[[Program, float | None], Result]
+    analysis: Callable[[Program, float | None], Result | Afterwards[Result]]
     status_of: Callable[[Result], Status]
     overrides: Overrides
     timeout: float | None
@@ -62,16 +59,23 @@ class Job(Generic[Result]):
             outcome = self._question(file)
         return outcome, self._status(outcome)
 
-    def run(self, files: Sequence[Loadable | Problem], output_format: Format, jobs: int = 1) -> NoReturn:
+    def run(
+        self,
+        files: Sequence[Loadable | Problem],
+        output_format: Format,
+        jobs: int = 1,
+        skipped: Sequence[str] = (),
+        excluded: Sequence[str] = (),
+    ) -> NoReturn:
         printer, statuses = Printer(output_format), []
-        with _processes(1 if "-" in files else min(jobs, len(files))) as executor:
+        with processes(1 if "-" in files else min(jobs, len(files))) as executor:
             outcomes = answers(self._question, files, executor)
             with Progress(len(files)) as progress:
                 for outcome in outcomes:
                     with progress.step():
                         printer.show(outcome)
                     statuses.append(self._status(outcome))
-        printer.summarise(statuses)
+        printer.summarise(statuses, skipped, excluded)
         raise typer.Exit(gravest(statuses))
 
     @property
@@ -82,21 +86,3 @@ class Job(Generic[Result]):
         if isinstance(outcome, Problem):
             return Status.CRASHED if outcome.is_crash else Status.BAD_INPUT
         return Status.REFUTED if self.strict and outcome.warnings else self.status_of(outcome)
-
-
-@contextmanager
-def _processes(count: int) -> Iterator[Executor | None]:
-    """None for one. Ctrl-C is for this process alone, which then ends the workers rather than wait for them."""
-    if count == 1:
-        yield None
-        return
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import active_children
-
-    with ProcessPoolExecutor(count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as executor:
-        try:
-            yield executor
-        except KeyboardInterrupt:
-            for worker in active_children():
-                worker.terminate()
-            raise

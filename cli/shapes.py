@@ -24,6 +24,7 @@ from .status import Status, of_answer
 
 if TYPE_CHECKING:
     from shapez3.analysis.results import ShapesResult
+    from shapez3.batch import Afterwards
 
 EXAMPLES = """\b
 Examples:
@@ -38,7 +39,9 @@ def shapes(
     write: Annotated[
         str | None, typer.Option("--write", metavar="OUT.onnx", help="Save an ONNX model with these shapes in it.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Let --write replace the model that it reads.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Let --write replace the model, or a file of another kind.")
+    ] = False,
     dims: Dims = None,
     assume: Assumptions = None,
     asserts: Asserts = None,
@@ -55,7 +58,7 @@ def shapes(
 
     from .running import Job, overrides_of
 
-    analysis: Callable[..., ShapesResult] = infer
+    analysis: Callable[..., ShapesResult | Afterwards[ShapesResult]] = infer
     if write is not None:
         from shapez3.annotate import write_shapes
 

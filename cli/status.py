@@ -16,7 +16,7 @@ _MILDEST_FIRST = (Status.PROVED, Status.UNKNOWN, Status.REFUTED, Status.BAD_INPU
 
 
 def gravest(statuses: Iterable[Status]) -> Status:
-    return max(statuses, key=_MILDEST_FIRST.index)
+    return max(statuses, key=_MILDEST_FIRST.index, default=Status.PROVED)
 
 
 def of_answer(any_valid: bool, exact: bool) -> Status:

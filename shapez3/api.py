@@ -15,7 +15,8 @@ from shapez3.analysis.cost import Grouping
 from shapez3.analysis.cost import cost as cost_of
 from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, ShapesResult
 from shapez3.analysis.shapes import shapes as shapes_of
-from shapez3.batch import Question, Result, answers, models_in
+from shapez3.batch import Question, Result, answers
+from shapez3.discovery import Search
 from shapez3.graph.dtypes import DType
 from shapez3.graph.program import Overrides, Program, Runtime
 from shapez3.graph.source import InputError
@@ -86,12 +87,21 @@ def cost(source: Loadable, *, by: Grouping | None = None, **options: Unpack[Opti
 
 
 def check_many(
-    sources: Iterable[Loadable], executor: Executor | None = None, *, audit: bool = False, **options: Unpack[Options]
+    sources: Iterable[Loadable],
+    executor: Executor | None = None,
+    *,
+    audit: bool = False,
+    exclude: Sequence[str] = (),
+    **options: Unpack[Options],
 ) -> list[CheckResult | Problem]:
-    """Check files, folders, mappings and models, in order. One that gets no answer gives a `Problem`."""
+    """Check files, folders, mappings and models, in order. One that gets no answer gives a `Problem`.
+
+    `exclude` holds glob patterns of files and folders to leave out.
+    """
     question = _question(partial(check_of, audit=audit), options)
     listed: Iterable[Any] = [sources] if isinstance(sources, (str, PathLike, Mapping)) else sources
-    return list(answers(question, models_in(listed), executor))
+    search = Search([exclude] if isinstance(exclude, str) else exclude)
+    return list(answers(question, search.among(listed), executor))
 
 
 def _question(analysis: Callable[[Program, float | None], Result], options: Options) -> Question[Result]:

@@ -1,15 +1,11 @@
-"""Storing shapes in a model, and saving it with its external data."""
+"""Storing shapes in a model, and making it ready to be saved."""
 
 from __future__ import annotations
 
-import filecmp
-import os
-import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from shapez3.graph.source import InputError, Location
+from shapez3.onnx.formats import TEXT_FORMATS
 from shapez3.onnx.proto import DTYPES, DeclaredSize, Proto
 
 Stored = tuple[str | None, Sequence[DeclaredSize]]  # a dtype's label, and a shape
@@ -51,10 +47,20 @@ def _store(info: Proto, label: str | None, sizes: Sequence[DeclaredSize], dims: 
             axis.ClearField("value")
 
 
-def external_files(model: Proto) -> list[str]:
-    """Where the model says that its external data is, relative to its folder."""
-    entries = (entry for tensor in _tensors_in(model) for entry in tensor.external_data)
-    return sorted({entry.value for entry in entries if entry.key == "location"})
+def serialized(model: Proto, path: Path) -> bytes:
+    """The model in the form that `onnx.load` expects of a file with this name."""
+    if text_format := TEXT_FORMATS.get(path.suffix.lower()):
+        from onnx.serialization import registry
+
+        return bytes(registry.get(text_format).serialize_proto(model))
+    return bytes(model.SerializeToString())
+
+
+def move_external(model: Proto, old: str, new: str) -> None:
+    """Point the tensors whose data is at one location to another."""
+    for entry in (entry for tensor in _tensors_in(model) for entry in tensor.external_data):
+        if (entry.key, entry.value) == ("location", old):
+            entry.value = new
 
 
 def _tensors_in(message: Proto) -> Iterator[Proto]:
@@ -65,50 +71,3 @@ def _tensors_in(message: Proto) -> Iterator[Proto]:
         if field.message_type and field.message_type.name != "ValueInfoProto":
             for each in [value] if hasattr(value, "ListFields") else value:
                 yield from _tensors_in(each)
-
-
-def save(model: Proto, folder: Path, target: Path) -> list[str]:
-    """Write a model that was read from `folder`. Gives the external files that could not be put beside it.
-
-    ONNX allows external data only in or below the model's own folder, so in another one it has to be copied.
-    """
-    try:
-        copies, left = _copies(external_files(model), folder.resolve(), target)
-        for source, copy in copies:
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            _replace(copy, partial(shutil.copyfile, source))
-        _replace(target.resolve(), lambda draft: draft.write_bytes(model.SerializeToString()))
-    except OSError as error:
-        raise InputError(f"cannot write the model: {error.strerror}", Location(str(target))) from None
-    return left
-
-
-def _copies(locations: Sequence[str], folder: Path, target: Path) -> tuple[list[tuple[Path, Path]], list[str]]:
-    home, copies, left = target.parent.resolve(), [], []
-    for location in locations:
-        if "\0" in location:
-            left.append(location)
-            continue
-        source, copy = (folder / location).resolve(), (home / location).resolve()
-        if target.resolve() in (source, copy):
-            raise InputError("the model keeps its weights in this file", Location(str(target)), "choose another name")
-        if source == copy:
-            continue
-        if not (source.is_relative_to(folder) and copy.is_relative_to(home) and source.is_file()):
-            left.append(location)
-        elif not copy.exists():
-            copies.append((source, copy))
-        elif not filecmp.cmp(source, copy, shallow=False):
-            message = f"the model's weights would go in `{copy}`, which holds something else"
-            raise InputError(message, Location(str(target)), "write it to another folder")
-    return copies, left
-
-
-def _replace(path: Path, write: Callable[[Path], object]) -> None:
-    """All at once, so that a full disk or Ctrl-C leaves what was there."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        write(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

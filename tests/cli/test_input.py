@@ -181,7 +181,7 @@ def test_what_is_not_there():
     assert_refused(None, "No such file", "version.YML`?", target=FILE.with_suffix(".yml"))
     assert_refused(None, "No such file", "mon mod\u00e8le.onnx`?", target=FOLDER / "mon modele.onnx")
     Path("empty/inner").mkdir(parents=True)
-    assert_refused(None, "no models", ".yaml, .yml and .onnx", target="empty")
+    assert_refused(None, "no models", ".yaml, .yml and .json", target="empty")
 
 
 def test_a_cycle_in_a_model_is_shown():

@@ -82,7 +82,7 @@ SPECS = {
 # These need no unfolding, or stop at a limit with `unknown`. All the others are refused.
 ANSWERED = {
     "squared elements": 1, "a long concat": 0, "a huge table": 1, "a scale past all floats": 3,
-    "ConstantOfShape": 0, "Range": 1, "Tile": 0, "Expand": 0, "a constant with no data": 3,
+    "ConstantOfShape": 0, "Range": 1, "Tile": 0, "Expand": 0, "a constant with no data": 2,
     "doubled constants": 3, "a sequence of billions": 0, "a sequence edited again and again": 3, "nested Ifs": 0,
     "a Loop that adds": 0, "a Loop that doubles": 3, "a Loop that adds more each round": 3,
 }  # fmt: skip
@@ -147,7 +147,8 @@ def nested_ifs(depth):
     whole = model(node("Relu", "x", "y"))
     inner = whole.graph.node[0]
     for _ in range(depth):
-        inner.CopyFrom(node("If", "data", "y", else_branch=graph([], "", "x"), then_branch=graph([], "", "y")))
+        other = graph([node("Relu", "x", "y")], "", "y")
+        inner.CopyFrom(node("If", "data", "y", else_branch=other, then_branch=graph([], "", "y")))
         inner = inner.attribute[1].g.node.add(op_type="Relu", input=["x"], output=["y"])
     return whole
 

@@ -137,3 +137,25 @@ def test_nothing_is_written_without_shapes_or_a_place_for_them():
     for target in (".", "", "nowhere/out.onnx"):
         written("model.onnx", "--write", target, status=2)
     assert not Path("out.onnx").exists()
+
+
+def test_a_text_form_is_written_as_its_name_says():
+    saved()
+    written("model.onnx", "--write", "out.textproto")
+    assert stored("out.textproto")["y"][1] == 16
+
+
+def test_the_copy_computes_the_same_when_a_default_is_overridden():
+    runtime = pytest.importorskip("onnxruntime")
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 21]>
+        g (float[12] x, int64[2] target) => (int64[2] sizes) <int64[2] target = {3, 4}> {
+            y = Reshape(x, target)
+            sizes = Shape(y)
+        }
+    """)
+    onnx.save(model, "model.onnx")
+    written("model.onnx", "--write", "out.onnx")
+    feed = {"x": np.zeros(12, np.float32), "target": np.array([2, 6])}
+    assert runtime.InferenceSession("out.onnx").run(None, feed)[0].tolist() == [2, 6]
+    assert stored("out.onnx").get("y") != [3, 4]
