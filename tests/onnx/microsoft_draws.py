@@ -57,7 +57,7 @@ def typed(code, *shape):
 
 def _mask(r, b, s, t):
     shapes = [b], [2 * b], [3 * b + 2], [b, t], [b, t], [b, 1], [1, 1], [b, s], [b, s, t], [b, 1, t, t]
-    return r.maybe(ids(*r.choice(shapes)))
+    return r.maybe(ids(*r.choice(shapes)), 0.4)
 
 
 @form("Attention", "QAttention")
@@ -87,7 +87,7 @@ def multi_head(r, op):
     packed = r.rarely([[b, s, n, 3, h], None, None], [[b, s, n * h], [b, k, n, 2, h], None])
     inputs = [*(packed or r.pick(plain, plain, by_head)), r.maybe([n * (2 * h + v)], 0.3), _mask(r, b, s, t)]
     inputs += [r.maybe([r.pick(1, b), r.pick(1, n), s, t], 0.3), past, past and [b, n, p, r.pick(h, v)]]
-    inputs += [r.rarely(ids(1, value=0)), r.rarely(ids(b, 1, p, value=0))]
+    inputs += [r.maybe(ids(1, value=r.pick(0, 1)), 0.15), r.rarely(ids(b, 1, p, value=0), ids(1, b, p, value=0))]
     return inputs, dict(num_heads=n, outputs=r.pick(1, 2, 3, 3, 4), unidirectional=r.maybe(1))
 
 
@@ -106,9 +106,11 @@ def group_query(r, op):
     inputs += [r.maybe(full([b, s + r.pick(0, 0, 1)], "int64", r.pick(0, 0, t - 1, t)), 0.25)]
     inputs += [r.maybe([r.pick(1, b), r.pick(1, n), s, t], 0.2), r.maybe([n], 0.2)]
     kind, scale = r.pick(("PER_TENSOR", [1]), ("PER_CHANNEL", [1, kv, 1, h])) if bits else (r.rarely("NONE"), None)
-    inputs += [scale, scale, *[r.maybe([h], 0.12)] * 2, r.maybe(ids(b, value=r.randint(0, s)), 0.15)]
+    inputs += [scale, scale, *[r.maybe([h], 0.03)] * 2, r.maybe(ids(b, value=r.randint(0, s)), 0.2)]
     scores = r.maybe(r.pick(1, 2), 0.15)
-    attributes = dict(num_heads=n, kv_num_heads=kv, outputs=4 if scores else r.pick(1, 2, *[3] * 9), qk_output=scores)
+    attributes = dict(
+        num_heads=n, kv_num_heads=kv, outputs=4 if scores else r.pick(1, 1, 2, *[3] * 12), qk_output=scores
+    )
     attributes |= dict(do_rotary=r.maybe(1, 0.8 if table else 0.03), causal=r.rarely(0, 1), local_window_size=window)
     attributes |= dict(k_quant_type=kind, v_quant_type=kind, kv_cache_bit_width=bits, smooth_softmax=r.rarely(1))
     attributes |= {r.pick("qk", "q", "k") + "_norm_epsilon": r.rarely(0.0, 0.1), "softcap": r.rarely(1.0, -1.0)}
@@ -129,7 +131,9 @@ def rotary(r, op):
 def skip(r, op):
     b, s, h = r.sizes(3)
     inputs = [r.pick([b, s, h], [b, s, h], [s, h]), r.pick([b, s, h], [1, s, h], [s, h]), [h], r.maybe([h])]
-    return inputs + [r.maybe([h])] * ("Simplified" not in op), dict(outputs=r.randint(1, 4), epsilon=r.rarely(0.0, -1.0))
+    return inputs + [r.maybe([h])] * ("Simplified" not in op), dict(
+        outputs=r.randint(1, 4), epsilon=r.rarely(0.0, -1.0)
+    )
 
 
 @form("EmbedLayerNormalization", "QEmbedLayerNormalization")
@@ -253,7 +257,7 @@ def quantize(r, op):
 
 
 def _operand(r, shape, dtype):
-    return [full(shape, dtype), r.scale(), r.maybe(r.zero(dtype), 0.9)]
+    return [full(shape, dtype), r.rarely([1]) or [], r.maybe(full(r.rarely([1]) or [], dtype), 0.93)]
 
 
 @form("QLinearSigmoid", "QLinearLeakyRelu", "QLinearSoftmax")
@@ -288,7 +292,9 @@ def quantized_pool(r, op):
     if op == "NhwcMaxPool":
         return [full([b, *space, c], dtype)], attributes
     inputs = [*_operand(r, [b, *space, c] if last else [b, c, *space], dtype), *_operand(r, [], dtype)[1:]]
-    return inputs, ({} if "Global" in op else attributes | dict(count_include_pad=r.maybe(1))) | dict(channels_last=last)
+    return inputs, ({} if "Global" in op else attributes | dict(count_include_pad=r.maybe(1))) | dict(
+        channels_last=last
+    )
 
 
 def _activation(r):

@@ -2,38 +2,73 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
+from shapez3.onnx.operands import require_single
 from shapez3.onnx.registry import per_output, rule
-from shapez3.onnx.rules.checks import between, float_dtype, require_shape
+from shapez3.onnx.rules.checks import between, float_dtype, require_shape, require_word
 from shapez3.onnx.rules.convolution import convolved_shape
 from shapez3.onnx.rules.sliding import Integers
-from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import require_rank, sizes
-from shapez3.ops.shapes.broadcasting import broadcast_to
+from shapez3.ops.shapes.broadcasting import broadcast, broadcast_to
 from shapez3.ops.shapes.products import gemm_shape, matmul_shape, product_flops
 from shapez3.ops.shapes.slicing import require_indices
 from shapez3.symbolic import Size, product
 
 microsoft = partial(rule, domain="com.microsoft")
 
+# The attributes that each needs.
+_GEMM_ACTIVATIONS = {
+    **dict.fromkeys(("Relu", "Sigmoid", "Softplus", "Softsign", "Tanh"), ""),
+    **dict.fromkeys(("Celu", "Elu", "LeakyRelu", "ThresholdedRelu"), "alpha"),
+    **dict.fromkeys(("HardSigmoid", "ParametricSoftplus", "ScaledTanh"), "alpha beta"),
+    "Selu": "alpha gamma",
+}
+# How many `activation_params` each takes.
+_CONV_ACTIVATIONS = {"Relu": 0, "Tanh": 0, "Sigmoid": 0, "HardSwish": 0, "LeakyRelu": 1, "Clip": 2, "HardSigmoid": 2}
 
-@microsoft("Gelu", "QuickGelu", "FastGelu", "BiasGelu", ignores="alpha", flops=per_output(8))
-def gelu(x: Tensor, bias: Tensor | None = None) -> Tensor:
-    if bias is not None:
-        require_rank(x, 1)
-        require_shape(bias, x.shape[-1:], "the bias", "bias")
+
+@microsoft("Gelu", "QuickGelu", ignores="alpha", flops=per_output(8))
+def gelu(x: Tensor) -> Tensor:
+    return Tensor(x.shape, float_dtype(x))
+
+
+@microsoft("BiasGelu", flops=per_output(8))
+def bias_gelu(x: Tensor, bias: Tensor | None = None) -> Tensor:
+    require_rank(x, 1)
+    require_shape(bias, x.shape[-1:], "the bias", "bias")
     return Tensor(x.shape, float_dtype(x, bias))
 
 
-@microsoft("SkipLayerNormalization", ignores="epsilon", flops=per_output(8))
+@microsoft("FastGelu", flops=per_output(8))
+def fast_gelu(x: Tensor, bias: Tensor | None = None) -> Tensor:
+    """For want of a kernel, other floats than float32 run as the op's function, whose bias broadcasts."""
+    if x.dtype is DType.F32:
+        return bias_gelu(x, bias)
+    return Tensor(broadcast(x.shape, (bias or x).shape), float_dtype(x, bias))
+
+
+def _require_norm(hidden: Size, epsilon: float) -> None:
+    require(epsilon >= 0, "attribute", "`epsilon` must not be negative")
+    require(hidden >= 1, "empty", "the hidden size must be positive, not {}", hidden)
+
+
+@microsoft("SkipLayerNormalization", flops=per_output(8))
 def skip_layer_normalization(
-    x: Tensor, skip: Tensor, scale: Tensor, shift: Tensor | None = None, bias: Tensor | None = None
+    x: Tensor,
+    skip: Tensor,
+    scale: Tensor,
+    shift: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    epsilon: float = 0,
 ) -> list[Tensor]:
     require_rank(x, 2, 3)
+    _require_norm(x.shape[-1], epsilon)
     require_rank(skip, 2, x.rank, "the skip connection")
     broadcast_to(skip.shape[:-2], x.shape[:-2], "the skip connection")
     require_shape(skip, (*skip.shape[:-2], *x.shape[-2:]), "the skip connection")
@@ -43,12 +78,14 @@ def skip_layer_normalization(
     return [y, statistics, statistics, y]
 
 
-@microsoft("SkipSimplifiedLayerNormalization", ignores="epsilon", flops=per_output(8))
-def skip_rms_normalization(x: Tensor, skip: Tensor, scale: Tensor, bias: Tensor | None = None) -> list[Tensor]:
-    return skip_layer_normalization(x, skip, scale, None, bias)
+@microsoft("SkipSimplifiedLayerNormalization", flops=per_output(8))
+def skip_rms_normalization(
+    x: Tensor, skip: Tensor, scale: Tensor, bias: Tensor | None = None, *, epsilon: float = 0
+) -> list[Tensor]:
+    return skip_layer_normalization(x, skip, scale, None, bias, epsilon=epsilon)
 
 
-@microsoft("EmbedLayerNormalization", ignores="epsilon mask_index_type", flops=per_output(9))
+@microsoft("EmbedLayerNormalization", flops=per_output(9))
 def embed_layer_normalization(
     ids: Tensor,
     segments: Tensor | None = None,
@@ -59,10 +96,17 @@ def embed_layer_normalization(
     shift: Tensor | None = None,
     mask: Tensor | None = None,
     positions: Tensor | None = None,
+    *,
+    epsilon: float = 0,
+    mask_index_type: int = 1,
+    outputs: int,
 ) -> list[Tensor]:
+    template = "the node must have the output `mask_index`, unless `mask_index_type` is 0"
+    require(outputs > 1 or mask_index_type <= 0, "argument", template)
     if word_table is None or position_table is None or scale is None or (segments and not segment_table):
         refuse("shape", "an embedding table or the scale is missing")
     (batch, length), hidden = sizes(ids, 2, "the ids"), sizes(word_table, 2, "the word table")[1]
+    _require_norm(hidden, epsilon)
     require_shape(segments, ids.shape, "the segment ids")
     require_shape(mask, ids.shape, "the mask")
     for table in filter(None, (position_table, segment_table)):
@@ -77,15 +121,19 @@ def embed_layer_normalization(
         broadcast_to(positions.shape, ids.shape, "the position ids")
     for indices, source in ((ids, word_table), (positions, position_table), (segments, segment_table)):
         if indices is not None and source is not None:
-            require_dtype(indices.dtype, [DType.I32], "the ids")
             require_indices(indices, source.shape[0], negative=False, only_if=batch >= 1)
     y = Tensor((batch, length, hidden), word_table.dtype)
     return [y, Tensor((batch,), DType.I32, between("the length of a masked row", 0, length)), y]
 
 
-@microsoft("QEmbedLayerNormalization", ignores="epsilon", flops=per_output(9))
-def quantized_embed_layer_normalization(ids: Tensor, *others: Tensor | None) -> list[Tensor]:
-    y, lengths, _ = embed_layer_normalization(ids, *others[:7])
+@microsoft("QEmbedLayerNormalization", flops=per_output(9))
+def quantized_embed_layer_normalization(ids: Tensor, *others: Tensor | None, epsilon: float = 0) -> list[Tensor]:
+    """After the inputs of the plain op come five scales and five zero points; the third of each is for the segments."""
+    y, lengths, _ = embed_layer_normalization(ids, *others[:7], epsilon=epsilon, outputs=2)
+    for each in others[7:]:
+        require_single(each, "a scale or a zero point")
+    given = {each is None for each in (others[0], *others[3:4], *others[9::5])}
+    require(len(given) == 1, "argument", "the segment ids, their table, its scale and its zero point go together")
     return [Tensor(y.shape), lengths]
 
 
@@ -111,21 +159,32 @@ def fused_matmul(
     return Tensor(matmul_shape(_turned(a, transA, transBatchA), _turned(b, transB, transBatchB)), float_dtype(a, b))
 
 
-@microsoft(
-    "FusedGemm",
-    ignores="alpha beta activation activation_alpha activation_beta activation_gamma",
-    flops=_fused_flops,
-)
-def fused_gemm(a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int = 0, transB: int = 0) -> Tensor:
+@microsoft("FusedGemm", ignores="alpha beta", flops=_fused_flops)
+def fused_gemm(
+    a: Tensor,
+    b: Tensor,
+    c: Tensor | None = None,
+    *,
+    transA: int = 0,
+    transB: int = 0,
+    activation: str = "",
+    activation_alpha: float | None = None,
+    activation_beta: float | None = None,
+    activation_gamma: float | None = None,
+) -> Tensor:
+    require_word(activation, " ".join(_GEMM_ACTIVATIONS), "activation")
+    given = {"alpha": activation_alpha, "beta": activation_beta, "gamma": activation_gamma}
+    for name in _GEMM_ACTIVATIONS[activation].split():
+        require(given[name] is not None, "attribute", "{} needs `activation_{}`", activation, name)
     shape = gemm_shape(a.shape, b.shape, None if c is None else c.shape, bool(transA), bool(transB))
     return Tensor(shape, float_dtype(a, b, c))
 
 
-@microsoft(
-    "FusedConv",
-    ignores="activation activation_params",
-    flops=lambda y, x, w, b, *_, **__: product_flops(y.shape, product(w.shape[1:]), b is not None),
-)
+def fused_conv_flops(y: Tensor, x: Tensor, w: Tensor, b: Tensor | None, *_: Tensor | None, **__: object) -> Size:
+    return product_flops(y.shape, product(w.shape[1:]), b is not None)
+
+
+@microsoft("FusedConv", flops=fused_conv_flops)
 def fused_conv(
     x: Tensor,
     w: Tensor,
@@ -138,7 +197,13 @@ def fused_conv(
     pads: Integers = None,
     dilations: Integers = None,
     auto_pad: str = "NOTSET",
+    activation: str | None = None,
+    activation_params: Sequence[float] = (),
 ) -> Tensor:
+    if activation is not None:
+        require_word(activation, " ".join(_CONV_ACTIVATIONS), "activation")
+        count, template = _CONV_ACTIVATIONS[activation], "{} takes {} `activation_params`, not {}"
+        require(count in (0, len(activation_params)), "attribute", template, activation, count, len(activation_params))
     shape = convolved_shape(x, w, b, group, kernel_shape, strides, pads, dilations, auto_pad)
     require_shape(addend, shape, "the addend")
     return Tensor(shape, float_dtype(x, w, b, addend))

@@ -1,86 +1,104 @@
-"""The ops that ONNX Runtime's quantisers write."""
+"""The ops on quantised activations that ONNX Runtime's quantisers and optimisers write."""
 
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import refuse, require
-from shapez3.onnx.operands import INDICES, require_single
+from shapez3.onnx.operands import require_single
 from shapez3.onnx.registry import free, per_input, per_output, rule
-from shapez3.onnx.rules.checks import BYTES, float_dtype, require_positive, require_shape
-from shapez3.onnx.rules.pooling import global_pool, pooled
-from shapez3.onnx.rules.quantization import dequantize_linear, quantize_linear
-from shapez3.onnx.rules.recurrent import lstm
+from shapez3.onnx.rules.convolution import qlinear_conv
+from shapez3.onnx.rules.pooling import pooled
+from shapez3.onnx.rules.quantization import require_granularity
 from shapez3.onnx.rules.sliding import Integers
-from shapez3.ops.promotion import require_dtype, same_dtype
-from shapez3.ops.shapes.axes import axis_of, replaced, require_rank, sizes
-from shapez3.ops.shapes.broadcasting import broadcast, broadcast_to
-from shapez3.ops.shapes.products import gemm_shape, matmul_shape, product_flops
-from shapez3.ops.shapes.reshaping import concatenated, permuted
-from shapez3.ops.shapes.slicing import require_indices
-from shapez3.symbolic import Size, ceildiv
+from shapez3.onnx.runtime import no_kernel_if
+from shapez3.ops.promotion import same_dtype
+from shapez3.ops.shapes.axes import axis_of, require_rank
+from shapez3.ops.shapes.broadcasting import broadcast
+from shapez3.ops.shapes.products import product_flops
+from shapez3.ops.shapes.reshaping import concatenated
+from shapez3.symbolic import product
 
 microsoft = partial(rule, domain="com.microsoft")
-microsoft("QuantizeLinear", flops=per_output(2))(quantize_linear)
-microsoft("DequantizeLinear", flops=per_output(2))(dequantize_linear)
 
 
-def _per_tensor(x: Tensor, *parameters: Tensor | None) -> DType:
-    """The dtype of an operand that has one scale and one zero point, as its result has."""
+@microsoft("QuantizeLinear", flops=per_output(2))
+def quantize(x: Tensor, scale: Tensor, zero_point: Tensor | None = None, *, axis: int = 1) -> Tensor:
+    require_granularity(x, scale, zero_point, axis, 0)
+    return Tensor(x.shape, DType.U8 if zero_point is None else zero_point.dtype)
+
+
+@microsoft("DequantizeLinear", flops=per_output(2))
+def dequantize(x: Tensor, scale: Tensor, zero_point: Tensor | None = None, *, axis: int = 1) -> Tensor:
+    require_granularity(x, scale, zero_point, axis, 0)
+    return Tensor(x.shape, scale.dtype)
+
+
+def require_per_tensor(*parameters: Tensor | None) -> None:
     for each in parameters:
         require_single(each, "a scale or a zero point")
-    return require_dtype(x.dtype, BYTES)
 
 
-def _require_per_column(b: Tensor, *parameters: Tensor | None) -> None:
+def _require_scalars(*parameters: Tensor | None) -> None:
+    """Some ops refuse at load a vector of one element, and a gap among their inputs."""
+    for each in parameters:
+        if each is None:
+            refuse("argument", "only the last zero point may be left out")
+        require_rank(each, 0, 0, "a scale or a zero point")
+
+
+def _require_first(*parameters: Tensor | None) -> None:
+    """Some kernels read the first element, and ignore the shape."""
     for each in filter(None, parameters):
-        broadcast_to(each.shape, (*b.shape[:-2], 1, b.shape[-1]), "the weight's scale or zero point")
-
-
-def _product_flops(y: Tensor, a: Tensor, *rest: Tensor | None, **attributes: int) -> Size:
-    return product_flops(y.shape, a.shape[0 if attributes.get("transA") else -1])
+        require(each.numel >= 1, "argument", "a scale or a zero point is {}, which is empty", each)
 
 
 @microsoft("QLinearSigmoid", "QLinearLeakyRelu", ignores="alpha", flops=per_output())
 def activation(x: Tensor, *parameters: Tensor | None) -> Tensor:
-    return Tensor(x.shape, _per_tensor(x, *parameters))
+    require_per_tensor(*parameters)
+    no_kernel_if(len(parameters) < 4, "ends the process if the result's zero point is not among the inputs")
+    return Tensor(x.shape, x.dtype)
 
 
 @microsoft("QLinearSoftmax", ignores="opset", flops=per_output(5))
 def softmax(x: Tensor, *parameters: Tensor | None, axis: int = -1) -> Tensor:
     axis_of(axis, x.rank)
-    return activation(x, *parameters)
+    require_per_tensor(*parameters[:1])
+    _require_first(*parameters)
+    return Tensor(x.shape, x.dtype)
 
 
 @microsoft("QLinearAdd", "QLinearMul", flops=per_output())
-def arithmetic(
-    a: Tensor, scale: Tensor, zero_point: Tensor | None = None, b: Tensor | None = None, *parameters: Tensor | None
-) -> Tensor:
-    if b is None:
+def arithmetic(a: Tensor, scale: Tensor, zero_point: Tensor | None = None, *others: Tensor | None) -> Tensor:
+    """The others are the second operand, its scale and zero point, and those of the result."""
+    if not others or others[0] is None:
         refuse("shape", "the second operand is missing")
-    _per_tensor(a, scale, zero_point, *parameters)
-    return Tensor(broadcast(a.shape, b.shape), same_dtype(a, b))
+    _require_scalars(scale, zero_point, *others[1:4], *filter(None, others[4:]))
+    return Tensor(broadcast(a.shape, others[0].shape), a.dtype)
 
 
 @microsoft("QLinearWhere", flops=per_output())
 def where(condition: Tensor, a: Tensor, scale: Tensor, zero_point: Tensor, b: Tensor, *parameters: Tensor) -> Tensor:
-    both = arithmetic(a, scale, zero_point, b, *parameters)
-    return Tensor(broadcast(condition.shape, both.shape), both.dtype)
+    _require_first(scale, zero_point, *parameters)
+    return Tensor(broadcast(condition.shape, broadcast(a.shape, b.shape)), a.dtype)
 
 
 @microsoft("QLinearConcat", flops=free)
 def concat(scale: Tensor, zero_point: Tensor, first: Tensor, *others: Tensor, axis: int) -> Tensor:
     """Each part is followed by its scale and its zero point."""
-    parts = [first, *others[2::3]]
-    _per_tensor(first, scale, zero_point, *others[0::3], *others[1::3])
-    return Tensor(concatenated(parts, axis_of(axis, first.rank)).shape, same_dtype(*parts))
+    require(len(others) % 3 == 2, "argument", "each part must be followed by its scale and its zero point")
+    parts, scales, zero_points = [first, *others[2::3]], others[0::3], others[1::3]
+    _require_first(scale, zero_point, *scales, *zero_points)
+    same_dtype(scale, *scales)
+    return Tensor(concatenated(parts, axis_of(axis, first.rank)).shape, same_dtype(*parts, zero_point, *zero_points))
 
 
 def _channels_first(x: Tensor, channels_last: int) -> Tensor:
     require_rank(x, 3)
-    return permuted(Tensor(x.shape), [0, x.rank - 1, *range(1, x.rank - 1)] if channels_last else range(x.rank))
+    return Tensor((x.shape[0], x.shape[-1], *x.shape[1:-1]) if channels_last else x.shape, x.dtype)
 
 
 def _channels_back(y: Tensor, channels_last: int, dtype: DType) -> Tensor:
@@ -89,7 +107,10 @@ def _channels_back(y: Tensor, channels_last: int, dtype: DType) -> Tensor:
 
 @microsoft("QLinearGlobalAveragePool", flops=per_input())
 def global_average_pool(x: Tensor, *parameters: Tensor | None, channels_last: int = 0) -> Tensor:
-    return _channels_back(global_pool(_channels_first(x, channels_last)), channels_last, _per_tensor(x, *parameters))
+    require_per_tensor(*parameters)
+    batch, channels, *space = _channels_first(x, channels_last).shape
+    require((product(space) >= 1) | (batch * channels == 0), "empty", "there is nothing to average in {}", x)
+    return _channels_back(Tensor((batch, channels, *[1] * len(space))), channels_last, x.dtype)
 
 
 @microsoft("QLinearAveragePool", ignores="count_include_pad", flops=per_input())
@@ -103,135 +124,44 @@ def average_pool(
     ceil_mode: int = 0,
     channels_last: int = 0,
 ) -> Tensor:
+    _require_scalars(*parameters[:3], *filter(None, parameters[3:]))
+    no_kernel_if(len(kernel_shape) > 3, "pools at most three axes")
     y = pooled(_channels_first(x, channels_last), kernel_shape, strides, pads, None, auto_pad, ceil_mode)
-    return _channels_back(y, channels_last, _per_tensor(x, *parameters))
+    return _channels_back(y, channels_last, x.dtype)
 
 
-@microsoft("QGemm", ignores="alpha", flops=_product_flops)
-def gemm(
-    a: Tensor,
-    a_scale: Tensor,
-    a_zero_point: Tensor,
-    b: Tensor,
-    b_scale: Tensor,
-    b_zero_point: Tensor,
-    c: Tensor | None = None,
-    y_scale: Tensor | None = None,
-    y_zero_point: Tensor | None = None,
+@microsoft("NhwcMaxPool", flops=per_input())
+def max_pool(
+    x: Tensor,
     *,
-    transA: int = 0,
-    transB: int = 0,
+    kernel_shape: list[int],
+    strides: Integers = None,
+    pads: Integers = None,
+    dilations: Integers = None,
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
 ) -> Tensor:
-    _per_tensor(a, a_scale, a_zero_point, y_scale, y_zero_point)
-    y = Tensor(gemm_shape(a.shape, b.shape, None if c is None else c.shape, bool(transA), bool(transB)))
-    _require_per_column(y, b_scale, b_zero_point)
-    return y if y_zero_point is None else Tensor(y.shape, y_zero_point.dtype)
-
-
-@microsoft("DynamicQuantizeMatMul", flops=_product_flops)
-def dynamic_matmul(
-    a: Tensor, b: Tensor, b_scale: Tensor, b_zero_point: Tensor | None = None, bias: Tensor | None = None
-) -> Tensor:
-    shape = matmul_shape(a.shape, b.shape)
-    require_dtype(b.dtype, BYTES, "the weight")
-    _require_per_column(b, b_scale, b_zero_point)
-    require_shape(bias, b.shape[-1:], "the bias", "bias")
-    return Tensor(shape, float_dtype(b_scale, bias))
-
-
-@microsoft("MatMulIntegerToFloat", flops=_product_flops)
-def integer_matmul(
-    a: Tensor,
-    b: Tensor,
-    a_scale: Tensor,
-    b_scale: Tensor,
-    a_zero_point: Tensor | None = None,
-    b_zero_point: Tensor | None = None,
-    bias: Tensor | None = None,
-) -> Tensor:
-    _per_tensor(a, a_zero_point)
-    y = dynamic_matmul(a, b, b_scale, b_zero_point, bias)
-    broadcast_to(a_scale.shape, y.shape, "the input's scale")
-    return y
-
-
-def _require_by_row(tensor: Tensor | None, rows: Size, each: Size, what: str) -> None:
-    """As a matrix, or flat."""
-    require_shape(tensor, (rows * each,) if tensor and tensor.rank == 1 else (rows, each), what)
-
-
-def _require_count(tensor: Tensor | None, count: Size, what: str) -> None:
-    if tensor is not None:
-        require(tensor.numel == count, "shape", "{} must have {} elements, but is {}", what, count, tensor)
-
-
-@microsoft("MatMulNBits", ignores="accuracy_level", flops=_product_flops)
-def packed_matmul(
-    a: Tensor,
-    b: Tensor,
-    scales: Tensor,
-    zero_points: Tensor | None = None,
-    groups: Tensor | None = None,
-    bias: Tensor | None = None,
-    *,
-    K: int,
-    N: int,
-    block_size: int,
-    bits: int = 4,
-) -> Tensor:
-    require_positive(block_size, "block_size")
-    shape, blocks = matmul_shape(a.shape, (K, N)), ceildiv(K, block_size)
-    require_shape(b, (N, blocks, block_size * bits // 8), "the packed weight")
-    _require_by_row(scales, N, blocks, "the scales")
-    is_packed = zero_points is not None and zero_points.dtype is DType.U8
-    _require_by_row(zero_points, N, ceildiv(blocks * bits, 8) if is_packed else blocks, "the zero points")
-    if groups is not None:
-        require_indices(groups, blocks, negative=False)
-    require_shape(bias, (N,), "the bias", "bias")
-    return Tensor(shape, float_dtype(a, scales, bias))
-
-
-@microsoft("MatMulBnb4", ignores="quant_type training_mode", flops=_product_flops)
-def bnb_matmul(a: Tensor, b: Tensor, maxima: Tensor, *, K: int, N: int, block_size: int, transB: int = 1) -> Tensor:
-    require_positive(block_size, "block_size")
-    _require_count(b, ceildiv(N * K, 2), "the packed weight")
-    _require_count(maxima, ceildiv(N * K, block_size), "the maxima of the blocks")
-    return Tensor(matmul_shape(a.shape, (K, N) if transB else (N, K)), float_dtype(a, maxima))
-
-
-@microsoft("GatherBlockQuantized", flops=per_output(2), moves="result")
-def gather_blocks(
-    table: Tensor,
-    indices: Tensor,
-    scales: Tensor,
-    zero_points: Tensor | None = None,
-    *,
-    gather_axis: int = 0,
-    quantize_axis: int = 1,
-    block_size: int = 128,
-    bits: int = 4,
-) -> Tensor:
-    require_positive(min(block_size, bits), "block_size")
-    axis, blocked = axis_of(gather_axis, table.rank), axis_of(quantize_axis, table.rank)
-    shape = (*table.shape[:-1], table.shape[-1] * (8 // bits if table.dtype is DType.U8 else 1))
-    blocks = replaced(shape, blocked, ceildiv(shape[blocked], block_size))
-    if table.dtype.is_float:
-        broadcast_to(scales.shape, blocks, "the scales")
-    else:
-        require_shape(scales, blocks, "the scales")
-    require_dtype(indices.dtype, INDICES, "the indices")
-    require_indices(indices, shape[axis], negative=True)
-    return Tensor(replaced(shape, axis, *indices.shape), float_dtype(scales))
+    y = pooled(_channels_first(x, 1), kernel_shape, strides, pads, dilations, auto_pad, ceil_mode)
+    return _channels_back(y, 1, x.dtype)
 
 
 @microsoft(
-    "DynamicQuantizeLSTM",
-    ignores="activations activation_alpha activation_beta clip input_forget",
-    flops=lambda y, x, w, r, *_, **__: product_flops(x.shape[:2], w.numel + r.numel),
+    "QLinearConv",
+    flops=lambda y, *inputs, **_: product_flops(y.shape, product(inputs[3].shape[1:]), any(inputs[8:])),
 )
-def dynamic_lstm(
-    x: Tensor, w: Tensor, r: Tensor, *others: Tensor | None, hidden_size: int | None = None, direction: str = "forward"
-) -> list[Tensor]:
-    """An LSTM whose weights are bytes, and transposed."""
-    weights = [Tensor((a, c, b), x.dtype) for a, b, c in (sizes(each, 3, "a weight") for each in (w, r))]
-    return lstm(x, *weights, *others[:5], hidden_size=hidden_size, direction=direction)
+def conv(
+    x: Tensor,
+    *others: Tensor | None,
+    group: int = 1,
+    kernel_shape: Integers = None,
+    strides: Integers = None,
+    pads: Integers = None,
+    dilations: Integers = None,
+    auto_pad: str = "NOTSET",
+    channels_last: int = 0,
+) -> Tensor:
+    """The standard op, but for `channels_last`, which leaves the weight as it is."""
+    operands: list[Any] = [_channels_first(x, channels_last), *others]
+    placing: dict[str, Any] = {"strides": strides, "pads": pads, "dilations": dilations, "auto_pad": auto_pad}
+    y = qlinear_conv(*operands, group=group, kernel_shape=kernel_shape, **placing)
+    return _channels_back(y, channels_last, y.dtype)
