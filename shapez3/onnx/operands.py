@@ -81,3 +81,12 @@ def _integers_in(tensor: Tensor, what: str) -> list[Size]:
     counted.name, counted.from_data = tensor.name, tensor.from_data
     # Two reads of one tensor give the same symbols.
     return [settle(each) for each in integers(tensor if same(counted.shape, tensor.shape) else counted)]
+
+
+def frozen_hint(what: str, fixed: Size, varying: Size, cure: str) -> str | None:
+    """For a number that must equal a size that varies: an exporter writes down what it saw in its one example."""
+    if not isinstance(fixed, int) or isinstance(varying, int) or current().graph.unknowns_in(varying):
+        return None
+    return (
+        f"the export froze {what} at {fixed}, as in the example that it traced, while the input has {varying}; {cure}"
+    )

@@ -11,6 +11,7 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.tracer import known, limit, unknown
 from shapez3.graph.walk import current
 from shapez3.onnx.enclosures import PRECISION
+from shapez3.onnx.float_tables import tabulated
 from shapez3.onnx.reals import Float, Ratio, Real, computed, exact_ratio, range_of
 from shapez3.ops.shapes.scaling import scaled_size
 from shapez3.symbolic import Expr, Size, Truth, all_of, any_of, ceildiv, implies, isqrt, ite, maximum, minimum, truncdiv
@@ -121,6 +122,8 @@ def _scaled(value: Real, mode: Rounding) -> Size | None:
 def _searched(rounded: Real, now: bool) -> Size | None:
     """With no closed form, a float of one size is worked out over the range of that size."""
     if len(rounded.sizes) != 1:
+        if now and (table := tabulated(rounded)) is not None:
+            return table
         ends = _ends(rounded.interval({}))
         return None if ends == (None, None) else _between(ends)
     (size,) = rounded.sizes
@@ -131,6 +134,8 @@ def _searched(rounded: Real, now: bool) -> Size | None:
     stairs = _stairs(rounded, size, low, high)
     least, most = stairs[-1][1]
     is_coarse = least is None or least != most
+    if now and is_coarse and (table := tabulated(rounded)) is not None:
+        return table
     line = _fitted_line(rounded, size, low, top) if now and is_coarse and top < high else None
     if line is not None and _may_rely_on(size <= top, rounded, now):
         return line

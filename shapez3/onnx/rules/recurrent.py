@@ -5,11 +5,13 @@ from __future__ import annotations
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require, simpler
+from shapez3.onnx.operands import frozen_hint
 from shapez3.onnx.registry import free, rule
 from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word
 from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import require_rank, sizes
+from shapez3.ops.shapes.elements import require_each
 from shapez3.ops.shapes.slicing import require_indices
 from shapez3.symbolic import Size, all_of
 
@@ -18,6 +20,14 @@ _ACTIVATIONS = "activations activation_alpha activation_beta clip"
 
 def _flops(y: Tensor, x: Tensor, w: Tensor, r: Tensor, *rest: object, **attributes: object) -> Size:
     return 2 * x.shape[0] * x.shape[1] * (w.numel + r.numel)
+
+
+def _require_lengths(lengths: Tensor, steps: Size) -> None:
+    template = "`sequence_lens` holds {}, but a length must be in 0..{}, the number of steps"
+    if not require_each(
+        lengths, lambda n: (n >= 0) & (n <= steps), "sequence-length", template, steps, by_extremes=True
+    ):
+        require_indices(lengths, steps + 1, negative=False)  # says what the data must satisfy
 
 
 def recurred(
@@ -52,12 +62,17 @@ def recurred(
     require_shape(b, (ways, 2 * gates * hidden), "the bias", "bias")
     for state in states:
         if state is not None:
+            if state.rank == 3:
+                own = state.shape[0 if layout else 1]
+                hint = frozen_hint("the state's batch size", own, batch, "make the state from `x.shape`, or an input")
+                template = "the initial state is for a batch of {}, but the input has a batch of {}"
+                require(own == batch, "shape", template, own, batch, hint=hint)
             require_shape(state, (batch, ways, hidden) if layout else (ways, batch, hidden), "the initial state")
             batch = simpler(batch, state.shape[0 if layout else 1])
     if lengths is not None:
         require_dtype(lengths.dtype, [DType.I32], "`sequence_lens`")
         require_shape(lengths, (batch,), "`sequence_lens`")
-        require_indices(lengths, steps + 1, negative=False)
+        _require_lengths(lengths, steps)
     last = Tensor((batch, ways, hidden) if layout else (ways, batch, hidden), x.dtype)
     every = Tensor((batch, steps, ways, hidden) if layout else (steps, ways, batch, hidden), x.dtype)
     return [every, *[last] * len(states)]
@@ -112,5 +127,5 @@ def reverse_sequence(x: Tensor, lengths: Tensor, *, batch_axis: int = 1, time_ax
     require({batch_axis, time_axis} == {0, 1}, "axis", template, batch_axis, time_axis)
     require_rank(x, 2)
     require_shape(lengths, (x.shape[batch_axis],), "`sequence_lens`")
-    require_indices(lengths, x.shape[time_axis] + 1, negative=False)
+    _require_lengths(lengths, x.shape[time_axis])
     return Tensor(x.shape, x.dtype)

@@ -11,7 +11,9 @@ from shapez3.graph.dtypes import DType
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import branch, doubt, refuse, require, unknown
+from shapez3.graph.walk import current
 from shapez3.onnx.constants import Missing
+from shapez3.onnx.operands import frozen_hint
 from shapez3.onnx.reals import Float, computed
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rounding import integer_of, order_of
@@ -41,7 +43,8 @@ def _require_interpolable(mode: str, excess: Sequence[Size], x: Tensor, shape: S
             mode == "linear" or bool(antialias) or all_of(each >= 0 for each in excess)
         )
         holds = kept[0] & (kept[1] | channels_last)
-        require(holds, "resize", "{} interpolation must keep the batch and channels: {} to {}", mode, x, tuple(shape))
+        template = "{} interpolation must keep the batch and channels: {} to {}"
+        require(holds, "resize", template, mode, x, tuple(shape), hint=dict(current().node.froze).get(0))
 
 
 def _scales_in(scales: Tensor, count: int) -> list[Item]:
@@ -109,6 +112,9 @@ def _sized(x: Tensor, axes: Sequence[int], target: Sequence[Size], mode: str, an
     shape = list(x.shape)
     for axis, size in zip(axes, target):
         shape[axis] = size
+    node, cure = current().node, "compute it from a `.shape` without `int()`, and export again"
+    hints = (frozen_hint(f"the target of `{node.name}`", new, size, cure) for size, new in zip(x.shape, shape))
+    node.froze = tuple((axis, hint) for axis, hint in enumerate(hints) if hint)
     _require_interpolable(mode, [new - size for size, new in zip(x.shape, shape)], x, shape, antialias)
     return Tensor(shape, x.dtype)
 

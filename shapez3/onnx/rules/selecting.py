@@ -6,6 +6,7 @@ from shapez3.graph.content import Elements, Index, Item, Probe, any_position, de
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import require, settle, unknown
+from shapez3.graph.walk import current
 from shapez3.onnx.operands import require_kind, size_in
 from shapez3.onnx.registry import free, rule
 from shapez3.onnx.rules.checks import between
@@ -27,7 +28,13 @@ def top_by_attribute(x: Tensor, *, k: Size, axis: int = -1) -> tuple[Tensor, Ten
     require_kind(x, "int uint float")
     axis = axis_of(axis, x.rank)
     size = x.shape[axis]
-    require((k >= 0) & (k <= size), "topk", "{} elements cannot be taken from an axis of size {}", k, size)
+    template, hint = "{} elements cannot be taken from an axis of size {}", None
+    if counts := current().graph.unknowns_in(size):
+        template = "{} elements cannot be taken from an axis that data can leave shorter than that"
+        hint = (
+            f"it fails for data where {counts[-1].what} is too small; take `Min(k, that size)`, or pad before the TopK"
+        )
+    require((k >= 0) & (k <= size), "topk", template, k, size, hint=hint)
     places = Tensor(replaced(x.shape, axis, k), DType.I64, ranking(x, size, axis))
     return gathered(x, places, axis), places
 
