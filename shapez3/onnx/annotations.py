@@ -6,8 +6,9 @@ from collections.abc import Container, Mapping
 
 from shapez3.graph.source import Location
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import blaming, doubt, reject, require, warn_if
-from shapez3.onnx.buffers import reuses
+from shapez3.graph.tracer import blaming, doubt, reject, warn_if
+from shapez3.onnx.buffers import require_room
+from shapez3.onnx.ordering import maker_of
 from shapez3.onnx.proto import DTYPES, Declared, Proto, declared
 from shapez3.onnx.runtime import current_runtime
 from shapez3.onnx.values import OPAQUE, Maybe, TensorList, Value
@@ -31,7 +32,7 @@ class Annotations:
         for name, written in self._types.items():
             value = values.get(name, OPAQUE)
             if name not in self._given and (true := _type_of(value)) and true != written:
-                with blaming(name, "output", self._location):
+                with blaming(*maker_of(self._graph, name), self._location):
                     hint = "correct or remove the declaration; converting to float16, or editing a graph, leaves these"
                     reject(
                         "declared-type", "the file declares `{}` as {}, but it is {}", name, written, true, hint=hint
@@ -65,28 +66,21 @@ class Annotations:
     def _check_buffers(self, wrong: list[Declared], values: Mapping[str, Value]) -> None:
         """Tensors that are declared alike, and are not, fail if they share a buffer."""
         suspect = {each.shape for each in wrong if None not in (each.shape or ())}
-        tensors: dict[str, Tensor] = {}
-        kinds: dict[str, tuple[str, int]] = {}
+        tensors: dict[str, tuple[Tensor, str]] = {}
         for said in self._shapes:
             tensor = values.get(said.name)
             is_inner = said.name not in self._outputs and said.name not in self._given
             if said.shape in suspect and is_inner and isinstance(tensor, Tensor) and tensor.rank == len(said.shape):
-                tensors[said.name], kinds[said.name] = tensor, (said.written, tensor.dtype.bits)
-        alike = "the file declares both `{}` and `{}` as {}"
-        for node, name, owner in reuses(self._graph, kinds) if kinds else ():
-            small, large, written = tensors[owner], tensors[name], kinds[name][0]
-            with blaming(node.name or name, node.op_type, self._location):
-                template = f"{alike}, so ONNX Runtime gives them one buffer, but they are {{}} and {{}}"
-                hint = f"the export gave one name or number to sizes that differ; {_REWRITE}"
-                fits = large.numel <= small.numel
-                require(fits, "shared-buffer", template, owner, name, written, small, large, hint=hint)
+                tensors[said.name] = tensor, said.written
+        hint = f"the export gave one name or number to sizes that differ; {_REWRITE}"
+        require_room(self._graph, tensors, self._location, hint)
         # Another order of the nodes, or an optimisation, pairs them differently.
         firsts: dict[tuple[str, int], str] = {}
-        for name, kind in kinds.items():
-            first = firsts.setdefault(kind, name)
+        for name, (tensor, written) in tensors.items():
+            first = firsts.setdefault((written, tensor.dtype.bits), name)
+            reason = f"by the file, both `{first}` and `{name}` are {written}, but they can differ, and share a buffer"
             with blaming(name, "output", self._location):
-                reason = f"{alike.format(first, name, kind[0])}, but they can differ, and may be given one buffer"
-                doubt("shared-buffer", reason, _REWRITE, unless=tensors[first].numel == tensors[name].numel)
+                doubt("shared-buffer", reason, hint, unless=tensors[first][0].numel == tensor.numel)
 
 
 def _written(kind: Proto) -> str | None:

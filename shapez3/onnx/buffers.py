@@ -8,15 +8,29 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 
-from shapez3.onnx.ordering import captured
+from shapez3.graph.source import Location
+from shapez3.graph.tensor import Tensor
+from shapez3.graph.tracer import blaming, require
+from shapez3.onnx.ordering import captured, maker_of
 from shapez3.onnx.proto import Proto
 
 _VIEWS = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 _IN_PLACE = "Relu LeakyRelu ThresholdedRelu Elu Selu Celu Sigmoid HardSigmoid Tanh Softplus Softsign Clip Cast Dropout"
 
 
-def reuses(graph: Proto, kinds: Mapping[str, Hashable]) -> Iterator[tuple[Proto, str, str]]:
-    """Each node, with a result of it and the earlier tensor whose buffer that takes, if nodes run in the file's order.
+def require_room(graph: Proto, tensors: Mapping[str, tuple[Tensor, str]], location: Location, hint: str) -> None:
+    """`tensors` has, by name, each that may share a buffer, with the shape that the runtime takes it to have."""
+    template = "by the file, both `{}` and `{}` are {}, so ONNX Runtime gives them one buffer, but they are {} and {}"
+    kinds = {name: (written, tensor.dtype.bits) for name, (tensor, written) in tensors.items()}
+    for name, owner in _reuses(graph, kinds) if kinds else ():
+        (small, written), large = tensors[owner], tensors[name][0]
+        if (fits := large.numel <= small.numel) is not True:
+            with blaming(*maker_of(graph, name), location):
+                require(fits, "shared-buffer", template, owner, name, written, small, large, hint=hint)
+
+
+def _reuses(graph: Proto, kinds: Mapping[str, Hashable]) -> Iterator[tuple[str, str]]:
+    """Each result with the earlier tensor whose buffer it takes, if nodes run in the file's order.
 
     Only tensors of one kind share a buffer, and those that have no kind are left out.
     """
@@ -37,7 +51,7 @@ def reuses(graph: Proto, kinds: Mapping[str, Hashable]) -> Iterator[tuple[Proto,
                 is_in_place = first and not place and node.op_type in _IN_PLACE.split() and waiting[first] == 1
                 owners[name] = first if first and is_in_place and kinds[first] == kind else (free[kind] or [name]).pop()
                 if owners[name] != name:
-                    yield node, name, owners[name]
+                    yield name, owners[name]
             waiting[owners[name]] += readers[name] + 1
         for owner in (owners[name] for name in (*inputs, *node.output) if name in owners):
             waiting[owner] -= 1

@@ -9,7 +9,7 @@ from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 
-from shapez3.onnx.proto import LFS_POINTER, DeclaredSize, Proto, declared
+from shapez3.onnx.proto import LFS_POINTER, Declared, Proto, declared
 
 
 class ModelFile:
@@ -42,10 +42,11 @@ class ModelFile:
                         self._contents[location] = path, stream.seek(0, os.SEEK_END)
         return self._contents[location]
 
-    def inferred_result(self, subgraph: Proto, place: int) -> tuple[DeclaredSize, ...] | None:
-        """The shape that ONNX's own inference gives an output of a subgraph, as a runtime's does when it loads it."""
+    def inferred_shapes(self, subgraph: Proto) -> dict[str, Declared]:
+        """What ONNX's own inference makes of a subgraph's values, as a runtime's does when it loads the model."""
         inferred = next((twin for graph, twin in self._inferred if graph is subgraph), None)
-        return None if inferred is None else declared(inferred.output[place]).shape
+        infos = () if inferred is None else (*inferred.value_info, *inferred.output)
+        return {each.name: each for each in map(declared, infos) if each.shape is not None}
 
     @cached_property
     def _inferred(self) -> list[tuple[Proto, Proto]]:

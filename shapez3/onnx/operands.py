@@ -87,6 +87,4 @@ def frozen_hint(what: str, fixed: Size, varying: Size, cure: str) -> str | None:
     """For a number that must equal a size that varies: an exporter writes down what it saw in its one example."""
     if not isinstance(fixed, int) or isinstance(varying, int) or current().graph.unknowns_in(varying):
         return None
-    return (
-        f"the export froze {what} at {fixed}, as in the example that it traced, while the input has {varying}; {cure}"
-    )
+    return f"the export froze {what} at {fixed}, as in the traced example, while the input has {varying}; {cure}"

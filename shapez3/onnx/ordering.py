@@ -54,3 +54,13 @@ def captured(node: Proto) -> list[str]:
         read = [name for inner in graph.node for name in (*inner.input, *captured(inner))]
         names += [name for name in (*read, *(each.name for each in graph.output)) if name not in own]
     return names
+
+
+def maker_of(graph: Proto, value: str) -> tuple[str, str]:
+    """The name and the op of the node that makes a value, to blame it."""
+    node = next((each for each in graph.node if value in each.output), None)
+    return (value, "output") if node is None else (name_of(node), node.op_type)
+
+
+def name_of(node: Proto) -> str:
+    return node.name or next(filter(None, node.output), node.op_type)  # type: ignore[no-any-return]

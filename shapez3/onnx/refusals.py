@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from shapez3.onnx.constants import EXTERNAL
+from shapez3.onnx.ordering import name_of
 from shapez3.onnx.proto import Proto
 
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
@@ -45,7 +46,7 @@ def outer_results(graph: Proto, own: set[str], owner: Proto) -> Iterator[Refusal
     """`own` are the names that the subgraph defines."""
     for name in (each.name for each in graph.output if each.name not in own):
         message = f"a subgraph gives `{name}`, a value from outside it, as its result"
-        yield Refusal(_name_of(owner), owner.op_type, message, "pass it through an Identity node inside the subgraph")
+        yield Refusal(name_of(owner), owner.op_type, message, "pass it through an Identity node inside the subgraph")
 
 
 def external_operands(nodes: Sequence[Proto], constants: Mapping[str, Proto], opset: int) -> Iterator[Refusal]:
@@ -61,8 +62,4 @@ def external_operands(nodes: Sequence[Proto], constants: Mapping[str, Proto], op
         if name := next((name for name in read if name in external), None):
             message = f"`{name}` decides a shape, and lies in external data, which is not read in time for that"
             hint = "keep small constants in the model: save it with `size_threshold=1024`, the default of `onnx.save`"
-            yield Refusal(_name_of(node), node.op_type, message, hint)
-
-
-def _name_of(node: Proto) -> str:
-    return node.name or next(filter(None, node.output), node.op_type)  # type: ignore[no-any-return]
+            yield Refusal(name_of(node), node.op_type, message, hint)

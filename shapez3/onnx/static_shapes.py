@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from shapez3.graph.record import Node
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import require, warn_if
-from shapez3.onnx.model_file import ModelFile
+from shapez3.graph.tracer import blaming, require, warn_if
+from shapez3.onnx.buffers import require_room
+from shapez3.onnx.ordering import maker_of
 from shapez3.onnx.proto import Declared, DeclaredSize, Proto, declared
 from shapez3.onnx.runtime import current_runtime
 from shapez3.onnx.values import Value
+from shapez3.onnx.walker import Subgraph
 from shapez3.symbolic import Truth, all_of, negate
 
 _FROZEN = (
@@ -25,28 +28,44 @@ def require_inputs(graph: Proto, values: Sequence[Value]) -> None:
             _require(declared(info), value)
 
 
-def require_results(graph: Proto, values: Sequence[Value], source: ModelFile, *, only_if_fixed: bool) -> None:
+def require_results(body: Subgraph, values: Sequence[Value], *, only_if_fixed: bool) -> None:
     """For If and Scan, whose results are allocated by what the subgraph declares before it has run.
 
     An If does so `only_if_fixed`, that is if every size is a number. A declaration that plainly contradicts what can
     be inferred from the file is dropped, and does no harm.
     """
-    for place, (info, value) in enumerate(zip(graph.output, values)):
-        said = declared(info)
+    for said, value in zip(map(declared, body.graph.output), values):
         if not isinstance(value, Tensor) or current_runtime() == "any" or _fits(said, value) is True:
             continue
-        shape = _merged(said.shape or (), source.inferred_result(graph, place))
-        if shape is not None and (not only_if_fixed or all(isinstance(size, int) for size in shape)):
-            _require(said, value)
+        inferred = body.walker.folder.inferred_shapes(body.graph).get(said.name)
+        shape = _merged(said.shape or (), inferred and inferred.shape)
+        if shape is not None and (not only_if_fixed or _is_fixed(shape)):
+            with blaming(*maker_of(body.graph, said.name), body.walker.location):
+                _require(said, value)
 
 
-def warn_of_frozen_state(infos: Sequence[Proto], values: Sequence[Value]) -> None:
-    """For Loop, which runs whatever its body declares."""
-    for said, value in zip(map(declared, infos), values):
-        if isinstance(value, Tensor):
-            template = "the loop's body declares `{}` as {}, but it can be {}"
-            differs = negate(_fits(said, value))
-            warn_if(differs, "declared-shape", template, said.name, said.written, value, hint=_FROZEN)
+def check_state(body: Subgraph, state: Sequence[Value], next_state: Sequence[Value], nodes: Sequence[Node]) -> None:
+    """For a round of a Loop, which takes a state of any shape, but plans its body's memory by the declared one."""
+    is_as_declared = True
+    for said, *values in zip(map(declared, body.graph.input[2:]), state, next_state):
+        for value in values:
+            if isinstance(value, Tensor) and (fits := _fits(said, value)) is not True:
+                is_as_declared = False
+                template = "the loop's body declares `{}` as {}, but it can be {}"
+                warn_if(negate(fits), "declared-shape", template, said.name, said.written, value, hint=_FROZEN)
+    if not is_as_declared and current_runtime() == "onnxruntime":
+        planned, results = body.walker.folder.inferred_shapes(body.graph), {each.name for each in body.graph.output}
+        tensors = {
+            tensor.name: (tensor, plan.written)
+            for node in nodes
+            for tensor in node.outputs
+            if (plan := planned.get(tensor.name)) and _is_fixed(plan.shape or ()) and tensor.name not in results
+        }
+        require_room(body.graph, tensors, body.walker.location, f"the loop's body declares its state so: {_FROZEN}")
+
+
+def _is_fixed(shape: Sequence[DeclaredSize]) -> bool:
+    return all(isinstance(size, int) for size in shape)
 
 
 def _require(said: Declared, tensor: Tensor) -> None:

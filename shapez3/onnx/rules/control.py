@@ -9,12 +9,12 @@ from shapez3.graph.content import Elements, derived
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import doubt, refuse, require, unknown
-from shapez3.graph.walk import GiveUp
+from shapez3.graph.walk import GiveUp, current
 from shapez3.onnx.choices import either, scalar_of
 from shapez3.onnx.proto import MalformedError, Proto, declared
 from shapez3.onnx.registry import free, rule
 from shapez3.onnx.rounds import ENDLESS, Round, run_rounds
-from shapez3.onnx.static_shapes import require_inputs, require_results, warn_of_frozen_state
+from shapez3.onnx.static_shapes import check_state, require_inputs, require_results
 from shapez3.onnx.trends import like
 from shapez3.onnx.values import OPAQUE, Value
 from shapez3.onnx.walker import Subgraph
@@ -32,7 +32,7 @@ def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph, outp
 
 def _taken(branch: Subgraph) -> list[Value]:
     results = branch()
-    require_results(branch.graph, results, branch.walker.folder, only_if_fixed=True)
+    require_results(branch, results, only_if_fixed=True)
     return results
 
 
@@ -47,8 +47,10 @@ def loop(
     starts = True if condition is None else _truth(condition)
 
     def step(number: Size, state: Sequence[Value]) -> Round:
+        nodes = current().case.nodes
+        start = len(nodes)
         results = _known(body(_scalar(body, 0, number, DType.I64), _scalar(body, 1, 1, DType.BOOL), *state))
-        warn_of_frozen_state(body.graph.input[2:], state)
+        check_state(body, state, results[1:], nodes[start:])
         goes_on = _truth(results[0])
         if condition is None:
             reason = "the body's condition can be false in a Loop that takes none: ONNX ignores it, ONNX Runtime stops"
@@ -90,7 +92,7 @@ def scan(
         ]
         require_inputs(body.graph, [*state, *rows])
         results = [_tensor(each) for each in _known(body(*state, *rows))]
-        require_results(body.graph, results, body.walker.folder, only_if_fixed=False)
+        require_results(body, results, only_if_fixed=False)
         for before, after in zip(initial, results):
             agreed_shape(before.shape, after.shape, "loop-shape", f"the state `{before.name}` and its next value")
         return Round(True, results[:carried], results[carried:])

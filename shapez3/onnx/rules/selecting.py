@@ -31,9 +31,7 @@ def top_by_attribute(x: Tensor, *, k: Size, axis: int = -1) -> tuple[Tensor, Ten
     template, hint = "{} elements cannot be taken from an axis of size {}", None
     if counts := current().graph.unknowns_in(size):
         template = "{} elements cannot be taken from an axis that data can leave shorter than that"
-        hint = (
-            f"it fails for data where {counts[-1].what} is too small; take `Min(k, that size)`, or pad before the TopK"
-        )
+        hint = f"it fails for data where {counts[-1].what} is less than `k`: take the `Min` of the two as `k`"
     require((k >= 0) & (k <= size), "topk", template, k, size, hint=hint)
     places = Tensor(replaced(x.shape, axis, k), DType.I64, ranking(x, size, axis))
     return gathered(x, places, axis), places
