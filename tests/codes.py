@@ -3,7 +3,16 @@
 import ast
 
 # The place of the code among each function's arguments.
-CODE_PLACES = {"require": 1, "refuse": 0, "require_between": 2, "agreed": 2, "agreed_shape": 2, "limit": 1, "doubt": 0}
+CODE_PLACES = {
+    "require": 1,
+    "refuse": 0,
+    "reject": 0,
+    "require_between": 2,
+    "agreed": 2,
+    "agreed_shape": 2,
+    "limit": 1,
+    "doubt": 0,
+}
 NOTICE_PLACES = {"warn": 0, "warn_if": 1, "Notice": 0, "Finding": 0}
 
 

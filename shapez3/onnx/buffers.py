@@ -43,9 +43,9 @@ def _reuses(graph: Proto, kinds: Mapping[str, Hashable]) -> Iterator[tuple[str, 
         first = owners.get(inputs[0]) if inputs else None
         for place, name in enumerate(node.output):
             kind = kinds.get(name)
-            if first and not place and node.op_type in _VIEWS:
+            if first and node.op_type in _VIEWS:
                 owners[name] = first
-            elif kind is None:
+            elif kind is None or node.op_type in _VIEWS:
                 continue
             else:
                 is_in_place = first and not place and node.op_type in _IN_PLACE.split() and waiting[first] == 1

@@ -168,7 +168,7 @@ def outcome_of(model, base, run, what):
     feeds = {}
     for info in (each for each in model.graph.input if each.name not in defaults):
         kind = info.type.tensor_type
-        shape = [size.dim_value if size.HasField("dim_value") else base.size for size in kind.shape.dim]
+        shape = [size.dim_value if size.dim_value > 0 else base.size for size in kind.shape.dim]
         dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
         feeds[info.name] = np.full(shape, base.fill if dtype.kind in "iub" else 1, dtype)
     overrides = Overrides(

@@ -88,7 +88,9 @@ def cached(weights_at):
 def test_links_are_followed_into_the_blobs_of_the_cache_and_nowhere_else(weights_at, verdict):
     contract = cached(weights_at)
     assert check(contract).verdict == verdict
-    assert contract.model.source.weights_file("weights") == (Path(weights_at).resolve() if verdict == "proved" else None)
+    assert contract.model.source.weights_file("weights") == (
+        Path(weights_at).resolve() if verdict == "proved" else None
+    )
     assert contract.model.source.weights_file("../../../blobs/2") is None
 
 

@@ -97,7 +97,9 @@ def test_a_fault_in_the_names_is_bad_input(text, said):
 def test_what_a_file_declares_is_refuted_only_if_the_runtime_refuses_it(text, code):
     result = checked(parsed(text))
     assert runs(parsed(text)) == (code is None)
-    assert (result.verdict, [each.code for each in result.findings[:1]]) == (("refuted", [code]) if code else ("proved", []))
+    assert (result.verdict, [each.code for each in result.findings[:1]]) == (
+        ("refuted", [code]) if code else ("proved", [])
+    )
 
 
 def test_a_wrong_type_does_not_hide_a_fault_of_sizes():
@@ -133,11 +135,11 @@ def test_a_growing_state_that_is_declared_fixed_gets_a_warning():
 
 
 def test_tensors_that_are_declared_alike_fail_where_they_share_a_buffer():
-    """Chains of nodes that lengthen, shorten or keep a tensor, each result of which is declared as `[n]`."""
-    steps = ["Neg({})", "Relu({})", "Identity({})", "Concat <axis = 0> ({}, x)", "ReduceMax({})"]
+    """Chains of nodes that lengthen or keep a tensor, each result of which is declared as `[n]`."""
+    steps = ["Neg({})", "Relu({})", "Identity({})", "Concat <axis = 0> ({}, x)"]
     draw, seen = random.Random(0), set()
     for _ in range(60):
-        chain = [draw.choices(steps, (4, 2, 1, 2, 0))[0] for _ in range(draw.randint(2, 5))]
+        chain = draw.choices(steps, (4, 2, 1, 2), k=draw.randint(2, 5))
         names = ["x", *(f"v{n}" for n in range(len(chain)))]
         nodes = " ".join(f"{new} = {step.format(old)}" for step, old, new in zip(chain, names, names[1:]))
         infos = ", ".join(f"float[n] {name}" for name in names[1:])
