@@ -62,7 +62,8 @@ class Printer:
         summary = [Span(f"{counted(len(statuses), 'file')}: {tally or 'nothing to check'}", Style.STRONG)]
         if skipped:
             names = ", ".join([*skipped[:_MOST_NAMED], *["..."] * (len(skipped) > _MOST_NAMED)])
-            summary.append(Span(f"; {len(skipped)} skipped as no spec ({names})"))
+            # A CI system reads commands out of its log, so only the text report names files.
+            summary.append(Span(f"; {len(skipped)} skipped as no spec" + f" ({names})" * is_text))
         if excluded:
             summary.append(Span(f"; {len(excluded)} excluded"))
         self._paragraph([summary], sys.stdout if is_text else sys.stderr)

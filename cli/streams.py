@@ -16,7 +16,7 @@ _READER_LEFT = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errn
 def prepare() -> None:
     """Replace the streams in `sys`, so that Typer's help and errors are covered too."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        stream = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115 (it lasts as long as the process)
+        stream: Any = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115 (it is never closed)
         setattr(sys, name, _Output(stream, is_report=name == "stdout") if mode == "w" else stream)
 
 

@@ -46,7 +46,11 @@ class Search:
         models = {os.path.realpath(path): path for path in paths if not (_is_text(path) or path.is_dir())}
         covered = set()
         for path in self._walk(Path(), []) if models else ():
-            if _is_text(path) and "model" in (outline_of(path) or ()) and (model := _model_of(path)) in models:
+            if not (written := _is_text(path) and (outline_of(path) or {}).get("model")):
+                continue
+            model = _model_of(path)
+            # A contract that cannot be read may be the model's too, and its error must be seen.
+            if model in models or (model is None and any(each.name in written for each in models.values())):
                 specs.append(path)
                 covered.add(model)
         files = [*specs, *(path for model, path in models.items() if model not in covered)]

@@ -102,8 +102,8 @@ def read_document(data: bytes, file: str) -> Document:
         return Document(file, declarations, {}, [], text_of(sections["model"], "the path of the model"))
     blocks = [_block(key, node) for key, node in entries_of(sections.get("blocks"), "`blocks`")]
     graph = _graph(sections.get("graph"))
-    key = next((key for key, _ in entries_of(root, "a spec") if key.text == "graph"), None)
-    return Document(file, declarations, {block.name: block for block in blocks}, graph, graph_key=key)
+    graph_key = next((key for key, _ in entries_of(root, "a spec") if key.text == "graph"), None)
+    return Document(file, declarations, {block.name: block for block in blocks}, graph, graph_key=graph_key)
 
 
 def note_idle(document: Document) -> list[Notice]:

@@ -37,7 +37,8 @@ def read_tree(data: bytes, file: str) -> Node | None:
         raise InputError(f"the file is not {error.encoding.upper()} text", place, "save it as UTF-8") from None
     if not text.isascii():
         text = text.translate(_PASTED)
-    if "\\u" in text and text.lstrip().startswith("{"):
+    if text.lstrip().startswith("{"):
+        text = text.replace("\t", " ")  # JSON may be indented with tabs, which only libyaml takes
         text = _ESCAPED_PAIR.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text)
     source = Source(file, _LINE_BREAK.split(text))
     try:

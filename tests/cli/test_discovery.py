@@ -117,3 +117,5 @@ def test_the_hook_checks_the_contract_of_a_changed_model():
     assert run("models/a.onnx") == run("models/a.onnx", "specs/a.yaml") == [("specs/a.yaml", "refuted")]
     assert run("models/b.onnx", "specs/api.yaml") == [("models/b.onnx", "proved")]
     assert invoke("check", "--changed", "specs/api.yaml").exit_code == 0
+    Path("specs/b.yaml").write_text("model: ../models/b.onnx\nasert: [H < 9]")
+    assert ("specs/b.yaml", "error") in run("models/b.onnx")

@@ -139,8 +139,9 @@ def test_windows_gets_no_more_workers_than_it_takes(monkeypatch):
 
 def test_pyyaml_needs_no_libyaml():
     Path("unclosed.yaml").write_text("inputs: {x: [n}\n")
+    Path("tabs.json").write_text('{\n\t"inputs": {"x": [2]},\n\t"graph": {"y": "x + x"}\n}')
     script = "import sys; sys.modules['yaml._yaml'] = None; import yaml; assert not yaml.__with_libyaml__\n"
-    command = [sys.executable, "-c", script + "import shapez3_cli.__main__", "check", "proved.yaml", "unclosed.yaml"]
+    command = [sys.executable, "-c", script + "import shapez3_cli.__main__", "check", "tabs.json", "unclosed.yaml"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout.endswith("2 files: 1 proved, 1 with bad input\n")
     assert "unclosed.yaml:1:" in done.stderr
