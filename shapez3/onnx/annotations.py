@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping
+from functools import cached_property
 
 from shapez3.graph.source import Location
 from shapez3.graph.tensor import Tensor
@@ -10,16 +11,18 @@ from shapez3.graph.tracer import blaming, doubt, reject, warn_if
 from shapez3.onnx.buffers import require_room
 from shapez3.onnx.ordering import maker_of
 from shapez3.onnx.proto import DTYPES, Declared, Proto, declared
+from shapez3.onnx.refusals import Refusal
 from shapez3.onnx.runtime import current_runtime
 from shapez3.onnx.values import OPAQUE, Maybe, TensorList, Value
-from shapez3.symbolic import Size, any_of
+from shapez3.symbolic import Size, any_of, same
 
 _REWRITE = "`shapez3 shapes MODEL --write OUT.onnx` writes the true shapes"
 
 
 class Annotations:
-    def __init__(self, graph: Proto, location: Location) -> None:
-        self._graph, self._location = graph, location
+    def __init__(self, model: Proto, location: Location) -> None:
+        graph = model.graph
+        self._model, self._graph, self._location = model, graph, location
         self._outputs = {each.name for each in graph.output}
         self._given = {each.name for each in (*graph.input, *graph.initializer)}
         infos = (*graph.output, *graph.value_info)
@@ -45,7 +48,15 @@ class Annotations:
             and self._may_differ(each, tensor, named_sizes)
         ]
         if wrong and current_runtime() == "onnxruntime":
+            if any(_fixes_wrongly(each, values[each.name]) for each in wrong) and self._refusal:
+                self._refusal.report(self._location)
             self._check_buffers(wrong, values)
+
+    @cached_property
+    def _refusal(self) -> Refusal | None:
+        from shapez3.onnx.stale_shapes import refusal_of_declared_shapes
+
+        return refusal_of_declared_shapes(self._model, f"remove the `value_info` that is out of date; {_REWRITE}")
 
     def _may_differ(self, said: Declared, tensor: Tensor, named_sizes: Mapping[str, Size]) -> bool:
         """Warn where the tensor is not of the declared shape."""
@@ -61,7 +72,7 @@ class Annotations:
         with blaming(said.name, "output", self._location):
             template = "the file declares `{}` as {}, but it can be {}"
             warn_if(differs, "declared-shape", template, said.name, said.written, tensor, hint=f"{hint}; {_REWRITE}")
-        return len(shape) == tensor.rank
+        return True
 
     def _check_buffers(self, wrong: list[Declared], values: Mapping[str, Value]) -> None:
         """Tensors that are declared alike, and are not, fail if they share a buffer."""
@@ -70,7 +81,12 @@ class Annotations:
         for said in self._shapes:
             tensor = values.get(said.name)
             is_inner = said.name not in self._outputs and said.name not in self._given
-            if said.shape in suspect and is_inner and isinstance(tensor, Tensor) and tensor.rank == len(said.shape):
+            if (
+                said.shape in suspect
+                and is_inner
+                and isinstance(tensor, Tensor)
+                and tensor.rank == len(said.shape or ())
+            ):
                 tensors[said.name] = tensor, said.written
         hint = f"the export gave one name or number to sizes that differ; {_REWRITE}"
         require_room(self._graph, tensors, self._location, hint)
@@ -81,6 +97,14 @@ class Annotations:
             reason = f"by the file, both `{first}` and `{name}` are {written}, but they can differ, and share a buffer"
             with blaming(name, "output", self._location):
                 doubt("shared-buffer", reason, hint, unless=tensors[first][0].numel == tensor.numel)
+
+
+def _fixes_wrongly(said: Declared, value: Value) -> bool:
+    """Whether its rank or one of its numbers is wrong, rather than only a name."""
+    shape = said.shape or ()
+    return isinstance(value, Tensor) and (
+        len(shape) != value.rank or any(isinstance(a, int) and not same(a, b) for a, b in zip(shape, value.shape))
+    )
 
 
 def _written(kind: Proto) -> str | None:

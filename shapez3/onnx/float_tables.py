@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from itertools import product
+from typing import cast
 
 from shapez3.onnx.reals import Real
 from shapez3.symbolic import Size, Truth, all_of, any_of, ceildiv, ite, same, symbols_in, truncdiv
@@ -29,7 +30,8 @@ def tabulated(rounded: Real) -> Size | None:
     exceptions: dict[int, list[Truth]] = defaultdict(list)  # by how far off the ideal is
     for point in product(*(range(int(each.low), int(each.high) + 1) for each in symbols)):
         value = Valuation(dict(zip(symbols, point)))
-        ends = rounded.interval({size: (value(size), value(size)) for size in rounded.sizes})
+        numbers = {size: cast(int, value(size)) for size in rounded.sizes}
+        ends = rounded.interval({size: (number, number) for size, number in numbers.items()})
         if ends is None or ends[0] != ends[1] or abs(ends[0]) >= 2**63:
             return None
         if excess := int(ends[0]) - value(ideal):

@@ -12,12 +12,12 @@ from shapez3.graph.content import LISTED
 from shapez3.graph.source import InputError, Location
 from shapez3.graph.sources import declare_input
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import blaming, doubt, provide, publish_output, reject, unknown
+from shapez3.graph.tracer import blaming, doubt, provide, publish_output, unknown
 from shapez3.onnx.annotations import Annotations
 from shapez3.onnx.constants import location_of, stored_at
 from shapez3.onnx.model_file import ModelFile
 from shapez3.onnx.proto import EXPORT_AGAIN, NEWEST_IR, Declared, MalformedError, Proto, declared
-from shapez3.onnx.runtime import ELSEWHERE, current_runtime
+from shapez3.onnx.runtime import current_runtime
 from shapez3.onnx.values import OPAQUE, Maybe, Value
 from shapez3.onnx.vetting import LimitError, vet
 from shapez3.onnx.walker import Walker, opsets_of
@@ -43,7 +43,7 @@ class Model:
             raise InputError(str(error), self.location) from None
         self._absent = sorted({location_of(each) for each in external if not stored_at(each, self.source)})
         self._walker = Walker(self.location, self.source, opsets_of(proto), functions)
-        self._annotations = Annotations(proto.graph, self.location)
+        self._annotations = Annotations(proto, self.location)
         weights = {each.name: each for each in proto.graph.initializer}
         weights |= {each.values.name: each for each in proto.graph.sparse_initializer}
         self.inputs = [declared(each) for each in proto.graph.input if each.name not in weights]
@@ -101,9 +101,7 @@ class Model:
                 reason = f"the model's IR version is {self.proto.ir_version}, and the newest known is {NEWEST_IR}"
                 doubt("not-followed", reason, f"save it with `ir_version={NEWEST_IR}` or older, or upgrade shapez3")
         for each in self._refusals if current_runtime() == "onnxruntime" else ():
-            with blaming(each.node, each.op, self.location):
-                hint = f"{each.hint}\n\n{ELSEWHERE}"
-                reject("not-loaded", "ONNX Runtime refuses the model: {}", each.message, hint=hint)
+            each.report(self.location)
         if self._absent:
             provide(f"the weights in {_listed(self._absent)}, which are not all here, are put beside the model")
 

@@ -56,6 +56,10 @@ class Declared:
     shape: tuple[DeclaredSize, ...] | None
 
     @property
+    def is_fixed(self) -> bool:
+        return self.shape is not None and all(isinstance(size, int) for size in self.shape)
+
+    @property
     def written(self) -> str:
         return f"[{', '.join('?' if size is None else str(size) for size in self.shape or ())}]"
 
@@ -135,6 +139,7 @@ def _parsed_text(data: bytes, text_format: str, place: Location) -> Proto:
     except Exception as error:  # each format's parser has errors of its own
         said = error.args[0].decode(errors="replace") if error.args and isinstance(error.args[0], bytes) else str(error)
         found = re.search(r"^(\d+):(\d+) :|line:? (\d+) column:? (\d+)", said)
-        at = Location(place.file, *(int(each) for each in found.groups() if each)) if found else place
+        line, column = (int(each) for each in found.groups() if each) if found else (0, 0)
+        at = Location(place.file, line, column)
         message = f"this is not an ONNX model in the `{text_format}` format: {' '.join(said.split())[:200]}"
         raise InputError(message, at, "the suffix decides the format; a binary model ends in `.onnx`") from None

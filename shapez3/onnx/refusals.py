@@ -6,9 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from shapez3.graph.source import Location
+from shapez3.graph.tracer import blaming, reject
 from shapez3.onnx.constants import EXTERNAL
 from shapez3.onnx.ordering import name_of
 from shapez3.onnx.proto import Proto
+from shapez3.onnx.runtime import ELSEWHERE
 
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
 # The inputs whose values ONNX Runtime reads while it infers shapes, which is before it opens external data.
@@ -32,6 +35,10 @@ class Refusal(NamedTuple):
     op: str
     message: str
     hint: str
+
+    def report(self, location: Location) -> None:
+        with blaming(self.node, self.op, location):
+            reject("not-loaded", "ONNX Runtime refuses the model: {}", self.message, hint=f"{self.hint}\n\n{ELSEWHERE}")
 
 
 def repeated_node_names(nodes: Sequence[Proto], names: Sequence[str]) -> Iterator[Refusal]:

@@ -59,7 +59,7 @@ def check_state(body: Subgraph, state: Sequence[Value], next_state: Sequence[Val
             tensor.name: (tensor, plan.written)
             for node in nodes
             for tensor in node.outputs
-            if (plan := planned.get(tensor.name)) and _is_fixed(plan.shape or ()) and tensor.name not in results
+            if (plan := planned.get(tensor.name)) and plan.is_fixed and tensor.name not in results
         }
         require_room(body.graph, tensors, body.walker.location, f"the loop's body declares its state so: {_FROZEN}")
 

@@ -95,6 +95,8 @@ class Contract:
         if isinstance(given.dtype, Text) and declared_dtype(given) is not dtype:
             hint = "leave `dtype` out, as the model has it"
             raise InputError(f"the model's input `{name}` is {dtype}", given.dtype.location, hint)
+        if given.shape is None and name not in kept and self._in_file[name].is_fixed:  # it has a default
+            kept = {name: next(iter(FileInputs([self._in_file[name]], self.model.file, []).declarations()))}
         if given.shape is None and name not in kept:
             raise InputError(f"`{name}` has no shape", place, "give one, as in `[batch, 3]`, or `[]`")
         return replace(given, dtype=dtype, shape=given.shape or kept[name].shape)

@@ -14,6 +14,8 @@ from tests.onnx.oracle import np, onnx, runner
 
 pytest.importorskip("onnx.parser")
 helper, from_array = onnx.helper, onnx.numpy_helper.from_array
+# No inference sees through this Reshape, so what is declared for its result is believed.
+STALE = "(float[2, 3] x) => (y) <%s> {s = Shape(x) t = Abs(s) a = Reshape(x, t) y = Add(a, x)}"
 
 
 def parsed(text, ir=10):
@@ -83,6 +85,10 @@ def test_a_fault_in_the_names_is_bad_input(text, said):
         ("(float[2] x) => (y) {[same] a = Neg(x) [same] y = Neg(a)}", "not-loaded"),
         ("(float[2] x) => () {y = Neg(x)}", "not-loaded"),
         (branching("", "x"), "not-loaded"),
+        (STALE % "float[5, 3] a", "not-loaded"),
+        (STALE % "float[2, 3, 4] a", None),
+        (STALE % "float[1, 3] a", None),
+        ("(float[2, 3] x) => (y) <float[5, 3] a> {a = Neg(x) y = Add(a, x)}", None),
         (scanning("float[1] s, float[3] e", "o"), "frozen-size"),
         ("(float[2] x) => (float[3] y) {y = Neg(x)}", None),
         ("(float[2] x) => (float[2, 1] y) {y = Neg(x)}", None),
