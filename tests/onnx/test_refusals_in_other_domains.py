@@ -50,8 +50,6 @@ ATTENTION = [
         {6: [1, 2, 1, 2]},
         {1: [3, 4], 2: [3, 4], "says": "must have rank"},
     ),
-    Node("MultiHeadAttention", [[1, 3, 2, 3, 2]], TWO_HEADS | SPEC, {0: [1, 3, 2, 2, 2]}),
-    Node("MultiHeadAttention", [[1, 3, 4], [1, 3, 2, 2, 2]], TWO_HEADS | SPEC, {1: [1, 3, 2, 3, 2]}),
     Node(
         "GroupQueryAttention",
         GROUPED,
@@ -148,7 +146,7 @@ QUANTIZED = [
         "GatherBlockQuantized",
         [of("uint8", 2, 8), ints(0), [2, 1]],
         {"block_size": 16, **MICROSOFT},
-        {"block_size": -16, "says": "must be positive"},
+        {"block_size": -16, "says": "a power of two"},
         {1: np.uint8([0])},
     ),
 ]

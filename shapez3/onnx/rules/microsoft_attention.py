@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import doubt, provide, refuse, require
+from shapez3.graph.tracer import doubt, provide, refuse, require, warn
 from shapez3.onnx.operands import require_single, size_in
 from shapez3.onnx.registry import rule
 from shapez3.onnx.rules.checks import float_dtype, require_shape
@@ -193,6 +193,9 @@ def multi_head_attention(
     if past_key is not None:
         template = "a past needs keys and values of one head size, not {} and {}"
         require(width == value_width, "heads", template, width, value_width)
+        if sum(wanted[1:3]) < 2:
+            warn("runtime-only", "with a past but not both present outputs, ONNX Runtime reads beyond the new keys")
+            no_kernel_if(keys == 0, "ends the process on a past with no new keys and no present")
     _require_mask(mask, batch, queries, total, (batch, 3 * batch + 2))
     require_bias(bias, batch, num_heads, queries, total)
     present = [Tensor((batch, num_heads, room, last), dtype) for last in (width, value_width)]

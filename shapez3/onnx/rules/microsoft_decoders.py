@@ -66,8 +66,11 @@ def group_query_attention(
     slides, bits = sliding_window_cache == 1, kv_cache_bit_width
     _require_modes(causal, local_window_size, slides, qk_output, wanted)
     dtype, (batch, length, _) = float_dtype(q, k, v, cos, sin, bias), sizes(q, 3, "the query")
+    require(length >= 1, "empty", "the query {} has no positions", q)
+    no_kernel_if(batch == 0, "ends the process on an empty batch")
     width, new = _heads(q, k, v, num_heads, kv_num_heads, multiple=16 if cos else 8)
     _require_quantization((k_quant_type, v_quant_type), (k_scale, v_scale), bits, kv_num_heads * width)
+    require(not bits or any(wanted[1:3]), "argument", "a quantised cache needs the present key and value")
     stored, cache_dtype = width // 2 if bits == 4 else width, (past_key or q).dtype
     require_dtype(cache_dtype, BYTES if bits else [dtype], "the cache")
     past = past_length_of(past_key, past_value, batch, kv_num_heads, stored)
@@ -90,33 +93,33 @@ def group_query_attention(
         if not slides:
             template = "a total length of {} is not a past of {} and {} new positions, nor does it fit in that past"
             require((total == past + new) | (total <= past), "shape", template, total, past, new)
-            require_indices(last_positions, room, negative=False)
         template = "{} new positions after a past need a batch of 1, not {}"
         require(is_prompt | (length <= 1) | (batch == 1), "batch", template, length, batch)
-        require(length >= 1, "empty", "the query {} has no positions", q)
-        least = 0 if is_prompt is True else length - 1
-        require_data(last_positions, lambda last: last >= least, "is at least {}", least, only_if=negate(is_prompt))
-        if slides:
-            require_data(last_positions, lambda last: last >= 0, "is not negative")
     else:
         require(causal == 1 and past_key is not None, "argument", "`query_seqlens` needs a past, and `causal=1`")
         require(any(wanted[1:3]), "argument", "`query_seqlens` needs the present key and value")
-        _require_chunks(query_lengths, last_positions, length, total, None if slides else (past, room))
-
     _require_rotation(cos, sin, width, total)
     if positions is not None:
         rows, columns = sizes(positions, 2, "`position_ids`")
         template = "`position_ids` must be at least {}, with as many rows, but is {}"
         require((rows == batch) & (columns >= length), "shape", template, (batch, length), positions)
+    require_bias(bias, batch, num_heads, length, total)
+    require_shape(sink, (num_heads,), "`head_sink`")
+    _require_norms(q_norm, k_norm, width)
+
+    if query_lengths is not None:
+        _require_chunks(query_lengths, last_positions, length, total, None if slides else (past, room))
+    else:
+        if not slides:
+            require_indices(last_positions, room, negative=False)
+        has_past = slides or negate(is_prompt)
+        require_data(last_positions, lambda last: last >= length - 1, "is at least {}", length - 1, only_if=has_past)
     if do_rotary == 1:
         if cos is None:
             refuse("attribute", "`do_rotary` needs the tables of cosines and sines")
         require_indices(last_positions, cos.shape[0], negative=False)
         if positions is not None:
             _require_positions(positions, cos.shape[0], length, is_prompt)
-    require_bias(bias, batch, num_heads, length, total)
-    require_shape(sink, (num_heads,), "`head_sink`")
-    _require_norms(q_norm, k_norm, width)
     present = Tensor((batch, kv_num_heads, room, stored), cache_dtype)
     scores = Tensor((batch, num_heads, length, total), dtype)
     return [Tensor((batch, length, num_heads * width), dtype), present, present, scores]
