@@ -14,6 +14,7 @@ from shapez3.spec.nodes import Source
 Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader  # PyYAML may be built without libyaml
 
 _LONGEST_ADVISED_LINE = 1000
+_FOREIGN_LINE = re.compile(r"\s*(```|//)")
 _ENTRY = re.compile(r"""(\s*(?:- +)?(?:[\w, ]+: +|(?<=- )))([^\s'"].*?)(\s+#.*)?""")
 
 
@@ -23,12 +24,15 @@ def explain(error: yaml.YAMLError, source: Source) -> InputError:
     assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
     if "nesting depth" in (error.problem or ""):
         return too_deep(source.locate(error.problem_mark.line, error.problem_mark.column, 1))
+    # YAML takes such a line for the start of a value, and may object only some lines later.
+    for line, text in enumerate(source.lines[: error.problem_mark.line + 1]):
+        # Under a folded expression, `// 2` is a division.
+        if _FOREIGN_LINE.match(text) and (not text[0].isspace() or error.problem_mark.line - line <= 2):
+            cure = "remove it; a comment starts with `#`"
+            return InputError("a Markdown fence or a `//` comment is not YAML", source.locate(line, 0), cure)
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark and mark.line < len(source.lines)]
     for mark in marks:
         text = source.lines[mark.line]
-        if text.lstrip().startswith(("```", "//")):
-            cure = "remove it; a comment starts with `#`"
-            return InputError("a Markdown fence or a `//` comment is not YAML", source.locate(mark.line, 0), cure)
         if "\t" in text[: len(text) - len(text.lstrip())] and "flow" not in (error.context or ""):
             place = source.locate(mark.line, text.index("\t"), 1)
             return InputError("a tab is used for indentation, which YAML forbids", place, "indent with spaces")

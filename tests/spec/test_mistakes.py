@@ -68,3 +68,8 @@ def test_a_block_that_nothing_calls_is_warned_of():
         ("unused-block", "forgotten"),
     ]
     assert not checked(spec, ignore=("unused-block",)).warnings
+
+
+def test_a_comment_above_json_is_named_as_the_cause():
+    error = refusal('// exported\n{\n  "inputs": {"x": [2]},\n  "graph": {"y": "x"}\n}')
+    assert ("`//` comment" in error.message, error.location.line) == (True, 1)
