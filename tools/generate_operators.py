@@ -14,12 +14,11 @@ from onnx import helper
 from onnxruntime.capi._pybind_state import get_all_operator_schema, get_all_opkernel_def
 
 from shapez3.onnx.own_ops import qualified
-from shapez3.onnx.signatures import ELEMENT_TYPES, TABLE
+from shapez3.onnx.signatures import ELEMENT_CODES, ELEMENT_TYPES, TABLE
 
 DOMAINS = ("", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc")
 UNBOUNDED = 2**31 - 1
 LABELS = {onnx.TensorProto.DataType.Name(code).lower(): label for code, label in ELEMENT_TYPES.items()}
-CODES = {label: code for code, label in ELEMENT_TYPES.items()}
 OPTIONS = ("single", "optional", "variadic")
 PLACEHOLDERS = {"INT": 1, "INTS": [1], "FLOAT": 1.0, "FLOATS": [1.0], "STRING": "a", "STRINGS": ["a"]}
 
@@ -72,7 +71,7 @@ def load_error(nodes, inputs, outputs, opsets):
     graph = helper.make_graph(
         nodes,
         "probe",
-        [helper.make_tensor_value_info(name, CODES[label], None) for name, label in inputs.items()],
+        [helper.make_tensor_value_info(name, ELEMENT_CODES[label], None) for name, label in inputs.items()],
         [helper.make_empty_tensor_value_info(name) for name in outputs],
     )
     imports = [helper.make_opsetid(*each) for each in ({"": 21} | opsets).items()]
@@ -92,7 +91,9 @@ def probe(domain, op_type, signature, opset, first="f32", **attributes):
     inputs, outputs = {}, [f"y{n}" for n in range(max(signature["counts"][2], 1))]
     for n, (_, variable, _) in enumerate(signature["inputs"][: signature["counts"][0]]):
         allowed = signature["types"][variable]
-        inputs[f"x{n}"] = next((each for each in (first, "f32", "i64", *allowed) if each in allowed and each in CODES), "f32")
+        inputs[f"x{n}"] = next(
+            (each for each in (first, "f32", "i64", *allowed) if each in allowed and each in ELEMENT_CODES), "f32"
+        )
     kinds = {name: signature["attributes"][name] for name in signature["required"]}
     attributes |= {name: PLACEHOLDERS[kind] for name, kind in kinds.items() if kind in PLACEHOLDERS}
     node = helper.make_node(op_type, inputs, outputs, domain=domain, **attributes)

@@ -15,12 +15,13 @@ from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import blaming, doubt, provide, publish_output, unknown
 from shapez3.onnx.annotations import Annotations
 from shapez3.onnx.constants import location_of, stored_at
+from shapez3.onnx.functions import opsets_of
 from shapez3.onnx.model_file import ModelFile
 from shapez3.onnx.proto import EXPORT_AGAIN, NEWEST_IR, Declared, MalformedError, Proto, declared
 from shapez3.onnx.runtime import current_runtime
 from shapez3.onnx.values import OPAQUE, Maybe, Value
 from shapez3.onnx.vetting import LimitError, vet
-from shapez3.onnx.walker import Walker, opsets_of
+from shapez3.onnx.walker import Walker
 from shapez3.ops.registry import Op
 from shapez3.symbolic import Size, Truth
 

@@ -22,6 +22,7 @@ TABLE = Path(__file__).with_name("operators.jsonl")
 ELEMENT_TYPES = {code: dtype.label for code, dtype in DTYPES.items()} | {
     18: "f8e4m3fnuz", 20: "f8e5m2fnuz", 27: "f6e2m3", 28: "f6e3m2",
 }  # fmt: skip
+ELEMENT_CODES = {dtype.label: code for code, dtype in DTYPES.items()} | {b: a for a, b in ELEMENT_TYPES.items()}
 
 Constraints = Mapping[str, frozenset[str]]  # the types that each type variable may have
 

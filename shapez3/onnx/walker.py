@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Container, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from shapez3.graph.source import InputError, Location
+from shapez3.graph.source import Location
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import AXIS_ITEMS, blaming, doubt, hold, publish, run_node
+from shapez3.graph.tracer import AXIS_ITEMS, blaming, doubt, hold, past_failure, publish, run_node
 from shapez3.graph.walk import GiveUp, current
-from shapez3.onnx.constants import constant_tensor
-from shapez3.onnx.functions import is_unchanged, standard_body
-from shapez3.onnx.input_types import require_input_types
+from shapez3.onnx.admission import admitted, input_types, judge_opsets, opsets_in_force, record_fault, retyped
+from shapez3.onnx.conformance import Form
+from shapez3.onnx.constants import constant_tensor, sparse_tensor
+from shapez3.onnx.functions import Functions, attributes_of, body_opsets, function_for, is_unchanged, standard_body
+from shapez3.onnx.loading import Loaded, Loader, malformed_node
+from shapez3.onnx.model_file import ModelFile
 from shapez3.onnx.ordering import in_running_order
 from shapez3.onnx.origins import module_of, origin_of
 from shapez3.onnx.own_ops import apply_own_op, qualified
-from shapez3.onnx.proto import MalformedError, Proto, dtype_of
+from shapez3.onnx.proto import MalformedError, Proto
 from shapez3.onnx.registry import NEWEST_OPSET, OLDEST_OPSET, Rule, find_rule
+from shapez3.onnx.runtime import current_runtime
 from shapez3.onnx.storage import note_containers
 from shapez3.onnx.values import OPAQUE, Value
 from shapez3.onnx.vetting import DEEPEST
@@ -34,40 +37,52 @@ class Walker:
     """Runs the nodes of one graph or function body."""
 
     location: Location
-    folder: Path | None
+    source: ModelFile
     opsets: Mapping[str, int]
-    functions: Mapping[tuple[str, str, str], Proto]
+    functions: Functions
     prefix: str = ""  # of the names of nodes in a function
     arguments: Mapping[str, Proto] | None = None  # the attributes that the function was called with
     depth: int = 0
     declared_ops: Mapping[str, Op] = field(default_factory=dict)
+    loaders: dict[Hashable, Loader] = field(default_factory=dict)  # kept from one walk to the next
+    suspect: Loader | None = None  # set if loading found a fault, or could not tell some types
 
     def run_graph(self, graph: Proto, scope: Scope) -> list[Value]:
         """Run a graph whose inputs are in the scope already, and give its outputs."""
-        self.add_weights(graph, scope, {each.name for each in graph.input if each.name in scope})
-        return self.run_body(graph, scope)
+        judge_opsets(self.opsets, self.location)
+        loader = self._load(graph, input_types(graph, scope))
+        for name, (node, fault) in loader.loaded.faults.items():
+            record_fault(name, node, fault, self.location)
+        is_sound = loader.loaded.is_typed and not loader.loaded.faults
+        walker = replace(self, opsets=loader.opsets, suspect=None if is_sound else loader)
+        walker.add_weights(graph, scope, {each.name for each in graph.input if each.name in scope})
+        return walker.run_body(graph, scope)
+
+    def _load(self, graph: Proto, types: dict[str, str | None]) -> Loader:
+        runtime, declared = current_runtime(), frozenset(self.declared_ops)
+        key = (runtime, declared, *types.items())
+        if key not in self.loaders:
+            loader = Loader(self.location, runtime, opsets_in_force(self.opsets), self.functions, declared, Loaded())
+            loader.load_graph(graph, types)
+            self.loaders[key] = loader
+        return self.loaders[key]
 
     def add_weights(self, graph: Proto, scope: Scope, given: Container[str] = ()) -> None:
         for proto in graph.initializer:
             if proto.name not in given:
-                scope[proto.name] = self._weight(proto.name, partial(constant_tensor, proto, self.folder, proto.name))
+                scope[proto.name] = self._weight(proto.name, partial(constant_tensor, proto, self.source, proto.name))
         for sparse in graph.sparse_initializer:
-            values = sparse.values
-            scope[values.name] = self._weight(values.name, partial(Tensor, sparse.dims, dtype_of(values.data_type)))
+            if (name := sparse.values.name) not in given:
+                scope[name] = self._weight(name, partial(sparse_tensor, sparse, self.source, name))
 
     def run_body(self, graph: Proto, scope: Scope) -> list[Value]:
         self._run_nodes(graph.node, scope)
-        return [self._read(scope, output.name) for output in graph.output]
+        return [scope[output.name] for output in graph.output]
 
     def _weight(self, name: str, make: Callable[[], Tensor]) -> Tensor:
         node = run_node(name, "param", self.location, (), lambda: (make(),))
         node.flops, node.times = int, 1  # a loop's body makes its weights once
         return node.outputs[0]
-
-    def _read(self, scope: Scope, name: str) -> Value:
-        if name not in scope:
-            raise MalformedError(f"`{name}` is used, but nothing makes it")
-        return scope[name]
 
     def _run_nodes(self, nodes: Sequence[Proto], scope: Scope) -> None:
         if self.depth > DEEPEST:
@@ -75,10 +90,11 @@ class Walker:
         for node, input_names, output_names in in_running_order(nodes, scope):
             name = self.prefix + (node.name or next((each for each in output_names if each), node.op_type))
             inputs = [scope[each] if each else None for each in input_names]
+            run = partial(self._run, node, name, inputs, output_names, scope)
             try:
-                results = self._run(node, name, inputs, output_names, scope)
+                results = run() if self.depth else past_failure(run) or ()
             except MalformedError as error:
-                raise InputError(f"the node `{name}` ({node.op_type}) is malformed: {error}", self.location) from None
+                raise malformed_node(name, node, error, self.location) from None
             for n, output in enumerate(output_names):
                 if output:
                     result = scope[output] = results[n] if n < len(results) else OPAQUE
@@ -96,17 +112,32 @@ class Walker:
         if own := self.declared_ops.get(full_name) or (domain and registered_op(full_name)):
             if OPAQUE in inputs:
                 return ()
-            return apply_own_op(own, name, self.location, inputs, self._attributes(node), outputs)
-        function = self.functions.get((domain, op_type, node.overload)) if self.functions else None
+            return apply_own_op(own, name, self.location, inputs, attributes_of(node, self.arguments), outputs)
         opset = self.opsets.get(domain, 0)
+        if self.functions and (function := function_for(node, domain, opset, self.functions, current_runtime())):
+            return self._call(function, node, name, inputs)
+        if OPAQUE in inputs:
+            return ()
+        if self.suspect is None:
+            return self._run_op(node, name, domain, opset, inputs, outputs, scope)
+        types = tuple(each.dtype.label if isinstance(each, Tensor) else "" if each is None else None for each in inputs)
+        kinds = tuple((key, each.type) for key, each in attributes_of(node, self.arguments).items())
+        wanted = tuple(None if each else "" for each in outputs)
+        form = Form(domain, full_name, opset, types, wanted, kinds, current_runtime())
+        mended = admitted(self.suspect, name, node, form, inputs)
+        if mended is None:
+            return ()
+        results = self._run_op(node, name, domain, opset, mended[0], outputs, scope)
+        return [*map(retyped, results, mended[1])] if mended[1] else results
+
+    def _run_op(
+        self, node: Proto, name: str, domain: str, opset: int, inputs: list[Any], outputs: list[str], scope: Scope
+    ) -> Sequence[Value]:
+        op_type = node.op_type
         if not domain and opset < OLDEST_OPSET and is_unchanged(op_type, opset, OLDEST_OPSET):
             opset = OLDEST_OPSET
         is_known = bool(domain) or OLDEST_OPSET <= opset <= NEWEST_OPSET
         found = find_rule(domain, op_type, opset) if is_known else None
-        if function is not None and (found is None or domain):
-            return self._call(function, node, name, inputs)
-        if OPAQUE in inputs:
-            return ()
         if found is not None:
             return self._apply(found, node, name, inputs, outputs, scope, opset)
         if is_known and (function := standard_body(node, domain, opset, inputs)) is not None:
@@ -115,7 +146,7 @@ class Walker:
         if not is_known:
             hint = f"convert the model to an opset in {OLDEST_OPSET}..{NEWEST_OPSET}"
         with blaming(name, op_type, self.location):
-            doubt("unknown-op", f"there is no rule for `{full_name}` at opset {opset}", hint)
+            doubt("unknown-op", f"there is no rule for `{qualified(domain, op_type)}` at opset {opset}", hint)
         return ()
 
     def _apply(
@@ -124,7 +155,7 @@ class Walker:
         signature = found.signature
         keywords: dict[str, Any] = {}
         unread = []
-        for key, attribute in self._attributes(node).items():
+        for key, attribute in attributes_of(node, self.arguments).items():
             if key in signature.attributes:
                 _check_type(key, attribute, signature.kinds[key])
                 keywords[signature.attributes[key]] = self._attribute(attribute, name, scope)
@@ -143,7 +174,6 @@ class Walker:
         def apply() -> Sequence[Tensor]:
             running = current().node
             running.origin, running.module = partial(origin_of, node), partial(module_of, node)
-            require_input_types("" if node.domain == "ai.onnx" else node.domain, node.op_type, opset, inputs)
             try:
                 if unread:
                     raise GiveUp(f"the attribute `{unread[0]}` of {node.op_type} is not one that its rule knows")
@@ -166,34 +196,26 @@ class Walker:
         adopted = iter(record.outputs)
         return [next(adopted) if isinstance(each, Tensor) else each for each in results]
 
-    def _attributes(self, node: Proto) -> dict[str, Proto]:
-        if self.arguments is None:
-            return {each.name: each for each in node.attribute}
-        found = {
-            each.name: self.arguments.get(each.ref_attr_name) if each.ref_attr_name else each for each in node.attribute
-        }
-        return {key: attribute for key, attribute in found.items() if attribute is not None}
-
     def _attribute(self, attribute: Proto, name: str, scope: Scope) -> Any:
         kind = attribute.type
         if kind in _PLAIN:
             return _PLAIN[kind](attribute)
         if kind == attribute.TENSOR:
-            return constant_tensor(attribute.t, self.folder, name)
+            return constant_tensor(attribute.t, self.source, name)
         if kind == attribute.GRAPH:
             return Subgraph(replace(self, depth=self.depth + 1), attribute.g, scope)
         if kind == attribute.SPARSE_TENSOR:
-            return Tensor(attribute.sparse_tensor.dims, dtype_of(attribute.sparse_tensor.values.data_type))
+            return sparse_tensor(attribute.sparse_tensor, self.source, name)
         return attribute.tp
 
     def _call(self, function: Proto, node: Proto, name: str, inputs: list[Value | None]) -> list[Value]:
-        arguments = {each.name: each for each in function.attribute_proto} | self._attributes(node)
-        opsets = {**self.opsets, **opsets_of(function)}
+        arguments = {each.name: each for each in function.attribute_proto} | attributes_of(node, self.arguments)
+        opsets = body_opsets(function, self.opsets, current_runtime())
         inner = replace(self, opsets=opsets, prefix=f"{name}/", arguments=arguments, depth=self.depth + 1)
         # An optional input that the caller leaves out is left out of the body's nodes too.
         scope: dict[str, Any] = dict.fromkeys(function.input) | dict(zip(function.input, inputs))
         inner._run_nodes(function.node, scope)
-        return [self._read(scope, output) for output in function.output[: len(node.output)]]
+        return [scope[output] for output in function.output[: len(node.output)]]
 
 
 _PLAIN: dict[int, Callable[[Proto], Any]] = {
@@ -235,10 +257,6 @@ def _fitted(inputs: list[Any], found: Rule) -> list[Any]:
 
 def _filled(inputs: list[Any], found: Rule) -> list[Any]:
     return [*inputs, *found.signature.defaults[len(inputs) - found.signature.least :]]
-
-
-def opsets_of(proto: Proto) -> dict[str, int]:
-    return {"" if each.domain == "ai.onnx" else each.domain: each.version for each in proto.opset_import}
 
 
 @dataclass(frozen=True, slots=True)

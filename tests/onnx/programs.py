@@ -1,6 +1,7 @@
 """An ONNX model as a program, with no contract: each named size of its inputs is a free dim."""
 
 from shapez3.graph.sources import declare_input
+from shapez3.graph.walk import current
 from shapez3.onnx.model import Model
 from tests.programs import FunctionProgram
 
@@ -12,11 +13,12 @@ def size_of(size, sizes):
     return sizes[size] if size in sizes else eval(size, {}, dict(sizes))
 
 
-def program_of(proto, values=None, **dims):
+def program_of(proto, values=None, runtime="onnxruntime", **dims):
     """Each dim is `(low, high)`. `values` bounds integer inputs, by name."""
     model = Model(proto, "<test>", None)
 
     def body(**sizes):
+        current().runtime = runtime
         inputs = {
             each.name: declare_input(
                 each.name,

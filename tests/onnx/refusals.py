@@ -29,17 +29,20 @@ class Node:
     def __init__(self, op, inputs, options, *faults):
         self.op, self.parts, self.faults = op, dict(enumerate(inputs)) | options, faults
 
-    def compare(self, wanted, fault):
+    def arguments(self, fault):
         parts = self.parts | fault
         inputs = [parts.get(n) for n in range(1 + max((key for key in parts if type(key) is int), default=-1))]
-        options = {key: value for key, value in parts.items() if type(key) is str and value is not None}
+        return inputs, {key: value for key, value in parts.items() if type(key) is str and value is not None}
+
+    def compare(self, wanted, fault):
+        inputs, options = self.arguments(fault)
         run, says, opset = options.pop("run", True), options.pop("says", ""), options.pop("opset", OPSET)
         nodes, named = one_node(self.op, inputs, **options)
         model = model_of(nodes, named, opset=opset, domains={ML["domain"]: 5 if self.op == "TreeEnsemble" else 1})
         if run:
             assert agree_model(model, named) == {(): wanted}, fault
         if says or not run:
-            result = check(program_of(model))
+            result = check(program_of(model, runtime="onnxruntime" if run else "any"))
             assert result.verdict == ("proved" if wanted == "valid" else "refuted"), fault
             assert says in str(result), fault
 
@@ -53,4 +56,5 @@ def refuse_all(nodes):
         for fault in node.faults:
             node.compare("invalid", fault)
 
+    test.nodes = nodes  # the sweep over dtypes starts from them
     return test

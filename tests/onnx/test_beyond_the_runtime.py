@@ -12,8 +12,8 @@ from tests.onnx.oracle import Input, model_of, np, one_node, verdict_at
 from tests.onnx.programs import program_of
 
 
-def program(op, inputs, opset=29, values=None, **attributes):
-    return program_of(model_of(*one_node(op, inputs, **attributes), opset=opset), values, a=(0, 6), b=(0, 6))
+def program(op, inputs, opset=29, runtime="any", **attributes):
+    return program_of(model_of(*one_node(op, inputs, **attributes), opset=opset), None, runtime, a=(0, 6), b=(0, 6))
 
 
 def codes(*shape):
@@ -70,17 +70,24 @@ def test_validity_and_shape(op, inputs, attributes, expected):
 
 
 @pytest.mark.parametrize(
-    ("op", "inputs", "attributes", "code"),
+    ("op", "inputs", "attributes"),
     [
-        ("Conv", [[1, 1, 5], [1, 1, 2]], {"dilations": [2], "auto_pad": "SAME_UPPER"}, "runtime-lacks"),
-        ("MaxPool", [[1, 1, 5]], {"kernel_shape": [2], "dilations": [2], "auto_pad": "SAME_LOWER"}, "runtime-lacks"),
-        ("Resize", [[2], None, np.float32([2])], {"mode": "linear"}, "runtime-lacks"),
-        ("ConvTranspose", [[1, 1, 5], [1, 1, 2]], {"dilations": [2], "output_padding": [1]}, "runtime-lacks"),
-        ("LRN", [[1, 2, 3]], {"size": 3}, "runtime-lacks"),
-        ("STFT", [[1, 4, 1], np.int64(1)], {}, "runtime-lacks"),
-        ("STFT", [[1, 4], np.int64(1), [2]], {}, "runtime-only"),
+        ("Conv", [[1, 1, 5], [1, 1, 2]], {"dilations": [2], "auto_pad": "SAME_UPPER"}),
+        ("MaxPool", [[1, 1, 5]], {"kernel_shape": [2], "dilations": [2], "auto_pad": "SAME_LOWER"}),
+        ("Resize", [[2], None, np.float32([2])], {"mode": "linear"}),
+        ("ConvTranspose", [[1, 1, 5], [1, 1, 2]], {"dilations": [2], "output_padding": [1]}),
+        ("LRN", [[1, 2, 3]], {"size": 3}),
+        ("LRN", [[1, 2, 3, 3]], {"size": 2}),
+        ("STFT", [[1, 4, 1], np.int64(1)], {}),
     ],
 )
-def test_a_form_that_only_one_side_takes_is_a_warning(op, inputs, attributes, code):
-    result = check(program(op, inputs, **attributes))
-    assert (result.verdict, [each.code for each in result.warnings]) == ("proved", [code])
+def test_a_form_that_only_the_spec_takes_has_no_kernel(op, inputs, attributes):
+    (finding,) = check(program(op, inputs, 21, "onnxruntime", **attributes)).findings
+    assert finding.code == "no-kernel" and "--runtime any" in finding.hint
+    result = check(program(op, inputs, 21, "any", **attributes))
+    assert (result.verdict, result.warnings) == ("proved", ())
+
+
+def test_a_form_that_only_the_runtime_takes_is_a_warning():
+    result = check(program("STFT", [[1, 4], np.int64(1), [2]], 21, "onnxruntime"))
+    assert (result.verdict, [each.code for each in result.warnings]) == ("proved", ["runtime-only"])

@@ -88,7 +88,7 @@ def broken_costs(study):
 def outcome_of(case):
     """One of "exact", "inexact", "wrong" and "refuted"; the verdict; and what was said."""
     try:
-        study = Study(program_of(prepared(case)), Clock(20))
+        study = Study(program_of(prepared(case), runtime="any"), Clock(20))
         result = check_of(study.program, study.clock, lambda: study)
     except InputError as error:
         return "refuted", "error", str(error)

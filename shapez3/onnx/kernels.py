@@ -1,0 +1,72 @@
+"""Whether ONNX Runtime has a CPU kernel for a node."""
+
+from __future__ import annotations
+
+from shapez3.onnx.conformance import Fault, Form, opsets_where, typed_values
+from shapez3.onnx.runtime import ELSEWHERE
+from shapez3.onnx.signatures import Constraints, Signature, parameter_at, show_types, signature_of
+
+
+def has_kernel(form: Form, signature: Signature) -> bool:
+    """Whether the node is known to load. One that is not may still do so as the body of its function."""
+    if form.name == "Constant":  # it becomes an initializer
+        return True
+    if form.name == "CastLike":  # its function is a Cast
+        cast = form._replace(name="Cast", inputs=form.inputs[:1])
+        return has_kernel(cast, signature_of(cast.name, cast.opset) or signature)
+    if any(_serves(kernel, form, signature) for kernel in signature.kernels):
+        return True
+    if form.inputs and form.opset in signature.expands.get(form.inputs[0] or "f32", ()):
+        return True
+    # A node that has a float16 input and no kernel runs in float32, between casts.
+    return "f16" in form.inputs and has_kernel(_retyped(form, "f16", "f32"), signature)
+
+
+def _serves(kernel: Constraints, form: Form, signature: Signature) -> bool:
+    """A kernel names each constraint by a type variable, or else by a parameter."""
+    for _, parameter, label in typed_values(form, signature):
+        allowed = kernel.get(parameter.variable) or kernel.get(parameter.name)
+        if allowed and label not in allowed:
+            return False
+    return True
+
+
+def _retyped(form: Form, old: str, new: str) -> Form:
+    inputs, outputs = (tuple(new if each == old else each for each in side) for side in (form.inputs, form.outputs))
+    return form._replace(inputs=inputs, outputs=outputs)
+
+
+def _with_variable(form: Form, signature: Signature, variable: str, new: str) -> Form:
+    inputs, outputs = (
+        tuple(
+            new if label and parameter_at(parameters, position).variable == variable else label
+            for position, label in enumerate(labels)
+        )
+        for labels, parameters in ((form.inputs, signature.inputs), (form.outputs, signature.outputs))
+    )
+    return form._replace(inputs=inputs, outputs=outputs)
+
+
+def missing_kernel(form: Form, signature: Signature) -> Fault:
+    """The fault of a node that has no kernel, with the types or the opsets that have one."""
+    lack = f"ONNX Runtime on the CPU has no {form.name} kernel"
+    opsets = opsets_where(form, lambda each: has_kernel(form._replace(opset=each.since), each))
+    hint = f"it has one at opset {opsets}; {ELSEWHERE}" if opsets else ELSEWHERE
+    values = {parameter.variable: (parameter.name, label) for _, parameter, label in typed_values(form, signature)}
+    for variable, (name, label) in values.items():
+        served = {
+            each
+            for each in signature.types[variable]
+            if has_kernel(_with_variable(form, signature, variable, each), signature)
+        }
+        if served:
+            where = f" as `{name}`" if sum(len(signature.types[each]) > 1 for each in values) > 1 else ""
+            return Fault("no-kernel", f"{lack} for {label}{where}; it has one for {show_types(served)}", hint)
+    if not signature.kernels:
+        return Fault("no-kernel", f"{lack} at opset {form.opset}" if opsets else lack, hint)
+    given, offered = [], []
+    for variable, (name, label) in values.items():
+        if served := {each for kernel in signature.kernels for each in kernel.get(variable, ())}:
+            given.append(f"{label} as `{name}`")
+            offered.append(f"{show_types(served)} as `{name}`")
+    return Fault("no-kernel", f"{lack} for {' with '.join(given)}; its kernels take {'; '.join(offered)}", hint)
