@@ -37,7 +37,7 @@ def require_results(body: Subgraph, values: Sequence[Value], *, only_if_fixed: b
     for said, value in zip(map(declared, body.graph.output), values):
         if not isinstance(value, Tensor) or current_runtime() == "any" or _fits(said, value) is True:
             continue
-        inferred = body.walker.folder.inferred_shapes(body.graph).get(said.name)
+        inferred = body.walker.source.inferred_shapes(body.graph).get(said.name)
         shape = _merged(said.shape or (), inferred and inferred.shape)
         if shape is not None and (not only_if_fixed or _is_fixed(shape)):
             with blaming(*maker_of(body.graph, said.name), body.walker.location):
@@ -54,7 +54,7 @@ def check_state(body: Subgraph, state: Sequence[Value], next_state: Sequence[Val
                 template = "the loop's body declares `{}` as {}, but it can be {}"
                 warn_if(negate(fits), "declared-shape", template, said.name, said.written, value, hint=_FROZEN)
     if not is_as_declared and current_runtime() == "onnxruntime":
-        planned, results = body.walker.folder.inferred_shapes(body.graph), {each.name for each in body.graph.output}
+        planned, results = body.walker.source.inferred_shapes(body.graph), {each.name for each in body.graph.output}
         tensors = {
             tensor.name: (tensor, plan.written)
             for node in nodes

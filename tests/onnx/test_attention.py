@@ -48,7 +48,7 @@ def test_the_past():
 def test_the_lengths_of_a_padded_cache():
     cache, lengths = [2, 1, "s", 2], Input(["n"], "int64", (1, 2))
     inputs = [2, 1, 1, 2], cache, cache, [1, "m"], None, None, lengths
-    departs = [Departure("a mask shorter than a padded cache", lambda s, n, m: n == 2 and m < s, "valid")]
+    departs = [Departure("a mask shorter than a padded cache", lambda s, n, m: n == 2 and m < s)]
     mixed(agree_op("Attention", *inputs, opset=24, dims=ranges("snm", 1, 3), departs=departs))
 
 

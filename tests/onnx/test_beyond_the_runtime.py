@@ -40,13 +40,13 @@ CASES = [
     (
         "CausalConvWithState",
         [[1, 2, 5], [2, 1, "a"], None, [1, 2, "b"]],
-        {"dilation": 2},
+        {"dilation": 2, "outputs": 2},
         lambda a, b: b == 2 * (a - 1) and [1, 2, 5],
     ),
     (
         "LinearAttention",
         [[1, 3, 4], [1, 3, 4], [1, 3, "2 * a"], [1, 4, 2, "b"]],
-        {"q_num_heads": 2, "kv_num_heads": 2, "v_num_heads": 4, "update_rule": "linear"},
+        {"q_num_heads": 2, "kv_num_heads": 2, "v_num_heads": 4, "update_rule": "linear", "outputs": 2},
         lambda a, b: a == 2 * b > 0 and [1, 3, 2 * a],
     ),
     (

@@ -49,4 +49,4 @@ def test_every_rule_takes_each_input_and_attribute():
 
 @pytest.mark.parametrize(("op", "verdict"), [("Relu", "proved"), ("Dropout", "unknown")])
 def test_below_the_oldest_opset_only_ops_that_have_not_changed_are_known(op, verdict):
-    assert check(program_of(model_of(*one_node(op, [["n"]]), opset=6), n=(0, 9))).verdict == verdict
+    assert check(program_of(model_of(*one_node(op, [["n"]]), opset=6), runtime="any", n=(0, 9))).verdict == verdict

@@ -105,7 +105,7 @@ def test_a_model_cut_anywhere_is_bad_input():
     [
         ([node("Add", "x w", "y")], "nothing makes it"),
         ([node("Add", "x b", "a"), node("Relu", "a", "b"), node("Relu", "a", "y")], "cycle"),
-        ([node("MatMul", "x", "y")], "inputs that the op takes"),
+        ([node("MatMul", "x", "y")], "it has 1 input, and the op has 2"),
         ([node("Max", "x _ x", "y")], "left out"),
         ([node("Concat", "x x", "y", axis=[0])], "INTS, not INT"),
     ],

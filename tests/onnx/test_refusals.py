@@ -76,7 +76,7 @@ MOVEMENT = [
         {1: np.int64(-1)},
         {1: np.array([[2, 2]]), **SPEC},
         {1: ints(5, -1)},
-        {1: np.float32(2), "says": "cannot be"},
+        {1: np.float32(2), "says": "must be one of i32, i64"},
     ),
 ]
 PRODUCTS = [
@@ -279,7 +279,7 @@ ATTENTION = [
     Node(
         "CausalConvWithState",
         [[1, 2, 5], [2, 1, 3], [2]],
-        {"opset": 29, **SPEC},
+        {"opset": 29, "outputs": 2, **SPEC},
         {"activation": "relu"},
         {"dilation": 0},
         {1: [3, 1, 3]},
@@ -288,7 +288,7 @@ ATTENTION = [
     Node(
         "LinearAttention",
         [[1, 3, 4]] * 3 + [None, [1, 3, 2]],
-        {"opset": 29, "q_num_heads": 2, "kv_num_heads": 2, "update_rule": "gated", **SPEC},
+        {"opset": 29, "outputs": 2, "q_num_heads": 2, "kv_num_heads": 2, "update_rule": "gated", **SPEC},
         {"update_rule": "gated_sum"},
         {4: None},
         {4: [1, 4, 2]},
@@ -328,7 +328,7 @@ def test_a_loop_whose_rounds_give_different_dtypes():
         "z", "last y", node("Cast", "s", "t", to=7), node("Identity", "s", "row"), takes="s", gives="t row"
     )
     result = checked(rounds, {"x": [2], "z": [1]})
-    assert (result.verdict, "in one round" in str(result)) == ("refuted", True)
+    assert (result.verdict, "starts as f32, and becomes i64" in str(result)) == ("refuted", True)
 
 
 def test_a_scale_that_is_computed_from_a_size_must_be_positive():
