@@ -13,10 +13,10 @@ from onnx import checker, defs, helper, shape_inference
 
 from shapez3.graph.content import LISTED
 from shapez3.onnx.constants import EXTERNAL
+from shapez3.onnx.functions import opsets_of
 from shapez3.onnx.ordering import name_of
 from shapez3.onnx.proto import DeclaredSize, Proto, declared
 from shapez3.onnx.refusals import Refusal
-from shapez3.onnx.walker import opsets_of
 
 
 def refusal_of_declared_shapes(model: Proto, hint: str) -> Refusal | None:
