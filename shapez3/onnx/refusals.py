@@ -42,11 +42,15 @@ class Refusal(NamedTuple):
 
 
 def repeated_node_names(nodes: Sequence[Proto], names: Sequence[str]) -> Iterator[Refusal]:
-    if len(set(names)) < len(names):
-        for name, count in Counter(names).items():
-            if name and count > 1:
-                message = f"{count} nodes of one graph are named `{name}`"
-                yield Refusal(name, nodes[names.index(name)].op_type, message, "give each node its own name, or none")
+    """Constant nodes do not count, as they are made into initializers first."""
+    if len(set(names)) == len(names):
+        return
+    named = [node for node, name in zip(nodes, names) if name and node.op_type != "Constant"]
+    counts = Counter(node.name for node in named)
+    for node in named:
+        if (count := counts.pop(node.name, 0)) > 1:
+            message = f"{count} nodes of one graph are named `{node.name}`"
+            yield Refusal(node.name, node.op_type, message, "give each node its own name, or none")
 
 
 def outer_results(graph: Proto, own: set[str], owner: Proto) -> Iterator[Refusal]:

@@ -45,6 +45,8 @@ def vet(model: Proto, functions: Mapping[FunctionKey, Proto]) -> Vetted:
     """Raises `MalformedError` for what breaks ONNX's format, and `LimitError` for what unfolds too far."""
     if not model.HasField("ir_version"):
         raise MalformedError("it has no `ir_version`")
+    if not model.opset_import:
+        raise MalformedError("it imports no opset")
     _require_text([each.domain for each in model.opset_import])
     for key, function in functions.items():
         _require_text([*key, *function.input, *function.output, *(each.domain for each in function.opset_import)])

@@ -20,7 +20,7 @@ from shapez3.spec import load
 from tests.onnx.isolated import isolated_runtime
 from tests.onnx.oracle import np, onnx
 
-MOST_NODES, MOST_BYTES = 120, 300_000
+MOST_NODES, MOST_BYTES = 400, 2_000_000
 DTYPES = (1, 2, 3, 6, 7, 9, 10, 11)
 # Each `W[...]` becomes a weight of that shape.
 GRAPHS = {
@@ -212,7 +212,7 @@ def main(count, folders):
     for path in sorted(path for folder in folders for path in Path(folder).rglob("*.onnx")):
         if path.stat().st_size <= MOST_BYTES:
             model = onnx.load(path, load_external_data=False)
-            if 2 <= len(model.graph.node) <= MOST_NODES:
+            if len(model.graph.node) <= MOST_NODES:
                 models[str(path)] = model
     tally = Counter()
     with isolated_runtime() as run:

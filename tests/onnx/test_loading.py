@@ -96,6 +96,8 @@ def test_a_fault_in_the_names_is_bad_input(text, said):
         ("(float[2] x) => (float[2] y) <int64[2] y> {y = Neg(x)}", None),
         ("(float[2] x) => (y) <int64[2] a, float[2] a> {a = Neg(x) y = Neg(a)}", None),
         (branching("y = Neg(x)", "y"), None),
+        ("(float[2] x) => (y) {[same] a = Constant <value_float = 1.0> () [same] y = Add(a, x)}", None),
+        ("(float[1, 1, 1] x) => (y) <float[1, 1, 1] w = {1}> {y = RNN(x, w, w)}", "no-kernel"),
         (branching("a = Neg(x)", "float[2, 4] a"), None),
         (scanning("s, e", "float[4] o"), None),
     ],
@@ -185,6 +187,14 @@ def test_an_input_must_fit_its_initializer(code, shape, loads):
     else:
         with pytest.raises(InputError, match=r"its initializer is f32\[3\]"):
             load(model)
+
+
+def test_a_model_must_import_an_opset():
+    model = parsed("(float[2] x) => (y) {y = Neg(x)}")
+    model.ClearField("opset_import")
+    assert not runs(model)
+    with pytest.raises(InputError, match="imports no opset"):
+        load(model)
 
 
 def test_an_ir_that_is_newer_than_the_known_ones_is_not_proved():

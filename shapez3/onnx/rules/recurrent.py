@@ -49,6 +49,7 @@ def recurred(
     if layout:
         no_kernel_if(True, "takes no `layout` with the batch first", at_load=True)
         steps, batch = batch, steps
+    no_kernel_if(hidden_size is None, "needs the attribute `hidden_size`", at_load=True)
     hidden = sizes(r, 3, "the recurrence weight")[2] if hidden_size is None else hidden_size
     # Only ONNX Runtime's plain RNN runs with no hidden units.
     require(hidden >= (0 if gates == 1 else 1), "attribute", "the hidden size must be positive, not {}", hidden)
