@@ -14,13 +14,13 @@ from shapez3.analysis.valid.fixes import padding_multiples, proved_fix
 from shapez3.graph.program import Dim, Variant
 from shapez3.graph.source import InputError
 from shapez3.solver.search import MODERATE, OutOfEffort
-from shapez3.symbolic import Size, Truth, all_of, evaluate, mask_of, symbols_in
+from shapez3.symbolic import Size, Truth, all_of, any_of, evaluate, mask_of, negate, symbols_in
 from shapez3.symbolic.evaluation import parts
 
 _EFFORT = MODERATE // 4
 _ALLOWANCE = 3 * MODERATE
 _MOST_STEPS = 3000
-_LONGEST_CONDITION = 240
+_LONGEST_CONDITION = 160
 
 
 def unpinned(study: Study) -> Study | None:
@@ -43,11 +43,10 @@ def advice_for(study: Study, counterexample: Mapping[str, int], pinned: Sequence
 def _advice(study: Study, counterexample: Mapping[str, int], pinned: Sequence[str]) -> Advice | None:
     valid = valid_set(study, _EFFORT)
     phrase, solver = valid.phrase, study.solver
-    if max(len(phrase.text), len(valid.necessary.text)) > _LONGEST_CONDITION:
-        return None
-    advice = Advice(
-        phrase.text, valid.exact, multiples=padding_multiples(solver, phrase), necessary=valid.necessary.text
-    )
+    necessary = valid.necessary.text if len(valid.necessary.text) <= _LONGEST_CONDITION else "True"
+    advice = Advice(phrase.text, valid.exact, multiples=padding_multiples(solver, phrase), necessary=necessary)
+    if phrase.truth is False:
+        return replace(advice, data=_data_to_blame(study) if valid.exact else ())
     if pinned:
         below, above = (_nearest(study, phrase.truth, counterexample, pinned, way) for way in (-1, 1))
         return replace(advice, below=below, above=above)
@@ -55,7 +54,19 @@ def _advice(study: Study, counterexample: Mapping[str, int], pinned: Sequence[st
     point = solver.smallest(phrase.truth, _EFFORT).point if coupled else None
     is_telling = point is not None and any(point[symbol.name] > symbol.low + 1 for symbol in coupled)
     smallest = {symbol.name: point[symbol.name] for symbol in coupled} if point and is_telling else None
-    return replace(advice, fix=proved_fix(solver, phrase), example=smallest)
+    return replace(advice, fix=proved_fix(study, phrase), example=smallest)
+
+
+def _data_to_blame(study: Study) -> tuple[str, ...]:
+    """What data decides in the failures, if some size fails only for some data."""
+    on_data = {
+        failure: [each.what for each in study.graph.unknowns_in(failure.real) if not each.is_position]
+        for failure in study.failures
+        if failure.certain is not False
+    }
+    whatever = any_of(failure.certain for failure, causes in on_data.items() if not causes)
+    causes = dict.fromkeys(cause for causes in on_data.values() for cause in causes)
+    return () if study.solver.example(negate(whatever), _EFFORT).impossible else tuple(causes)
 
 
 def _released(dim: Dim, declared: Dim) -> Dim:

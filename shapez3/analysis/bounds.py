@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,15 +12,16 @@ from shapez3.analysis.replay import at_point
 from shapez3.analysis.results import BoundsResult, Clause, Extent, Finding
 from shapez3.analysis.shapes import out_of_time
 from shapez3.analysis.study import Study, within_limits
-from shapez3.analysis.valid.condition import ValidSet, valid_set
-from shapez3.analysis.valid.extents import Undecided, example, extent, within
+from shapez3.analysis.valid.condition import ValidSet, independent, valid_set
+from shapez3.analysis.valid.extents import Undecided, example, extent, restricted, within
 from shapez3.analysis.valid.fixes import proved_fix
 from shapez3.analysis.valid.phrases import Phrase
 from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.program import Program
-from shapez3.solver.search import GLANCE, THOROUGH
-from shapez3.symbolic import all_of, negate
+from shapez3.solver.search import GLANCE, MODERATE, THOROUGH
+from shapez3.symbolic import Size, Truth, all_of, mask_of, negate
 from shapez3.symbolic.compiling import PortableTest
+from shapez3.symbolic.logic import conjuncts
 
 _MOST_DOUBTS = 5
 
@@ -46,25 +48,35 @@ def _bounds(study: Study) -> BoundsResult:
         findings=_reasons(study, valid),
         warnings=warnings_of(study),
         domain=study.domain_text,
+        horizon=study.horizon,
         test=PortableTest(truth & graph.domain, {dim.name: (dim.low, dim.high) for dim in graph.dims}),
     )
     if truth is False:
         return result
+    # Groups of dims that nothing links are solved apart: together they would take far more than their sum.
+    groups = independent([*conjuncts(truth), *solver.domain])
     extents: dict[str, Extent] = {}
-    for dim in graph.dims:
+    is_satisfied = all(solver.example(group, 2 * MODERATE).point is not None for group in groups)
+    for dim in graph.dims if is_satisfied else ():
+        own = _linked(groups, graph.sizes[dim.name])
+        part = restricted(solver, own, graph.sizes[dim.name])
         with suppress(Undecided):
-            if (start := example(solver, truth)) is not None:
-                extents[dim.name] = extent(solver, truth, dim, start)
+            if (start := example(part, own)) is not None:
+                extents[dim.name] = extent(part, own, dim, start)
     dims = {dim.name: extents.get(dim.name) or Extent(dim.low, dim.high, dim.step, dim.choices) for dim in graph.dims}
-    box = all_of(within(graph.sizes[name], reach) for name, reach in dims.items())
+    box = [within(graph.sizes[name], reach) for name, reach in dims.items()]
     return replace(
         result,
         dims=dims,
         tight=len(extents) == len(dims),
-        box=solver.example(box & negate(truth)).impossible,
-        clauses=tuple(_imposed(study, clause, valid.phrase, dims) for clause in valid.phrase.clauses),
-        fix=proved_fix(solver, valid.phrase),
+        box=all(solver.example(_linked(box, group) & negate(group)).impossible for group in groups),
+        clauses=tuple(_imposed(study, clause, valid.phrase, dims, groups) for clause in valid.phrase.clauses),
+        fix=proved_fix(study, valid.phrase),
     )
+
+
+def _linked(conditions: Iterable[Truth], value: Size | Truth) -> Truth:
+    return all_of(condition for condition in conditions if mask_of(condition) & mask_of(value))
 
 
 def _reasons(study: Study, valid: ValidSet) -> tuple[Finding, ...]:
@@ -77,15 +89,21 @@ def _reasons(study: Study, valid: ValidSet) -> tuple[Finding, ...]:
     return (Finding("undecided", None, None, message, hint="give the dims upper limits, or pin some with --dim"),)
 
 
-def _imposed(study: Study, clause: Phrase, whole: Phrase, dims: dict[str, Extent]) -> Clause:
+def _imposed(study: Study, clause: Phrase, whole: Phrase, dims: dict[str, Extent], groups: Sequence[Truth]) -> Clause:
     """Blames the first node that fails where only this clause does, at sizes that are not just too small."""
-    broken = negate(clause.truth) & all_of(other.truth for other in whole.clauses if other is not clause)
-    sizes = study.graph.sizes
-    ample = all_of(sizes[name] >= min(reach.min + 64, reach.max or reach.min) for name, reach in dims.items())
-    large = all_of(sizes[name] >= reach.min for name, reach in dims.items())
+    group, sizes = _linked(groups, clause.truth), study.graph.sizes
+    broken = negate(clause.truth) & _linked((other.truth for other in whole.clauses if other is not clause), group)
+    own = {name: reach for name, reach in dims.items() if mask_of(sizes[name]) & mask_of(group)}
+    ample = all_of(sizes[name] >= min(reach.min + 64, reach.max or reach.min) for name, reach in own.items())
+    large = all_of(sizes[name] >= reach.min for name, reach in own.items())
+    solver = restricted(study.solver, group)
+    # The other groups stand at valid sizes, so that no node fails for them.
+    elsewhere = {name: reach.min for name, reach in dims.items()}
+    for other in groups:
+        elsewhere |= study.solver.example(other, 2 * MODERATE).point or {}
     for condition in (broken & ample, broken & large, broken):
-        if (point := study.solver.smallest(condition, 4 * GLANCE).point) is not None:
-            value = at_point(study.graph, point)
+        if (point := solver.smallest(condition, 4 * GLANCE).point) is not None:
+            value = at_point(study.graph, {**elsewhere, **point})
             failing = (each for each in study.failures if value(each.certain) is True)
             doubted = (each for each in study.doubts if value(each.possible) is not False)
             if failure := next(failing, None) or next(doubted, None):

@@ -9,12 +9,11 @@ from dataclasses import replace
 
 from shapez3.analysis.notices import warnings_of
 from shapez3.analysis.provisos import provisos_of
-from shapez3.analysis.refuting import first_failure, further_failures
+from shapez3.analysis.refuting import MOST_FINDINGS, first_failure, further_failures
 from shapez3.analysis.replay import replay
 from shapez3.analysis.results import Audit, CheckResult, Finding
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
 from shapez3.analysis.study import Study, within_limits
-from shapez3.analysis.ties import ties_of
 from shapez3.graph.clock import Clock, OutOfTime
 from shapez3.graph.program import Program
 from shapez3.symbolic.terms import RecordingPool
@@ -45,6 +44,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
             unchecked_indices=tuple(dict.fromkeys(n for case in study.graph.cases for n in case.unchecked_indices)),
             trusted_ops=tuple(dict.fromkeys(op for case in study.graph.cases for op in case.trusted_ops)),
             domain=study.domain_text,
+            horizon=study.horizon,
             nodes=study.node_count,
             audit=audited,
             provisos=provisos_of(study),
@@ -53,14 +53,35 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
         if found or undecided:
             result = replace(result, warnings=warnings_of(study))
         for finding in further_failures(study, found) if found else ():
-            result = replace(result, findings=(*result.findings, finding))
+            if len(result.findings) < MOST_FINDINGS:
+                result = replace(result, findings=(*result.findings, finding))
+            else:
+                result = replace(result, omitted=result.omitted + 1)
         # A spec's author names the dims; an exporter, whose file has no lines, often names one size twice.
         if any(each.location and not each.location.line for each in result.findings):
-            ties = ties_of(study)
-            result = replace(result, ties=ties if any(isinstance(size, str) for size in ties.values()) else {})
-        if result.counterexample and not result.ties:
+            result = _repaired(result, study)
+        if result.counterexample and not result.ties and not result.advice:
             result = _advised(result, study, result.counterexample)
     return replace(result, names=program.names, seconds=time.perf_counter() - start)
+
+
+def _repaired(result: CheckResult, study: Study) -> CheckResult:
+    from shapez3.analysis.repairs import repair_of  # a proof does not pay for loading it
+
+    repair = repair_of(study)
+    is_tied = any(isinstance(size, str) for size in repair.ties.values())
+    if not (is_tied or repair.inputs or (repair.emptied and result.counterexample and not study.program.pinned)):
+        return result
+    result = replace(result, ties=repair.ties if is_tied and not repair.inputs else {})
+    advice = repair.advice()
+    if advice is None or advice.fix is None:
+        return result
+    # Among the sizes as they are declared, the condition holds only together with the ties.
+    clauses = [f"{name} == {size}" for name, size in repair.ties.items()]
+    clauses += [] if advice.condition == "True" else [f"({advice.condition})" if clauses else advice.condition]
+    condition = "False" if repair.inputs else " and ".join(clauses) or "True"
+    is_exact = advice.exact and not repair.ties and not repair.inputs
+    return replace(result, advice=replace(advice, condition=condition, exact=is_exact, necessary="True", example=None))
 
 
 def _advised(result: CheckResult, study: Study, counterexample: Mapping[str, int]) -> CheckResult:

@@ -13,7 +13,8 @@ from shapez3.graph.source import Location
 from shapez3.solver.search import GLANCE, MODERATE, THOROUGH, Answer, smaller_than
 from shapez3.symbolic import Truth, all_of, negate, show, symbols_in
 
-MOST_FINDINGS = 8
+MOST_FINDINGS = 8  # that are shown
+MOST_COUNTED = 50
 _MOST_DOUBTS = 5
 _MOST_OBLIGATIONS = 2000  # with more, only the first finding is looked for
 
@@ -90,7 +91,7 @@ def further_failures(study: Study, first: Finding) -> Iterator[Finding]:
     told = {fault_of(first.node, first.op, first.code, first.location)}
     faults = [fault_of(o.node.name, o.node.op, o.code, o.node.location) for o in (f.obligation for f in study.failures)]
     # A fault that no size mends is passed over once it is told, or it would hide all that come after it.
-    for _ in range(MOST_FINDINGS - 1):
+    for _ in range(MOST_COUNTED - 1):
         new: Truth = False
         passing = [each for each, fault in zip(study.failures, faults) if each.is_static and fault in told]
         for failure, fault in zip(reversed(study.failures), reversed(faults)):

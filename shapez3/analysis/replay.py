@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 
 from shapez3.analysis.failures import Failure
+from shapez3.analysis.frozen import frozen_size
 from shapez3.analysis.lineage import Ancestry, changed_rank, label_of, swapped_axes
 from shapez3.analysis.results import Finding, Operand
 from shapez3.analysis.study import Study
@@ -93,6 +94,7 @@ def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, in
         needs,
         failed.hint
         or (general and general.hint)
+        or frozen_size(case, general)
         or swapped_axes(symbolic or node, failed.code)
         or (changed_rank(study.graph, case) if case else None),
         node.origin(),

@@ -81,6 +81,7 @@ class Fix:
 
     dims: Mapping[str, str]  # new declarations, as a spec writes them
     assume: tuple[str, ...]
+    inputs: Mapping[str, str] = field(default_factory=dict)  # new shapes, where one name stood for sizes that differ
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,7 @@ class Advice:
     multiples: Mapping[str, int] = field(default_factory=dict)  # padding these dims to these multiples would do
     example: Mapping[str, int] | None = None  # the smallest valid sizes, where the condition does not show them
     necessary: str = "True"  # where it is not exact: elsewhere the graph certainly fails
+    data: tuple[str, ...] = ()  # where no size is valid, but only for some data: what that data decides
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +124,8 @@ class CheckResult(Reportable):
     names: Mapping[str, str] = field(default_factory=dict)  # a model's own name for each dim that was given another
     audit: Audit | None = None
     provisos: tuple[str, ...] = ()  # what a proof needs of the data: `ids is in 0..999`
+    horizon: tuple[str, ...] = ()  # the limits in `domain` that were put on open dims: `n <= 2147483647`
+    omitted: int = 0  # further findings that are not listed
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -134,6 +138,7 @@ class ShapesResult(Reportable):
     warnings: tuple[Notice, ...] = ()
     unknowns: Mapping[str, str] = field(default_factory=dict)  # `n?`: what it is, and its range
     names: Mapping[str, str] = field(default_factory=dict)
+    horizon: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +177,7 @@ class BoundsResult(Reportable):
     warnings: tuple[Notice, ...] = ()
     domain: tuple[str, ...] = ()
     test: PortableTest | None = field(default=None, repr=False, compare=False)
+    horizon: tuple[str, ...] = ()
 
     def allows(self, **sizes: int) -> bool:
         """Whether these values of the free dims are allowed, and proved valid."""

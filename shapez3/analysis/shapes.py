@@ -48,7 +48,8 @@ def _shapes(study: Study) -> ShapesResult:
         found, _ = first_failure(study)
         findings = [found] if found else []
     unknowns = {each.symbol.name: described(each) for each in study.graph.unknowns_in(*merger.sizes)}
-    return ShapesResult(study.program.file, tensors, exact, any_valid, tuple(findings), warnings_of(study), unknowns)
+    file, warnings = study.program.file, warnings_of(study)
+    return ShapesResult(file, tensors, exact, any_valid, tuple(findings), warnings, unknowns, horizon=study.horizon)
 
 
 def described(unknown: Unknown) -> str:

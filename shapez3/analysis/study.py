@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from shapez3.analysis.failures import Failure, failures_of
+from shapez3.analysis.horizon import horizon_of
 from shapez3.graph.clock import Clock
 from shapez3.graph.program import Dim, Program
 from shapez3.graph.source import InputError
@@ -17,6 +18,8 @@ from shapez3.solver.knowledge import Facts
 from shapez3.solver.search import MODERATE, THOROUGH, Solver
 from shapez3.symbolic import Pool, Truth, any_of, negate, symbols_in
 from shapez3.symbolic.terms import TooComplexError
+
+_MOST_HORIZONS = 4
 
 
 @contextmanager
@@ -35,16 +38,37 @@ class Study:
         self, program: Program, clock: Clock, at: Mapping[str, int] | None = None, pool: Pool | None = None
     ) -> None:
         self.program, self.clock = program, clock
+        self._trace(program, at, pool)
+        self._own_assumptions = len(self.graph.assumptions)
+        self.open_dims = {dim.name for dim in program.dims if dim.high is None and at is None}
+        # Within one limit sizes simplify, which may show another.
+        for _ in range(_MOST_HORIZONS if self.open_dims else 0):
+            narrowed = horizon_of(program, self.solver, self.failures, self.open_dims)
+            if narrowed is None or self._rules_out_all(narrowed):
+                break
+            program = narrowed
+            self._trace(program, None, pool and type(pool)())
+
+    def _trace(self, program: Program, at: Mapping[str, int] | None, pool: Pool | None) -> None:
         self.graph = empty_graph(program, at, pool)
         read_assumptions(program, self.graph)
-        self.solver = Solver(self.graph, clock)
+        self.solver = Solver(self.graph, self.clock)
         if at is None and self.solver.example(self.graph.domain, THOROUGH // 4).impossible:
             raise self._contradiction()
-        trace(program, self.graph, lambda: Facts(self.solver), clock)
+        trace(program, self.graph, lambda: Facts(self.solver), self.clock)
+        self.failures = failures_of(self.graph)
 
-    @cached_property
-    def failures(self) -> list[Failure]:
-        return failures_of(self.graph)
+    def _rules_out_all(self, program: Program) -> bool:
+        graph = empty_graph(program)
+        read_assumptions(program, graph)
+        return Solver(graph, self.clock).example(graph.domain).point is None
+
+    @property
+    def horizon(self) -> tuple[str, ...]:
+        """The part of the domain that the user did not give: see `shapez3.analysis.horizon`."""
+        cut = (dim for dim in self.graph.dims if dim.name in self.open_dims and dim.high is not None)
+        joint = self.graph.assumptions[self._own_assumptions :]
+        return (*(f"{dim.name} <= {dim.high}" for dim in cut), *(each.text for each in joint))
 
     @cached_property
     def fails(self) -> Truth:
@@ -86,6 +110,17 @@ class Study:
         places = [place for place in (*(each.location for each in clashing), *(dim.location for dim in dims)) if place]
         message = f"no sizes satisfy {' and '.join(texts)}"
         return InputError(message, places[0] if places else None, "loosen or remove one of them", places[1:])
+
+
+def declaration(dim: Dim) -> str:
+    """As a spec declares it."""
+    if dim.low == dim.high:
+        return str(dim.low)
+    if dim.choices:
+        return f"{{in: {list(dim.choices)}}}"
+    if dim.step == 1:
+        return f"{dim.low}..{'' if dim.high is None else dim.high}"
+    return f"{{min: {dim.low}, {'' if dim.high is None else f'max: {dim.high}, '}multiple_of: {dim.step}}}"
 
 
 def describe(dim: Dim) -> str:

@@ -5,12 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from shapez3.analysis.failures import Failure
 from shapez3.analysis.study import Study
 from shapez3.graph.program import Assumption, Program, Variant
 from shapez3.graph.record import Obligation
 from shapez3.graph.source import InputError
 from shapez3.solver.search import GLANCE
-from shapez3.symbolic import Atom, Cond, Expr, Size, Truth, all_of, implies, negate, show, substitute, symbols_in
+from shapez3.symbolic import (
+    Atom,
+    Cond,
+    Expr,
+    Size,
+    Truth,
+    all_of,
+    implies,
+    negate,
+    show,
+    substitute,
+    symbols_in,
+    weight,
+)
 from shapez3.symbolic.evaluation import parts
 
 _MOST_ROUNDS = 6
@@ -48,9 +62,10 @@ class _Tied(Variant):
         super().run(self.completed(sizes))
 
 
-def ties_of(study: Study) -> dict[str, int | str]:
-    """What each dim must equal, over those that stay free, for the graph to be valid other than at sizes of 0 or 1.
+def tied(study: Study) -> tuple[Study, dict[str, int | str]]:
+    """The study with its dims tied, and the ties.
 
+    They say what each dim must equal, over those that stay free, for the graph to be valid at sizes above 1.
     Tying some dims simplifies the sizes after them, which shows more ties, so the graph is traced again.
     """
     program, ties = study.program, list[_Tie]()
@@ -64,17 +79,18 @@ def ties_of(study: Study) -> dict[str, int | str]:
             break
         ties += found
     sizes = _Tied(program, ties).completed(study.graph.sizes)
-    tied = {dim.name: sizes[dim.name] for dim in program.dims if dim.name not in study.graph.sizes}
-    return {name: size if isinstance(size, int) else show(size) for name, size in tied.items()}
+    derived = {dim.name: sizes[dim.name] for dim in program.dims if dim.name not in study.graph.sizes}
+    return study, {name: size if isinstance(size, int) else show(size) for name, size in derived.items()}
 
 
 def _new_ties(study: Study) -> Iterator[_Tie]:
     solved: dict[Atom, Size] = {}
-    for obligation in (failure.obligation for failure in study.failures):
-        for difference in _equations(study, obligation):
+    for failure in study.failures:
+        needed = ((each, _is_needed) for each in _equations(study, failure.obligation))
+        for difference, is_wanted in (*needed, *((each, _is_enough) for each in _totals(study, failure))):
             rest = substitute(difference, solved)
             symbol = _dependent(rest) if isinstance(rest, Expr) else None
-            if symbol is None or not _is_needed(study, obligation, difference == 0):
+            if symbol is None or not is_wanted(study, failure, difference == 0):
                 continue
             value = symbol.expr - rest * _factors(rest)[symbol]
             solved = {other: substitute(size, {symbol: value}) for other, size in solved.items()} | {symbol: value}
@@ -86,12 +102,24 @@ def _equations(study: Study, obligation: Obligation) -> Iterator[Expr]:
     """The sums of dims that an obligation compares with 0."""
     if isinstance(obligation.holds, Cond) and obligation.holds.weight <= _HEAVIEST:
         for term in parts([obligation.holds]):
-            if isinstance(term, Cond) and term.op in ("eq", "ne"):
-                size = term.args[0]
-                if all(len(monomial) == 1 for monomial, _ in size.terms) and all(
-                    map(study.solver.is_dim, size.atoms())
-                ):
-                    yield size
+            if isinstance(term, Cond) and term.op in ("eq", "ne") and _is_sum_of_dims(study, term.args[0]):
+                yield term.args[0]
+
+
+def _totals(study: Study, failure: Failure) -> Iterator[Expr]:
+    """Each `total - past - seq` that a failure turns on. A longer mask may do too, but the equal one is meant."""
+    for term in parts([failure.certain]) if weight(failure.certain) <= _HEAVIEST else ():
+        size: Size = 0
+        if isinstance(term, Cond) and term.op in ("eq", "ne", "ge"):
+            size = term.args[0] - term.args[0].constant
+        elif isinstance(term, Atom) and term.op in ("min", "max"):
+            size = term.args[0] - term.args[1]
+        if isinstance(size, Expr) and not size.constant and len(size.terms) > 2 and _is_sum_of_dims(study, size):
+            yield size
+
+
+def _is_sum_of_dims(study: Study, size: Expr) -> bool:
+    return all(len(monomial) == 1 for monomial, _ in size.terms) and all(map(study.solver.is_dim, size.atoms()))
 
 
 def _factors(size: Size) -> dict[Atom, int]:
@@ -111,8 +139,15 @@ def _dependent(difference: Expr) -> Atom | None:
     return max(sums, key=lambda symbol: (isinstance(symbol.high, float), symbol.serial), default=None)
 
 
-def _is_needed(study: Study, obligation: Obligation, tie: Truth) -> bool:
+def _is_enough(study: Study, failure: Failure, tie: Truth) -> bool:
+    """Whether the node can fail, but not with the tie."""
+    can_fail = study.solver.example(failure.certain, GLANCE).point is not None
+    return can_fail and study.solver.example(failure.certain & tie, GLANCE).impossible
+
+
+def _is_needed(study: Study, failure: Failure, tie: Truth) -> bool:
     """Whether the node passes only with the tie, but for sizes that broadcast. Data may take any branch."""
+    obligation = failure.obligation
     passes = implies(bool(study.graph.unknowns_in(obligation.guard)) or obligation.guard, obligation.holds)
     large = all_of(
         symbol.expr >= 2 for symbol in symbols_in(passes) if study.solver.is_dim(symbol) and symbol.high >= 2

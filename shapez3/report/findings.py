@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from shapez3.analysis.results import Advice, Finding, Lineage, Operand, Step
 from shapez3.graph.source import Location, Notice
-from shapez3.report.advice import advice_hint, advice_notes
+from shapez3.report.advice import advice_hint, advice_notes, next_step
 from shapez3.report.diagnostic import Diagnostic
 from shapez3.report.lines import Line, Span, Style, aligned
 from shapez3.report.words import MOST_LISTED, bracketed, more, sizes_text
@@ -21,13 +21,16 @@ def diagnostics(
     warnings: Sequence[Notice],
     minimal: bool = False,
     advice: Advice | None = None,
+    ties: Mapping[str, int | str] | None = None,
 ) -> Iterator[Line]:
     """The advice covers all the findings, so it stands with the last, next to the verdict."""
     shown = [_finding(each, file, smallest=minimal and n == 0) for n, each in enumerate(findings)]
-    if advice and shown:
-        last = shown.pop()
-        hints = filter(None, (last.hint, advice_hint(advice, file)))
-        shown.append(replace(last, notes=[*last.notes, *advice_notes(advice)], hint="\n\n".join(hints)))
+    if shown:
+        last, hint = shown.pop(), advice_hint(advice, ties or {}, file)
+        if findings[-1].counterexample is not None and not (hint or any(each.hint for each in findings)):
+            hint = next_step(findings[-1], advice)
+        notes = [*last.notes, *(advice_notes(advice) if advice else ())]
+        shown.append(replace(last, notes=notes, hint="\n\n".join(filter(None, (last.hint, hint)))))
     for diagnostic in (*(_warning(each, file) for each in warnings), *shown):
         yield from diagnostic.lines()
         yield []

@@ -48,6 +48,8 @@ def _check(result: CheckResult) -> Record:
         "trusted_ops": result.trusted_ops,
         "outputs": _tensors(result.outputs),
         "domain": result.domain,
+        "horizon": result.horizon,
+        "omitted": result.omitted,
         "nodes": result.nodes,
         "seconds": round(result.seconds, 4),
         "advice": result.advice and asdict(result.advice),
@@ -66,6 +68,7 @@ def _shapes(result: ShapesResult) -> Record:
         "any_valid": result.any_valid,
         "unknowns": dict(result.unknowns),
         "names": dict(result.names),
+        "horizon": result.horizon,
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],
     }
@@ -87,6 +90,7 @@ def _bounds(result: BoundsResult) -> Record:
             for each in result.clauses
         ],
         "fix": result.fix and asdict(result.fix),
+        "horizon": result.horizon,
         "domain": result.domain,
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import singledispatch
 from textwrap import shorten
 
+from shapez3.analysis.refuting import MOST_COUNTED
 from shapez3.analysis.results import (
     Audit,
     BoundsResult,
@@ -18,7 +19,7 @@ from shapez3.analysis.results import (
     TensorShape,
 )
 from shapez3.graph.source import Location
-from shapez3.report.advice import fix_lines, tie_lines
+from shapez3.report.advice import fix_lines
 from shapez3.report.costs import cost_lines
 from shapez3.report.diagnostic import Diagnostic
 from shapez3.report.findings import diagnostics
@@ -40,11 +41,14 @@ def as_lines(result: object) -> Iterator[Line]:
 
 @as_lines.register
 def _check(result: CheckResult) -> Iterator[Line]:
-    yield from diagnostics(result.file, result.findings, result.warnings, result.minimal, result.advice)
-    yield from tie_lines(result.ties, result.file)
+    yield from diagnostics(result.file, result.findings, result.warnings, result.minimal, result.advice, result.ties)
+    if result.omitted:
+        least = "at least " * (len(result.findings) + result.omitted >= MOST_COUNTED)
+        yield [Span(f"and {least}{counted(result.omitted, 'more finding')}: mend those above to see them")]
+        yield []
     verdict = Span(result.verdict, _VERDICT_STYLES[result.verdict])
     counts = [
-        *([counted(len(result.findings), "finding")] if result.findings else []),
+        *([counted(len(result.findings) + result.omitted, "finding")] if result.findings else []),
         *([counted(len(result.warnings), "warning")] if result.warnings else []),
         *([counted(result.nodes, "node")] if result.nodes else []),
         f"{result.seconds:.2f} s",
@@ -57,6 +61,7 @@ def _check(result: CheckResult) -> Iterator[Line]:
         yield from sections(
             {
                 "for all": [[Span(each)] for each in result.domain],
+                "up to": _horizon(result.horizon),
                 "outputs": shortened(list(_tensor_table(result.outputs))),
                 "provided": shortened([[Span(f"that {each}")] for each in result.provisos]),
                 "unchecked": _unchecked(result.unchecked_indices),
@@ -66,6 +71,11 @@ def _check(result: CheckResult) -> Iterator[Line]:
 
     if result.audit:
         yield from sections({"audit": _audit(result.audit)})
+
+
+def _horizon(limits: Sequence[str]) -> list[Line]:
+    why = "past that, integers may overflow or floats round, and nothing is proved; a range of your own is never cut"
+    return [*shortened([[Span(limit, Style.STRONG)] for limit in limits]), [Span(why, Style.FAINT)]] if limits else []
 
 
 def _audit(audit: Audit) -> list[Line]:
@@ -84,6 +94,7 @@ def _smt(result: SmtResult) -> Iterator[Line]:
 def _shapes(result: ShapesResult) -> Iterator[Line]:
     yield from _tensor_table(result.tensors)
     yield from glossary(result.unknowns)
+    yield from sections({"up to": _horizon(result.horizon)})
     if result.tensors and (result.findings or result.warnings):
         yield []
     yield from diagnostics(result.file, result.findings, result.warnings)
@@ -117,6 +128,7 @@ def _bounds(result: BoundsResult) -> Iterator[Line]:
                 "sizes": ranges,
                 "because": list(aligned([_clause(each) for each in result.clauses])),
                 "among": [[Span(", ".join(result.domain))]] if result.clauses else [],
+                "up to": _horizon(result.horizon),
                 "declare": [[Span(line)] for line in fix_lines(result.fix, result.file)] if result.fix else [],
             }
         )
@@ -167,5 +179,5 @@ def _tensor_table(tensors: Mapping[str, TensorShape]) -> Iterator[Line]:
 def _unchecked(nodes: Sequence[str]) -> list[Line]:
     if not nodes:
         return []
-    advice = Span("these indices come from input data; give the input `values: LOW..HIGH` to prove them", Style.FAINT)
+    advice = Span("these need input data to be in range; give the input `values: LOW..HIGH` to prove them", Style.FAINT)
     return [*shortened([[Span(node, Style.STRONG)] for node in nodes]), [advice]]

@@ -12,6 +12,7 @@ from shapez3.symbolic.terms import Atom, Cond, Expr, Size, Truth
 # An expression that shares its parts can be exponentially long in print.
 HEAVIEST = 2000
 _DEEPEST = 80
+_LONG_SUM = 3  # terms
 
 _CHOICE, _OR, _AND, _COMPARISON, _SUM, _QUOTIENT, _PRODUCT, _NAME = range(8)
 Text = tuple[str, int]  # and how tightly it binds
@@ -59,7 +60,15 @@ def _size(size: Size) -> Text:
         g = content(size)
         rest = _size(divided(size, factor, g))
         return _scaled(g, [*_factors(size, factor), rest])
-    return _sum(*_summands(size))
+    return _factored(size) or _sum(*_summands(size))
+
+
+def _factored(size: Expr) -> Text | None:
+    """A long sum with its common factor taken out, as a detector's anchors: `9 * (a * b + c * d + e * f)`."""
+    k = content(size)
+    if k == 1 or len(size.terms) < _LONG_SUM or _as_product(size):
+        return None
+    return _scaled(k, [_size(divided(size, (), k))])
 
 
 def _summands(size: Size) -> tuple[list[tuple[int, list[Text]]], int]:

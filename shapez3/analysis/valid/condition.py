@@ -48,14 +48,14 @@ def valid_set(study: Study, effort: int) -> ValidSet:
     solver = study.solver
     may_fail = any_of(_for_some_data(study.graph, doubt.possible) for doubt in study.doubts)
     needed = conjuncts(negate(study.fails | may_fail))
-    described = [_described(solver, group, effort) for group in _independent(needed)]
+    described = [_described(solver, group, effort) for group in independent(needed)]
     phrase = _evaluable(solver, conjoin(each.phrase for each in described))
     exact = not study.doubts and all(each.exact for each in described)
     if solver.example(phrase.truth, effort).impossible:
         phrase, exact = NEVER, solver.example(negate(study.fails), effort).impossible
     if exact or not study.doubts:
         return ValidSet(phrase, exact)
-    certain = [_described(solver, group, effort) for group in _independent(conjuncts(negate(study.fails)))]
+    certain = [_described(solver, group, effort) for group in independent(conjuncts(negate(study.fails)))]
     return ValidSet(phrase, False, _evaluable(solver, conjoin(each.phrase for each in certain if each.exact)))
 
 
@@ -65,7 +65,7 @@ def _evaluable(solver: Solver, phrase: Phrase) -> Phrase:
 
 def short_form(study: Study, effort: int) -> Truth:
     """Where the graph is not certain to fail, in as few terms as can be proved."""
-    groups = _independent(conjuncts(negate(study.fails)))
+    groups = independent(conjuncts(negate(study.fails)))
     described = [_described(study.solver, group, effort) for group in groups]
     return all_of(each.phrase.truth if each.exact else group for group, each in zip(groups, described))
 
@@ -85,7 +85,7 @@ def _for_some_data(graph: Graph, condition: Truth) -> Truth:
     return _for_some_data(graph, rest + slope * (end if newest.low is None else maximum(end, newest.low)) >= 0)
 
 
-def _independent(conditions: Iterable[Truth]) -> list[Truth]:
+def independent(conditions: Iterable[Truth]) -> list[Truth]:
     """The conditions, joined into groups that share no dim, in the order of the dims."""
     groups: dict[int, list[Truth]] = {}
     for condition in conditions:
@@ -114,7 +114,7 @@ def _described(solver: Solver, condition: Truth, effort: int) -> ValidSet:
     learner = Learner(solver, condition, [each for words in own_words if words for each in words.clauses], effort)
     if words := learner.learn(valid):
         return ValidSet(_guarded(solver, words), True)
-    if len(groups := _independent(_without_implied(solver, condition))) > 1:
+    if len(groups := independent(_without_implied(solver, condition))) > 1:
         described = [_described(solver, group, effort) for group in groups]
         return ValidSet(conjoin(each.phrase for each in described), all(each.exact for each in described))
     return _as_it_stands(solver, all_of(groups), learner.sufficient or _grown(solver, condition, valid))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from math import gcd
 
 from shapez3.analysis.results import Extent
-from shapez3.graph.program import Dim
+from shapez3.graph.program import Assumption, Dim
 from shapez3.solver.search import MODERATE, Solver
 from shapez3.symbolic import (
     INFINITY,
@@ -17,6 +18,7 @@ from shapez3.symbolic import (
     all_of,
     bounds,
     evaluate,
+    mask_of,
     negate,
     one_of,
     substitute,
@@ -32,6 +34,24 @@ _MOST_LISTED = 8
 
 class Undecided(Exception):
     """The solver left a question open."""
+
+
+def restricted(solver: Solver, *values: Size | Truth) -> Solver:
+    """A solver for only the dims of these values, and those that assumptions link to them."""
+    graph, mask = solver.graph, 0
+    linked = [*values]
+    while linked:
+        for each in linked:
+            mask |= mask_of(each)
+        linked = [part for part in solver.domain if mask_of(part) & mask and mask_of(part) & ~mask]
+    dims = [dim for dim in graph.dims if not mask_of(graph.sizes[dim.name]) & ~mask]
+    if len(dims) == len(graph.dims):
+        return solver
+    assumed = [Assumption(part, "") for part in solver.domain if mask_of(part) & mask]
+    sizes = {dim.name: graph.sizes[dim.name] for dim in dims}
+    part = Solver(replace(graph, dims=dims, sizes=sizes, assumptions=assumed), solver.clock)
+    part.z3, part.spend = solver.z3, solver.spend  # type: ignore[method-assign]
+    return part
 
 
 def example(solver: Solver, condition: Truth) -> Point | None:

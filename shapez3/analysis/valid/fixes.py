@@ -5,29 +5,31 @@ from __future__ import annotations
 from contextlib import suppress
 
 from shapez3.analysis.evaluable import evaluable
-from shapez3.analysis.results import Extent, Fix
-from shapez3.analysis.valid.extents import Undecided, example, extent, within
+from shapez3.analysis.results import Fix
+from shapez3.analysis.study import Study, declaration
+from shapez3.analysis.valid.extents import Undecided, example, extent, restricted, within
 from shapez3.analysis.valid.phrases import Phrase
 from shapez3.graph.program import Dim
 from shapez3.solver.search import GLANCE, Solver
-from shapez3.symbolic import Expr, Truth, all_of, mask_of, negate, one_of, symbols_in
+from shapez3.symbolic import Expr, Truth, all_of, bounds, mask_of, negate, one_of, symbols_in
 from shapez3.symbolic.refitting import cycle
 
-_LONGEST_ASSUMPTION = 200
+_LONGEST_ASSUMPTION = 170
 _LONGEST_CYCLE = 2**16
 
 
-def proved_fix(solver: Solver, valid: Phrase) -> Fix | None:
+def proved_fix(study: Study, valid: Phrase) -> Fix | None:
     """A declaration for each dim whose own clauses one can express, and an assumption for each other clause."""
     if isinstance(valid.truth, bool):
         return None
+    solver = study.solver
     dims: dict[str, str] = {}
     left = list(valid.clauses)
     declared: Truth = True
     for dim in solver.graph.dims:
         size = solver.graph.sizes[dim.name]
         own = [clause for clause in left if isinstance(size, Expr) and mask_of(clause.truth) == size.mask]
-        if own and (found := _declaration(solver, all_of(clause.truth for clause in own), dim)):
+        if own and (found := _declaration(study, all_of(clause.truth for clause in own), dim)):
             dims[dim.name], declared = found[0], declared & found[1]
             left = [clause for clause in left if clause not in own]
     # A new declaration replaces the old one, so it is not enough to prove this within the old domain.
@@ -39,8 +41,9 @@ def proved_fix(solver: Solver, valid: Phrase) -> Fix | None:
     return Fix(dims, tuple(evaluable(clause.text, clause.truth, solver, narrowed) for clause in left))
 
 
-def _declaration(solver: Solver, condition: Truth, dim: Dim) -> tuple[str, Truth] | None:
+def _declaration(study: Study, condition: Truth, dim: Dim) -> tuple[str, Truth] | None:
     """One that allows exactly the values of the old one that satisfy the condition."""
+    solver = restricted(study.solver, condition)
     size = solver.graph.sizes[dim.name]
     with suppress(Undecided):
         if (start := example(solver, condition)) is None:
@@ -48,16 +51,14 @@ def _declaration(solver: Solver, condition: Truth, dim: Dim) -> tuple[str, Truth
         reach = extent(solver, condition, dim, start)
         is_series = not dim.choices and solver.example(within(size, reach) & negate(condition)).impossible
         if is_series and reach.min % reach.step == 0 and reach.min != reach.max:
-            return _series(reach), within(size, reach)
+            # A dim that reaches the horizon stays open, and is given the horizon again when it is checked.
+            is_open = dim.name in study.open_dims and (reach.max is None or reach.max + reach.step > bounds(size)[1])
+            return declaration(Dim(dim.name, reach.min, None if is_open else reach.max, reach.step)), within(
+                size, reach
+            )
         if reach.values:
-            return f"{{in: {list(reach.values)}}}" if reach.values[1:] else str(reach.min), one_of(size, reach.values)
+            return declaration(Dim(dim.name, reach.min, reach.max, 1, reach.values)), one_of(size, reach.values)
     return None
-
-
-def _series(reach: Extent) -> str:
-    if reach.step == 1:
-        return f"{reach.min}..{'' if reach.max is None else reach.max}"
-    return f"{{min: {reach.min}, {'' if reach.max is None else f'max: {reach.max}, '}multiple_of: {reach.step}}}"
 
 
 def padding_multiples(solver: Solver, valid: Phrase) -> dict[str, int]:

@@ -15,6 +15,7 @@ Marks = Mapping[int, bool]  # whether each sampled value is in the set, in ascen
 _MOST_RUNS = 24
 _MOST_RUNS_IN_A_PERIOD = 64
 _LONGEST_LISTED_RUN = 2
+_LONGEST_PERIOD = 2**17
 
 
 class _Subject(NamedTuple):
@@ -116,6 +117,7 @@ def _likely_periods(marks: Marks, cycle: int) -> set[tuple[int, int]]:
         periods = [starts[anchor] - start for start in starts[max(0, anchor - _MOST_RUNS_IN_A_PERIOD) : anchor][::-1]]
         # Any two runs fit some period, which would mislead unless the graph has it.
         periods = [period for period in periods if cycle % period == 0 or starts[0] + 3 * period <= starts[-1]]
+        periods = [period for period in periods if period <= _LONGEST_PERIOD]
         found |= {(period, starts[anchor]) for period in (*periods[:1], *sorted(periods, key=misfits)[:2])}
     return found
 

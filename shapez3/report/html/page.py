@@ -39,7 +39,9 @@ def page_of(portrait: Portrait) -> str:
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         headline=_headline(check),
-        findings=list(diagnostics(check.file, check.findings, check.warnings, check.minimal, check.advice))[:-1],
+        findings=list(diagnostics(check.file, check.findings, check.warnings, check.minimal, check.advice, check.ties))[
+            :-1
+        ],
         layouts=[layout_of(view) for view in portrait.drawing.views] if portrait.drawing else [],
         line_height=LINE,
         map_image=sizes and map_image(sizes),

@@ -1,0 +1,127 @@
+"""The sizes that work for a model whose exporter named its dims: tied, told apart, and with an empty cache."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Protocol, runtime_checkable
+
+from shapez3.analysis.advice import advice_for
+from shapez3.analysis.results import Advice, Fix
+from shapez3.analysis.study import Study
+from shapez3.analysis.ties import tied
+from shapez3.graph.program import Program, Variant
+from shapez3.graph.source import InputError
+from shapez3.graph.tensor import Shape
+from shapez3.solver.search import GLANCE
+from shapez3.symbolic import Expr, Size, all_of, negate, same, show, symbols_in
+
+_MOST_SPLITS = 8
+
+
+@runtime_checkable
+class Reshapable(Protocol):
+    def reshaped(self, shapes: Mapping[str, str]) -> Program:
+        """The same program, with these shapes for some of its inputs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    study: Study  # of the program with the changes below
+    ties: Mapping[str, int | str]
+    inputs: Mapping[str, list[str]] = field(default_factory=dict)  # new shapes, where one name stood for two sizes
+    emptied: tuple[str, ...] = ()  # dims that now start at 0
+
+    def advice(self) -> Advice | None:
+        """Its `fix` has these changes too. Its condition is among the sizes that they leave."""
+        advice = advice_for(self.study, {}, ())
+        if advice is None or (advice.fix is None and advice.condition != "True"):
+            return advice
+        own = advice.fix or Fix({}, ())
+        dims = {name: str(size) for name, size in self.ties.items()} | dict.fromkeys(self.emptied, "0..")
+        dims |= own.dims
+        dims = {name: sizes for name, sizes in dims.items() if name not in self.emptied or sizes != "1.."}
+        shapes = {name: f"[{', '.join(sizes)}]" for name, sizes in self.inputs.items()}
+        return replace(advice, fix=Fix(dims, own.assume, shapes))
+
+
+def repair_of(study: Study) -> Repair:
+    best = Repair(*tied(study))
+    for split in islice(_splits(study, best), _MOST_SPLITS):
+        best = split if _freedom(split) > _freedom(best) else best
+    return _with_empty_caches(best)
+
+
+def _freedom(repair: Repair) -> int:
+    """How many dims stay free; -1 if the graph fails at all sizes but those that broadcast."""
+    study = repair.study
+    symbols = symbols_in(*study.graph.sizes.values())
+    large = all_of(symbol.expr >= 2 for symbol in symbols if symbol.high >= 2)
+    return -1 if study.solver.example(negate(study.fails) & large, GLANCE).impossible else len(symbols)
+
+
+def _input_shapes(study: Study) -> dict[str, Shape]:
+    return {node.name: node.outputs[0].shape for node in study.graph.cases[0].nodes if node.op == "input"}
+
+
+def _splits(study: Study, unsplit: Repair) -> Iterator[Repair]:
+    """Each gives one axis a dim of its own, in all the inputs whose names differ only in their numbers."""
+    program = study.program
+    if not isinstance(program, Reshapable) or any(failure.is_static for failure in study.failures):
+        return
+    is_hopeless = _freedom(unsplit) < 0
+    suspects = {dim.name for dim in program.dims if is_hopeless or isinstance(unsplit.ties.get(dim.name), int)}
+    shapes = {name: list(map(show, shape)) for name, shape in _input_shapes(study).items()}
+    groups: dict[tuple[str, int, str], list[str]] = {}
+    for name, sizes in shapes.items():
+        for axis, size in enumerate(sizes):
+            if size in suspects:
+                groups.setdefault((re.sub(r"\d+", "", name), axis, size), []).append(name)
+    uses = Counter(dim for _, _, dim in groups)
+    # The first axis of a name is the likeliest to be what it says, and a batch seldom differs.
+    for (_, axis, dim), names in sorted(groups.items(), key=lambda group: group[0][1] > 0)[::-1]:
+        if uses[dim] > 1:
+            fresh = next(
+                name for n in range(2, len(program.dims) + 3) if (name := f"{dim}_{n}") not in study.graph.sizes
+            )
+            inputs = {name: [*shapes[name][:axis], fresh, *shapes[name][axis + 1 :]] for name in names}
+            with suppress(InputError):
+                apart = program.reshaped({name: f"[{', '.join(sizes)}]" for name, sizes in inputs.items()})
+                yield Repair(*tied(Study(apart, study.clock)), inputs)
+
+
+def _with_empty_caches(repair: Repair) -> Repair:
+    """A decoder's first call has no past, which the default range of a dim leaves out."""
+    study = repair.study
+    defaults = {dim.name for dim in study.program.dims if dim.low == 1 and dim.location and not dim.location.text}
+    names = tuple(name for name in cache_lengths(study) if name in defaults)
+    if not names or _freedom(repair) < 0:
+        return repair
+    dims = [replace(dim, low=0) if dim.name in names else dim for dim in study.program.dims]
+    widened = Study(Variant(study.program, dims), study.clock)
+    doubtless = all_of(negate(doubt.possible) for doubt in widened.doubts if doubt.obligation.reason)
+    first_call = all_of(widened.graph.sizes[name] == 0 for name in names) & negate(widened.fails) & doubtless
+    is_possible = widened.solver.example(first_call, GLANCE).point is not None
+    return replace(repair, study=widened, emptied=names) if is_possible else repair
+
+
+def cache_lengths(study: Study) -> list[str]:
+    """Of two dims whose sum is a size, the one that fewer tensors have alone: a cache is only appended to."""
+    nodes = study.graph.cases[0].nodes
+    uses: Counter[Size] = Counter(size for node in nodes for tensor in node.outputs for size in tensor.shape)
+    operands = [size for node in nodes for tensor in node.inputs for size in tensor.shape if isinstance(size, Expr)]
+    first_uses = {size: n for n, size in enumerate(dict.fromkeys(operands))}
+    names: dict[str, None] = {}
+    for size in uses:
+        pair = symbols_in(size)
+        if len(pair) == 2 and all(map(study.solver.is_dim, pair)) and same(size, pair[0].expr + pair[1].expr):
+            per_input = {
+                symbol: uses[symbol.expr] / max(1, sum(symbol.expr in set(s) for s in _input_shapes(study).values()))
+                for symbol in pair
+            }
+            names[min(pair, key=lambda each: (per_input[each], first_uses.get(each.expr, 0))).name] = None
+    return list(names)
