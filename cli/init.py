@@ -12,7 +12,6 @@ from .status import Status
 
 if TYPE_CHECKING:
     from shapez3.graph.program import Overrides
-    from shapez3.spec.contract import Contract
 
 EXAMPLES = """\b
 Examples:
@@ -54,6 +53,7 @@ def init(
 
 
 def _give_contract(model: str, overrides: "Overrides", timeout: float | None, output: str | None, force: bool) -> None:
+    from shapez3.initial import initial_contract
     from shapez3.spec.contract import bare_model
     from shapez3.writing import CONTRACT, Destination
 
@@ -61,10 +61,10 @@ def _give_contract(model: str, overrides: "Overrides", timeout: float | None, ou
 
     contract = bare_model(model, overrides)
     if output is None:
-        return write_text(_text(contract, model, timeout))
+        return write_text(initial_contract(contract, model, overrides, timeout))
     destination = Destination(output, CONTRACT, contract.files_read, force)
     path = model if destination.is_stream else _seen_from(destination.path.parent, Path(model))
-    destination.write(f"{_text(contract, path, timeout)}\n".encode())
+    destination.write(f"{initial_contract(contract, path, overrides, timeout)}\n".encode())
     if not destination.is_stream:
         Printer(Format.TEXT).mention(f"wrote {output}")
 
@@ -75,15 +75,3 @@ def _seen_from(folder: Path, model: Path) -> str:
     with suppress(ValueError):  # on Windows, no relative path leads to another drive
         path = Path(os.path.relpath(path, folder.resolve()))
     return path.as_posix()
-
-
-def _text(contract: "Contract", path: str, timeout: float | None) -> str:
-    from shapez3.analysis.study import Study
-    from shapez3.analysis.ties import ties_of
-    from shapez3.graph.clock import Clock, OutOfTime
-    from shapez3.spec.template import first_contract
-
-    contract.model.file = path
-    with suppress(OutOfTime):
-        return first_contract(contract, ties_of(Study(contract, Clock(timeout or 30))))
-    return first_contract(contract, {}) + "\n\n# There was no time to look for dims that must be tied."

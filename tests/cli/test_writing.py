@@ -107,3 +107,4 @@ def test_init_names_the_model_from_where_the_contract_is(target):
     assert write("init", target, "--dim", "H=2..9") == 0
     result = json.loads(invoke("check", target, "--format", "json").stdout)
     assert result["verdict"] == "proved"
+    assert "H in 2..9" in result["domain"]
