@@ -17,6 +17,11 @@ from shapez3.onnx.own_ops import qualified
 from shapez3.onnx.signatures import ELEMENT_CODES, ELEMENT_TYPES, TABLE
 
 DOMAINS = ("", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc")
+# ONNX Runtime limits their versions, and writes them into the files that it saves.
+OTHER_DOMAINS = (
+    "ai.onnx.preview", "ai.onnx.preview.training", "ai.onnx.training",
+    "com.microsoft.experimental", "com.ms.internal.nhwc", "org.pytorch.aten",
+)  # fmt: skip
 UNBOUNDED = 2**31 - 1
 LABELS = {onnx.TensorProto.DataType.Name(code).lower(): label for code, label in ELEMENT_TYPES.items()}
 OPTIONS = ("single", "optional", "variadic")
@@ -123,6 +128,7 @@ def expansions(domain, op_type, signature, opsets, labels):
 def newest_loaded(domain):
     node, version = helper.make_node("Identity", ["x"], ["y"]), 1
     while not load_error([node], {"x": "f32"}, ["y"], {domain: version + 1}):
+        assert version < 100, f"nothing limits `{domain}`"
         version += 1
     return version
 
@@ -149,9 +155,9 @@ def operators(newest):
         if key in runtime:
             signature["takes_any_attribute"] = takes_any_attribute(domain, op_type, signature)
             opsets = range(since, following[2] if following[:2] == key[:2] else newest[domain] + 1)
-            # ONNX publishes its functions' bodies, so only their commonest type is worth a place in the table.
+            # ONNX publishes its functions' bodies, so only their commonest types are worth a place in the table.
             if signature.get("is_function"):
-                signature["expands"] = expansions(domain, op_type, signature, opsets, ["f32"])
+                signature["expands"] = expansions(domain, op_type, signature, opsets, ["f16", "f32"])
             elif key not in spec and signature["kernels"] and signature["inputs"]:
                 signature["expands"] = expansions(domain, op_type, signature, opsets, ["f32", "f64", "bf16"])
         found[qualified(domain, op_type)].append({field: value for field, value in signature.items() if value})
@@ -160,7 +166,7 @@ def operators(newest):
 
 def table():
     onnxruntime.set_default_logger_severity(4)
-    loaded = {domain: newest_loaded(domain) for domain in DOMAINS}
+    loaded = {domain: newest_loaded(domain) for domain in (*DOMAINS, *OTHER_DOMAINS)}
     published = {domain: high for domain, (_, high) in onnx.defs.C.schema_version_map().items() if domain in DOMAINS}
     found, type_sets = operators(loaded), {}
     for signature in (each for versions in found.values() for each in versions):

@@ -54,7 +54,10 @@ def record_fault(name: str, node: Proto, fault: Fault, location: Location) -> No
     with blaming(name, node.op_type, location):
         blamed = current().node
         blamed.origin, blamed.module = partial(origin_of, node), partial(module_of, node)
-        reject(fault.code, "{}", fault.message, hint=fault.hint)
+        if fault.code == "not-followed":
+            doubt(fault.code, fault.message, fault.hint)
+        else:
+            reject(fault.code, "{}", fault.message, hint=fault.hint)
 
 
 def admitted(

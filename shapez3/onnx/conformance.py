@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shapez3.graph.program import Runtime
 from shapez3.onnx.proto import MalformedError, classes
+from shapez3.onnx.runtime import lets_through
 from shapez3.onnx.signatures import (
     Parameter,
     Signature,
@@ -18,6 +19,10 @@ from shapez3.onnx.signatures import (
 )
 
 Types = tuple[str | None, ...]  # "" for a value that is left out, and None for one whose type is not known
+
+
+# The options of parameters whose values cannot be left out.
+_NEEDED = {"input": ("single", "variadic"), "output": ("single",)}
 
 
 class Form(NamedTuple):
@@ -33,6 +38,8 @@ class Form(NamedTuple):
 
 
 class Fault(NamedTuple):
+    """Why a node does not load; or, with the code `not-followed`, why that cannot be told."""
+
     code: str
     message: str
     hint: str | None = None
@@ -86,7 +93,8 @@ def structure_fault(form: Form, signature: Signature) -> Fault | None:
     return None
 
 
-def _flaw(form: Form, signature: Signature) -> str | None:
+def count_flaw(form: Form, signature: Signature) -> str | None:
+    """What is wrong with the number of a node's inputs or outputs, or with those that it leaves out."""
     for what, values, counts, parameters in (
         ("input", form.inputs, signature.input_counts, signature.inputs),
         ("output", form.outputs, signature.output_counts, signature.outputs),
@@ -94,10 +102,19 @@ def _flaw(form: Form, signature: Signature) -> str | None:
         if len(values) not in counts:
             return f"it has {len(values)} {what}{'s' * (len(values) != 1)}, and the op has {_show_counts(counts)}"
         for position, value in enumerate(values):
-            if value == "" and (parameter := parameter_at(parameters, position)).option == "single":
+            if value == "" and (parameter := parameter_at(parameters, position)).option in _NEEDED[what]:
                 return f"its {what} `{parameter.name}` is left out, and is not optional"
-    given = {name: classes().AttributeProto.AttributeType.Name(kind) for name, kind in form.attributes}
-    for name, kind in given.items():
+    return None
+
+
+def _flaw(form: Form, signature: Signature) -> str | None:
+    if flaw := count_flaw(form, signature):
+        return flaw
+    given: dict[str, str] = {}
+    for name, code in form.attributes:
+        if name in given:
+            return f"it has the attribute `{name}` twice"
+        kind = given[name] = classes().AttributeProto.AttributeType.Name(code)
         if kind != signature.attributes.get(name, kind):
             return f"its attribute `{name}` has the type {kind}, not {signature.attributes[name]}"
     return next((f"it has no attribute `{name}`" for name in signature.required if name not in given), None)
@@ -134,6 +151,8 @@ def type_fault(form: Form, signature: Signature) -> Fault | None:
             wanted = f"one of {show_types(allowed)}" if len(allowed) > 1 else show_types(allowed)
             opsets = opsets_where(form, lambda each: _takes_types(form, each))
             hint = f"{form.name} takes that at opset {opsets}" if opsets else None
+            if what == "output" and form.runtime == "onnxruntime":
+                hint = "; ".join(filter(None, (lets_through("runs it if a kernel happens to give that type"), hint)))
             return Fault("dtype", f"the {what} `{parameter.name}` is {label}, but must be {wanted}", hint)
         name, first = bound.setdefault(parameter.variable, (parameter.name, label))
         if first != label and parameter.option != "mixed":

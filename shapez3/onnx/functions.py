@@ -19,9 +19,9 @@ def opsets_of(proto: Proto) -> dict[str, int]:
     return {"" if each.domain == "ai.onnx" else each.domain: each.version for each in proto.opset_import}
 
 
-def body_opsets(function: Proto, outer: Mapping[str, int], runtime: Runtime) -> dict[str, int]:
+def body_opsets(function: Proto, outer: Mapping[str, int], runtime: Runtime) -> Mapping[str, int]:
     """ONNX Runtime moves a body's nodes into the model, where they get the model's opsets."""
-    return {**opsets_of(function), **outer} if runtime == "onnxruntime" else {**outer, **opsets_of(function)}
+    return outer if runtime == "onnxruntime" else {**outer, **opsets_of(function)}
 
 
 def attributes_of(node: Proto, arguments: Mapping[str, Proto] | None) -> dict[str, Proto]:
@@ -37,6 +37,8 @@ def function_for(node: Proto, domain: str, opset: int, functions: Functions, run
     function = functions.get((domain, node.op_type, node.overload))
     if function is None or (domain and runtime == "any"):
         return function
+    if not domain and runtime == "onnxruntime":  # its checker takes only ONNX's own ops there
+        return None
     return None if signature_of(qualified(domain, node.op_type), opset) else function
 
 

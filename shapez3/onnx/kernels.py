@@ -6,19 +6,31 @@ from shapez3.onnx.conformance import Fault, Form, opsets_where, typed_values
 from shapez3.onnx.runtime import ELSEWHERE
 from shapez3.onnx.signatures import Constraints, Signature, parameter_at, show_types, signature_of
 
+# Ops, with the type of their first input, that load and then fail when they are run.
+_FAILING = {("GRU", "f64"), ("LSTM", "f64"), ("AffineGrid", "f16")}
+
+
+def fails_when_run(form: Form) -> bool:
+    return (form.name, *form.inputs[:1]) in _FAILING
+
 
 def has_kernel(form: Form, signature: Signature) -> bool:
     """Whether the node is known to load. One that is not may still do so as the body of its function."""
-    if form.name == "Constant":  # it becomes an initializer
-        return True
+    if fails_when_run(form):
+        return False
     if form.name == "CastLike":  # its function is a Cast
         cast = form._replace(name="Cast", inputs=form.inputs[:1])
         return has_kernel(cast, signature_of(cast.name, cast.opset) or signature)
     if any(_serves(kernel, form, signature) for kernel in signature.kernels):
         return True
-    if form.inputs and form.opset in signature.expands.get(form.inputs[0] or "f32", ()):
+    first = next(iter(form.inputs), None) or "f32"
+    if form.opset in signature.expands.get(first, ()) and {first, "i64", "bool", "", None}.issuperset(form.inputs):
         return True
-    # A node that has a float16 input and no kernel runs in float32, between casts.
+    return not signature.is_function and runs_between_casts(form, signature)
+
+
+def runs_between_casts(form: Form, signature: Signature) -> bool:
+    """A node that has a float16 input, and neither a kernel nor a function, runs in float32."""
     return "f16" in form.inputs and has_kernel(_retyped(form, "f16", "f32"), signature)
 
 

@@ -16,8 +16,9 @@ from shapez3.graph.program import Runtime
 from shapez3.graph.source import InputError, Location
 from shapez3.graph.walk import current
 from shapez3.onnx.conformance import Fault, Form, Types, absence, inferred_outputs, structure_fault, type_fault
+from shapez3.onnx.function_checks import call_fault, function_faults
 from shapez3.onnx.functions import Functions, attributes_of, body_opsets, function_for, runtime_body
-from shapez3.onnx.kernels import has_kernel, missing_kernel
+from shapez3.onnx.kernels import fails_when_run, has_kernel, missing_kernel, runs_between_casts
 from shapez3.onnx.ordering import in_running_order
 from shapez3.onnx.output_types import INFERENCES, UNINFERRED, element_type
 from shapez3.onnx.own_ops import qualified
@@ -41,13 +42,16 @@ def judge(form: Form) -> Judgement | None:
     """None if the table does not cover the node: its op is in no opset, or its opset is newer than the table."""
     if not versions_of(form.name) or form.opset > newest_opsets("any")[form.domain]:
         return None
+    # ONNX Runtime makes an initializer of it. Exporters wrote integer ones long before opset 9 allowed them.
+    if form.name == "Constant":
+        form = form._replace(opset=newest_opsets("onnxruntime")[""])
     signature, fault = signature_of(form.name, form.opset), absence(form)
     if signature is None or (fault := fault or structure_fault(form, signature)):
         return Judgement(fault, form.outputs)
     form = form._replace(outputs=inferred_outputs(form, signature))
     fault = type_fault(form, signature)
-    needs_kernel = form.runtime == "onnxruntime" and form.opset <= newest_opsets(form.runtime)[form.domain]
-    if fault or not needs_kernel or has_kernel(form, signature):
+    is_loaded = form.runtime == "onnxruntime" and form.opset <= newest_opsets(form.runtime)[form.domain]
+    if fault or not is_loaded or form.name == "Constant" or has_kernel(form, signature):
         return Judgement(fault, form.outputs, True)
     return Judgement(missing_kernel(form, signature), form.outputs, True, signature.is_function)
 
@@ -87,7 +91,13 @@ class Loader:
         infos = (*self.graph.value_info, *self.graph.output) if self.graph else ()
         return {each.name: label for each in infos if (label := type_of(each.type))}
 
-    def load_graph(self, graph: Proto, types: TypeScope) -> Types:
+    def load_model(self, graph: Proto, types: TypeScope) -> None:
+        for function in self.functions.values() if self.runtime == "onnxruntime" else ():
+            for node, fault in function_faults(function):
+                self.loaded.faults.setdefault(f"{function.name}/{name_of(node)}", (node, fault))
+        self._load_graph(graph, types)
+
+    def _load_graph(self, graph: Proto, types: TypeScope) -> Types:
         """Check a graph whose inputs are in the scope already, and give its outputs' types."""
         given = {each.name for each in graph.input if each.name in types}
         for each in (*graph.initializer, *(each.values for each in graph.sparse_initializer)):
@@ -123,6 +133,8 @@ class Loader:
             return self._call(function, node, inputs)
         attributes = attributes_of(node, self.arguments)
         kinds = tuple([(key, each.type) for key, each in attributes.items()]) if attributes else ()
+        if kinds and self.arguments is None and len(kinds) < len(node.attribute):
+            kinds = tuple((each.name, each.type) for each in node.attribute)
         outputs: Types = tuple([None if each else "" for each in output_names])
         form = Form(domain, name, opset, inputs, outputs, kinds, self.runtime)
         judgement = judge(form)
@@ -164,7 +176,7 @@ class Loader:
         if len(graph.input) != len(inputs):
             raise MalformedError(f"its subgraph takes {len(graph.input)} inputs, and is given {len(inputs)}")
         own = {each.name: label or type_of(each.type) for each, label in zip(graph.input, inputs)}
-        results = self.load_graph(graph, ChainMap(own, outer))
+        results = self._load_graph(graph, ChainMap(own, outer))
         for info in (*graph.input, *graph.value_info, *graph.output):
             if (said := type_of(info.type)) and (label := own.get(info.name)) and said != label:
                 message = f"its subgraph declares `{info.name}` as {said}, but that is {label}"
@@ -175,6 +187,8 @@ class Loader:
         for what, given, most in (("input", inputs, function.input), ("output", node.output, function.output)):
             if len(given) > len(most):
                 raise MalformedError(f"it has {len(given)} {what}s, and the function has {len(most)}")
+        if self.runtime == "onnxruntime" and (fault := call_fault(function, node)):
+            self._refuse(node, fault)
         inner = replace(
             self,
             opsets=body_opsets(function, self.opsets, self.runtime),
@@ -191,11 +205,18 @@ class Loader:
         """The node's fault, unless that is a missing kernel and ONNX Runtime can run the op's function instead."""
         if not judgement.may_expand or judgement.fault is None:
             return judgement.fault
-        if None in form.inputs:
+        signature = signature_of(form.name, form.opset)
+        if None in form.inputs or signature is None:
             return None
-        body = runtime_body(node, attributes_of(node, self.arguments), form.opset, form.inputs)
-        if body is None:
+        if fails_when_run(form):
             return judgement.fault
+        body = runtime_body(node, attributes_of(node, self.arguments), form.opset, form.inputs)
+        if body is None and not signature.kernels and not signature.expands:
+            reason = f"ONNX Runtime on the CPU has no {form.name} kernel, and its function depends on declared shapes"
+            return Fault("not-followed", reason, ELSEWHERE)
+        if body is None:
+            return None if runs_between_casts(form._replace(outputs=judgement.outputs), signature) else judgement.fault
+        del body.output[len(node.output) :]
         inner = replace(self, functions={}, loaded=Loaded())
         try:
             inner._call(body, node, form.inputs)
@@ -204,8 +225,7 @@ class Loader:
         if not inner.loaded.faults:
             return None
         part, fault = next(iter(inner.loaded.faults.values()))
-        signature = signature_of(form.name, form.opset)
-        if fault.code != "no-kernel" or (signature and signature.kernels):
+        if fault.code != "no-kernel" or signature.kernels:
             return judgement.fault
         return Fault("no-kernel", f"{form.name} runs as a function of {part.op_type}, and {fault.message}", ELSEWHERE)
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
 from shapez3.graph.program import Runtime
 from shapez3.graph.record import Obligation
 from shapez3.graph.tracer import reject
@@ -9,6 +13,25 @@ from shapez3.graph.walk import current
 from shapez3.symbolic import Truth, negate
 
 ELSEWHERE = "if you deploy on another runtime or device, check with --runtime any"
+
+
+def lets_through(what_it_does: str) -> str:
+    """The hint for a fault that the spec forbids and ONNX Runtime does not refuse."""
+    return f"the ONNX spec forbids this, though ONNX Runtime {what_it_does}"
+
+
+@contextmanager
+def stricter_than_runtime(what_it_does: str) -> Iterator[None]:
+    """Give the checks made inside the hint of `lets_through`."""
+    walk = current()
+    records = [(each, len(each)) for each in (walk.case.obligations, walk.graph.obligations)]
+    try:
+        yield
+    finally:
+        made = walk.case.obligations[records[0][1] :]
+        noted = {each: replace(each, hint=each.hint or lets_through(what_it_does)) for each in made}
+        for obligations, start in records:
+            obligations[start:] = [noted.get(each, each) for each in obligations[start:]]
 
 
 def current_runtime() -> Runtime:

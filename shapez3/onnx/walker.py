@@ -63,7 +63,7 @@ class Walker:
         key = (runtime, declared, *types.items())
         if key not in self.loaders:
             loader = Loader(self.location, runtime, opsets_in_force(self.opsets), self.functions, declared, Loaded())
-            loader.load_graph(graph, types)
+            loader.load_model(graph, types)
             self.loaders[key] = loader
         return self.loaders[key]
 

@@ -7,6 +7,7 @@ sweep, or that of the ops that it is given, and prints the tally and each disagr
 
 import inspect
 import multiprocessing
+import re
 import sys
 import warnings
 from collections import Counter, defaultdict
@@ -27,6 +28,11 @@ helper = onnx.helper
 NEWEST = newest_opsets("onnxruntime")
 TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
 SECONDS_TO_RUN = 30
+# For a refutation of a model that runs: a pattern of its message, and a phrase of its row in docs/onnx-runtime.md.
+LISTED = {
+    "the output .* but must be": "an output's type that the opset does not allow",
+    "pads a dilated window too little": "a pool runs it, but gives a shorter result",
+}
 
 
 @dataclass(frozen=True)
@@ -205,7 +211,10 @@ def bases(samples, runtime):
     """For the oldest opset, the newest, and each at which the op changed: a sample that runs there, if any does."""
     name, domain = samples[0].name, samples[0].node.domain
     oldest = 1 if domain else OLDEST_OPSET
-    for opset in sorted({min(max(each, oldest), NEWEST[domain]) for each in (*versions_of(name), NEWEST[domain])}):
+    opsets = {min(max(each, oldest), NEWEST[domain]) for each in (*versions_of(name), NEWEST[domain])}
+    if any(signature_of(name, each).is_function for each in versions_of(name)):  # its body's ops change too
+        opsets.update(range(min(opsets), NEWEST[domain]))
+    for opset in sorted(opsets):
         adapted = [each for sample in samples if (each := _at_opset(sample, opset))]
         adapted.sort(key=lambda each: -len(each.values))
         if adapted:
@@ -213,7 +222,7 @@ def bases(samples, runtime):
 
 
 def outcome_of(sample, runtime):
-    """ "agreed", "unknown", "wrongly proved" or "refuted, but runs"; and what the side that refuses it says."""
+    """How the two answers compare, in words; and what the side that refuses the model says."""
     model = sample.model()
     error = runtime.error(model)
     try:
@@ -221,11 +230,16 @@ def outcome_of(sample, runtime):
         verdict, said = result.verdict, "; ".join(each.message for each in result.findings)
     except InputError as refusal:
         verdict, said = "refuted", str(refusal)
+    if verdict == "proved" and error and result.provisos:
+        return "proved with a proviso that it breaks", error
     if verdict == "unknown":
         return "unknown", said
     if (verdict == "proved") != bool(error):
         return "agreed", said
-    return ("wrongly proved", error) if error else ("refuted, but runs", said)
+    if error:
+        return "wrongly proved", error
+    row = next((row for phrase, row in LISTED.items() if re.search(phrase, said)), None)
+    return ("refuted as documented", row) if row else ("refuted, but runs", said)
 
 
 def main(names):
@@ -236,7 +250,7 @@ def main(names):
             for sample in (each for base in bases(found[name], runtime) for each in variants(base)):
                 outcome, said = outcome_of(sample, runtime)
                 tally[outcome] += 1
-                if outcome != "agreed":
+                if outcome not in ("agreed", "refuted as documented"):
                     changes[outcome, said[-150:]].append(f"{sample.opset}:{sample.change}")
             for (outcome, said), which in changes.items():
                 print(f"{outcome}: {name} {' '.join(which)}: {said}", flush=True)

@@ -16,7 +16,7 @@ def checked(tmp_path):
     def check(body=CALL, contract=CONTRACT, functions="", **options):
         model = onnx.parser.parse_model(f"""
             <ir_version: 10, opset_import: ["": 21, "com.example": 1]>
-            g (float[batch, seq, 64] x, float[512, 8] table, bool c) => (float[] z) {{ {body} z = Relu(y) }}
+            g (float[batch, seq, 64] x, float[512, 8] table, bool c) => (z) {{ {body} z = Relu(y) }}
             {functions}
         """)
         onnx.save(model, tmp_path / "decoder.onnx")

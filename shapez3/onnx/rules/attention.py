@@ -6,7 +6,7 @@ from shapez3.graph.tensor import Shape, Tensor
 from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.registry import free, per_output, rule
 from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word
-from shapez3.onnx.runtime import no_kernel_if
+from shapez3.onnx.runtime import lets_through, no_kernel_if
 from shapez3.ops.promotion import same_dtype
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.broadcasting import broadcast_to
@@ -39,7 +39,8 @@ def _require_mask(mask: Tensor, scores: Shape, has_lengths: bool, opset: int) ->
     template = "the mask covers {} {}, but there are {}"
     covered, keys = mask.shape[-1], scores[-1]
     if opset >= 25 or has_lengths:
-        require(covered <= keys, "broadcast", template, covered, "keys", keys)
+        hint = lets_through("cuts the mask") if opset >= 25 else None
+        require(covered <= keys, "broadcast", template, covered, "keys", keys, hint=hint)
         no_kernel_if(opset < 25 and covered < keys, "takes no mask that is shorter than a padded cache")
     else:
         require(covered == keys, "broadcast", template, covered, "keys", keys)
@@ -122,7 +123,8 @@ def rotary_embedding(
     batch, _, length, width = _by_head(x, num_heads, "the input")
     rotated = rotary_embedding_dim or width
     template = "{} features cannot be rotated in pairs, in a head of {}"
-    require((rotated >= 0) & (rotated <= width) & (rotated % 2 == 0), "heads", template, rotated, width)
+    require((rotated >= 0) & (rotated <= width), "heads", template, rotated, width)
+    require(rotated % 2 == 0, "heads", template, rotated, width, hint=lets_through("leaves the last feature out"))
     if positions is None:
         require_shape(cos, (batch, length, rotated // 2), "the table of cosines")
     else:

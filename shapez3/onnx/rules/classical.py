@@ -9,12 +9,13 @@ from typing import NoReturn
 from shapez3.graph.content import Elements
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import refuse, require
+from shapez3.graph.tracer import require
 from shapez3.graph.walk import GiveUp
 from shapez3.onnx.registry import free, per_input, per_output, rule
 from shapez3.onnx.rules.checks import between
+from shapez3.onnx.runtime import stricter_than_runtime
 from shapez3.onnx.values import TensorList
-from shapez3.ops.promotion import require_dtype
+from shapez3.ops.promotion import require_dtype, same_dtype
 from shapez3.ops.shapes.axes import agreed, require_rank, sizes
 from shapez3.ops.shapes.lookups import taken
 from shapez3.ops.shapes.reshaping import reshaped
@@ -82,7 +83,8 @@ def scaler(x: Tensor, *, offset: Floats = (), scale: Floats = ()) -> Tensor:
 
 @ml("Imputer", ignores="replaced_value_float replaced_value_int64", flops=per_output())
 def imputer(x: Tensor, *, imputed_value_floats: Floats = (), imputed_value_int64s: Ints = ()) -> Tensor:
-    _require_per_feature(x, imputed_value_floats or imputed_value_int64s, "imputed values")
+    with stricter_than_runtime("uses the first value for every feature"):
+        _require_per_feature(x, imputed_value_floats or imputed_value_int64s, "imputed values")
     return Tensor(x.shape, x.dtype)
 
 
@@ -105,24 +107,32 @@ def category_mapper(x: Tensor, *, cats_int64s: Ints = (), default_int64: int = -
 
 @ml("LabelEncoder", ignores="default_string", flops=free)
 def first_label_encoder(x: Tensor, *, classes_strings: Words = (), default_int64: int = -1) -> Tensor:
+    require(bool(classes_strings), "attribute", "there are no `classes_strings`")
     return category_mapper(x, cats_int64s=range(len(classes_strings)), default_int64=default_int64)
 
 
 @ml(
     "LabelEncoder",
     since=2,
-    ignores="keys_floats keys_int64s keys_strings keys_tensor values_strings default_float default_string",
+    ignores="values_strings default_float default_string",
     flops=free,
 )
 def label_encoder(
     x: Tensor,
     *,
+    keys_floats: Floats = (),
+    keys_int64s: Ints = (),
+    keys_strings: Words = (),
+    keys_tensor: Tensor | None = None,
     values_floats: Floats = (),
     values_int64s: Ints = (),
     values_tensor: Tensor | None = None,
     default_int64: int = -1,
     default_tensor: Tensor | None = None,
 ) -> Tensor:
+    listed = DType.F32 if keys_floats else DType.I64 if keys_int64s else DType.STRING if keys_strings else None
+    keys = keys_tensor.dtype if keys_tensor else listed
+    require(keys is x.dtype, "dtype", "the input is {}, but the keys are {}", x.dtype.label, str(keys or "missing"))
     if values_tensor is not None or values_floats:
         return Tensor(x.shape, values_tensor.dtype if values_tensor else DType.F32)
     default = default_tensor.content if default_tensor else None
@@ -150,7 +160,8 @@ def _linear_flops(y: Tensor, x: Tensor, **attributes: Floats) -> Size:
 @ml("LinearRegressor", ignores="intercepts post_transform", flops=_linear_flops)
 def linear_regressor(x: Tensor, *, coefficients: Floats = (), targets: int = 1) -> Tensor:
     samples, features = _samples(x)
-    _require_features(features, len(coefficients) // max(targets, 1))
+    with stricter_than_runtime("uses some of the coefficients if there are too many"):
+        _require_features(features, len(coefficients) // max(targets, 1))
     return Tensor((samples, targets))
 
 
@@ -233,14 +244,20 @@ def tree_classifier(
 @ml(
     "TreeEnsemble",
     since=5,
-    ignores=f"{_NODES} aggregate_function leaf_targetids leaf_weights membership_values nodes_falseleafs nodes_modes "
-    "nodes_splits nodes_trueleafs tree_roots",
+    ignores=f"{_NODES} aggregate_function leaf_targetids nodes_falseleafs nodes_modes nodes_trueleafs tree_roots",
     flops=per_input(),
 )
-def tree_ensemble(x: Tensor, *, nodes_featureids: Ints, n_targets: int = 1) -> Tensor:
+def tree_ensemble(
+    x: Tensor,
+    *,
+    nodes_featureids: Ints,
+    nodes_splits: Tensor,
+    leaf_weights: Tensor,
+    membership_values: Tensor | None = None,
+    n_targets: int = 1,
+) -> Tensor:
     sizes(x, 2)
-    if not x.dtype.is_float:
-        refuse("dtype", "the input is {}, but must be a float", x.dtype.label)
+    same_dtype(x, nodes_splits, leaf_weights, membership_values)
     return Tensor((_tree_samples(Tensor(x.shape), nodes_featureids), n_targets), x.dtype)
 
 

@@ -17,6 +17,7 @@ from shapez3.onnx.proto import MalformedError
 from shapez3.onnx.reals import Real, computed
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rounding import Rounding, integer_of, order_of
+from shapez3.onnx.runtime import stricter_than_runtime
 from shapez3.ops.promotion import same_dtype
 from shapez3.ops.shapes.broadcasting import broadcast, broadcast_to
 from shapez3.ops.shapes.counting import counted_from
@@ -185,7 +186,8 @@ def clip(x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Te
 @rule("PRelu", flops=per_output())
 def prelu(x: Tensor, slope: Tensor) -> Tensor:
     same_dtype(x, slope)
-    broadcast_to(slope.shape, x.shape, "the slope")
+    with stricter_than_runtime("broadcasts the input to the slope where it can"):
+        broadcast_to(slope.shape, x.shape, "the slope")
     return _untracked(x, NUMBERS)
 
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate
 
-from shapez3.graph.content import Item, has_constant_beyond
+from shapez3.graph.content import Elements, Item, has_constant_beyond
+from shapez3.graph.dtypes import DType
 from shapez3.graph.sources import require_sizes
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import known, refuse, require, settle
+from shapez3.graph.walk import current
 from shapez3.onnx.operands import axes_in, item_in, sizes_in
 from shapez3.onnx.proto import MalformedError
 from shapez3.onnx.registry import free, rule
+from shapez3.onnx.runtime import lets_through, no_kernel_if
 from shapez3.ops.promotion import same_dtype
 from shapez3.ops.shapes.axes import axes_of, axis_of, require_rank
 from shapez3.ops.shapes.padding import Border, Margins, padded_from_itself, padded_shape, padded_with
@@ -26,7 +29,25 @@ _LARGEST = (2**31 - 1, 2**63 - 1)
 @rule("Concat", flops=free)
 def concat(first: Tensor, *others: Tensor, axis: int) -> Tensor:
     same_dtype(first, *others)
-    return concatenated([first, *others], axis_of(axis, first.rank))
+    parts, axis = [first, *others], axis_of(axis, first.rank)
+    if empty := [each for each in parts if each.rank == first.rank and any(same(size, 0) for size in each.shape)]:
+        parts = [each for each in parts if each not in empty or not _is_stack_of_nothing(each, axis)] or parts
+        _require_fitting([each for each in empty if each in parts], parts, axis)
+    return concatenated(parts, axis)
+
+
+def _is_stack_of_nothing(x: Tensor, axis: int) -> bool:
+    """As a loop of no rounds gives. The spec leaves its other sizes open, and ONNX Runtime does not look at them."""
+    return same(x.shape[axis], 0) and any(current().graph.unknowns_in(size) for size in x.shape)
+
+
+def _require_fitting(empty: Sequence[Tensor], parts: Sequence[Tensor], axis: int) -> None:
+    filled = next((each for each in parts if each not in empty), parts[0])
+    for each in empty:
+        for n, (size, own) in enumerate(zip(filled.shape, each.shape) if each.rank == filled.rank else ()):
+            sizes = (size, own) if parts.index(filled) < parts.index(each) else (own, size)
+            hint = lets_through("skips an empty operand")
+            require(n == axis or size == own, "concat", "sizes differ on axis {}: {} and {}", n, *sizes, hint=hint)
 
 
 def _pieces(x: Tensor, axis: int, sizes: Sequence[Size], outputs: int) -> list[Tensor]:
@@ -162,5 +183,7 @@ def pad(
     x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str = "constant"
 ) -> Tensor:
     same_dtype(x, value)
+    if axes is not None:
+        no_kernel_if(axes.dtype is DType.I32 and isinstance(axes.content, Elements), "takes no constant `axes` of i32")
     fill = 0 if value is None or mode != "constant" else item_in(value, "the padding value")
     return _pad(x, sizes_in(pads, "the pads"), range(x.rank) if axes is None else axes_in(axes), mode, fill)

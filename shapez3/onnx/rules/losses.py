@@ -8,6 +8,7 @@ from shapez3.graph.tracer import require
 from shapez3.onnx.operands import INDICES
 from shapez3.onnx.registry import per_input, rule
 from shapez3.onnx.rules.checks import float_dtype, require_shape, require_word
+from shapez3.onnx.runtime import stricter_than_runtime
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import replaced, require_rank
 from shapez3.ops.shapes.slicing import require_indices
@@ -23,12 +24,15 @@ def likelihood_loss(
     reduction: str = "mean",
     ignore_index: int | None = None,
 ) -> Tensor:
-    require_word(reduction, "none sum mean", "reduction")
+    with stricter_than_runtime("lets another word through"):
+        require_word(reduction, "none sum mean", "reduction")
     require_rank(x, 2)
     dtype, classes = float_dtype(x, weight), x.shape[1]
     require_dtype(target.dtype, INDICES, "the target")
-    require_shape(target, replaced(x.shape, 1), "the target")
-    require_shape(weight, (classes,), "the weight")
+    with stricter_than_runtime("takes a target that is smaller than the input"):
+        require_shape(target, replaced(x.shape, 1), "the target")
+    with stricter_than_runtime("uses the weights that it needs, if they are there"):
+        require_shape(weight, (classes,), "the weight")
     if ignore_index is not None:
         counted = mapped(target.shape, target.dtype, lambda label: ite(label == ignore_index, 0, label), target)
         target = Tensor(target.shape, target.dtype, counted)

@@ -10,7 +10,7 @@ from shapez3.graph.tracer import refuse, require
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rules.checks import float_dtype, require_positive, require_shape, require_word
-from shapez3.onnx.runtime import no_kernel_if
+from shapez3.onnx.runtime import no_kernel_if, stricter_than_runtime
 from shapez3.ops.promotion import require_dtype
 from shapez3.ops.shapes.axes import agreed_shape, axes_of, axis_of, require_rank
 from shapez3.ops.shapes.broadcasting import broadcast_to
@@ -58,6 +58,7 @@ def batch_normalization(
         require_shape(each, shape, what, "channels")
     if opset >= 14 and outputs != (3 if training_mode else 1):
         refuse("attribute", "there are three outputs in training and otherwise one, not {}", outputs)
+    require(opset >= 14 or outputs in (1, 5), "attribute", "there are one or five outputs, not {}", outputs)
     return [Tensor(x.shape, float_dtype(x)), *[Tensor(mean.shape, mean.dtype)] * 4]
 
 
@@ -77,7 +78,8 @@ def group_normalization(x: Tensor, scale: Tensor, bias: Tensor, *, num_groups: i
     require(channels % num_groups == 0, "groups", "{} channels do not divide into {} groups", channels, num_groups)
     require(all_of(size >= 1 for size in x.shape), "empty", "the input is empty: {}", x)
     for each, what in ((scale, "the scale"), (bias, "the bias")):
-        require_shape(each, (channels if opset >= 21 else num_groups,), what, "channels")
+        with stricter_than_runtime("broadcasts a single value"):
+            require_shape(each, (channels if opset >= 21 else num_groups,), what, "channels")
     return Tensor(x.shape, float_dtype(x, scale, bias))
 
 
@@ -98,6 +100,7 @@ def layer_normalization(
 ) -> list[Tensor]:
     float_dtype(x)
     dtype = float_dtype(scale, bias, x if opset >= 17 else None)
+    no_kernel_if(dtype is not x.dtype, "takes no scale of another dtype than the input's", at_load=True)
     statistics = normalized_statistics(x, scale, bias, axis, stash_type)
     return [Tensor(x.shape, dtype), statistics, statistics]
 
@@ -118,7 +121,8 @@ def lp_normalization(x: Tensor, *, axis: int = -1, p: int = 2) -> Tensor:
 
 @rule("MeanVarianceNormalization", since=9, ignores="epsilon", flops=per_output(7))
 def mean_variance_normalization(x: Tensor, *, axes: Sequence[int] = (0, 2, 3)) -> Tensor:
-    axes_of(axes, x.rank)
+    with stricter_than_runtime("ignores an axis that the input lacks"):
+        axes_of(axes, x.rank)
     return Tensor(x.shape, float_dtype(x))
 
 

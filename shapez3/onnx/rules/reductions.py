@@ -26,6 +26,7 @@ from shapez3.onnx.operands import axes_in, fixed, require_kind, size_in
 from shapez3.onnx.reals import computed, exact_ratio
 from shapez3.onnx.registry import per_input, rule
 from shapez3.onnx.rounding import integer_of
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.shapes.axes import axis_of
 from shapez3.ops.shapes.counting import is_mask, nonzero_count
 from shapez3.ops.shapes.reducing import (
@@ -130,6 +131,8 @@ def _extreme(fold: Fold, on_floats: str, end: int) -> Reduction:
                 return fold(row)
             return x.dtype.limits[end] if same(row.count, 0) else ite(row.count >= 1, fold(row), x.dtype.limits[end])
 
+        if x.dtype is DType.BOOL:
+            no_kernel_if(x.numel == 0, "cannot reduce an empty tensor of bool")
         return _folding(or_limit, on_floats)(x, axes, keepdims)
 
     return reduction

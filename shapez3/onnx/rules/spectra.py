@@ -11,7 +11,7 @@ from shapez3.onnx.operands import item_in, size_in
 from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rules.checks import float_dtype
-from shapez3.onnx.runtime import no_kernel_if
+from shapez3.onnx.runtime import no_kernel_if, stricter_than_runtime
 from shapez3.ops.shapes.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.ops.shapes.windows import window_count
 from shapez3.symbolic import Size, ceil_log2, maximum, product
@@ -63,7 +63,8 @@ def dft(
     place = _transformed_axis(x, axis or axis_, opset)
     require(place < x.rank - 1, "axis", "the last axis holds the parts of a number, and cannot be transformed")
     to_real = onesided and inverse
-    _require_parts(x, (2,) if to_real else (1,) if onesided else (1, 2))
+    with stricter_than_runtime("gives half of the spectrum of a complex signal"):
+        _require_parts(x, (2,) if to_real else (1,) if onesided else (1, 2))
     size = x.shape[place]
     length = size_in(dft_length, "`dft_length`") if dft_length else 2 * (size - 1) if to_real else size
     require(length >= (1 if dft_length else 0), "empty", "a transform cannot have a length of {}", length)
@@ -88,7 +89,8 @@ def stft(
         message = "the signal has rank 2, which ONNX Runtime takes but the ONNX spec does not"
         warn("runtime-only", message, "give it a last axis of size 1")
     else:
-        _require_parts(signal, (1,) if onesided else (1, 2))
+        with stricter_than_runtime("gives half of the spectrum of a complex signal"):
+            _require_parts(signal, (1,) if onesided else (1, 2))
     batch, samples = signal.shape[:2]
     length = size_in(frame_length, "`frame_length`") if frame_length else samples
     no_kernel_if(not window and not frame_length, "needs a window or `frame_length`")

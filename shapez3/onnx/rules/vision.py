@@ -12,6 +12,7 @@ from shapez3.graph.tracer import concrete, require, unknown
 from shapez3.onnx.operands import item_in, require_single, size_in
 from shapez3.onnx.registry import free, per_output, rule
 from shapez3.onnx.rules.checks import float_dtype, integer_list, is_input, require_positive, require_shape, require_word
+from shapez3.onnx.runtime import stricter_than_runtime
 from shapez3.ops.promotion import require_dtype, same_dtype
 from shapez3.ops.shapes.axes import axes_of, require_rank, sizes
 from shapez3.ops.shapes.slicing import require_indices
@@ -41,7 +42,8 @@ def space_to_depth(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
 def center_crop_pad(x: Tensor, shape: Tensor, *, axes: Sequence[int] | None = None) -> Tensor:
     chosen = axes_of(axes, x.rank) if axes else range(x.rank)
     target = dict(zip(chosen, integer_list(shape, len(chosen), "`shape`")))
-    require_sizes(list(target.values()))
+    with stricter_than_runtime("lets some negative sizes through"):
+        require_sizes(list(target.values()))
     return Tensor([target.get(axis, size) for axis, size in enumerate(x.shape)], x.dtype)
 
 
@@ -120,7 +122,8 @@ def non_max_suppression(
     overlap = iou_threshold and item_in(iou_threshold, "`iou_threshold`")
     if isinstance(overlap, float):
         require(0 <= overlap <= 1, "argument", "`iou_threshold` must be in 0..1, not {}", str(overlap))
-    require_single(score_threshold, "`score_threshold`")
+    with stricter_than_runtime("reads the first of several"):
+        require_single(score_threshold, "`score_threshold`")
     wanted = 0 if most_per_class is None else size_in(most_per_class, "`max_output_boxes_per_class`")
     each = minimum(maximum(wanted, 0), candidates)
     # The best box of a class is always kept, unless its score is too low.
