@@ -41,7 +41,7 @@ def pooled(
             margin < window.kernel, "pad", "a padding of {} must be less than the kernel, {}", margin, window.kernel
         )
     no_kernel_if(any(each.is_same and each.dilation > 1 for each in windows), "pads a dilated window too little")
-    counts = [window.places(size, bool(ceil_mode)) for window, size in zip(windows, space)]
+    counts = [window.places(size, ceil_mode == 1) for window, size in zip(windows, space)]
     _require_filled(x)
     return Tensor((*x.shape[:2], *counts), x.dtype)
 

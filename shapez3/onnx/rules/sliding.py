@@ -37,7 +37,9 @@ def windows_of(
 ) -> list[Window]:
     spatial, auto_pad = len(kernel), auto_pad or "NOTSET"
     require_word(auto_pad, "NOTSET VALID SAME_UPPER SAME_LOWER", "auto_pad")
-    margins = per_spatial_axis(pads if auto_pad == "NOTSET" else None, 2 * spatial, 0, "pads")
+    margins = per_spatial_axis(pads, 2 * spatial, 0, "pads")
+    if auto_pad != "NOTSET":
+        margins = (0,) * (2 * spatial)
     require(min(margins, default=0) >= 0, "pad", "`pads` must not be negative, but is {}", tuple(margins))
     steps, gaps = per_spatial_axis(strides, spatial, 1, "strides"), per_spatial_axis(dilations, spatial, 1, "dilations")
     for each in zip(kernel, steps, gaps):
