@@ -4,8 +4,9 @@ from functools import partial
 
 import pytest
 
+import shapez3
 from shapez3.analysis.cost import cost
-from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, model_of, node, np, one_node
+from tests.onnx.oracle import Departure, Input, agree, agree_op, mixed, model_of, node, np, one_node, onnx
 from tests.onnx.programs import program_of
 
 agree_ms = partial(agree_op, domain="com.microsoft")
@@ -211,3 +212,41 @@ def test_quantized_embedding():
 def test_flops(op, inputs, attributes, flops):
     model = model_of(*one_node(op, inputs, domain="com.microsoft", **attributes))
     assert cost(program_of(model)).flops.max == flops
+
+
+def test_flops_of_experts_count_only_those_that_are_chosen():
+    inputs = [[5, 4], [5, 3], ones(3, 8, 4), None, ones(3, 4, 8)]
+    model = model_of(*one_node("MoE", inputs, domain="com.microsoft", k=2))
+    assert cost(program_of(model)).flops.max == 5 * 2 * (2 * 4 * 8 + 2 * 8 * 4)
+
+
+def test_experts_route_each_token():
+    inputs = ["b", "s", 4], ["r", "e"], ["e", 8, 4], None, ["e", 4, 8]
+    mixed(agree_ms("MoE", *inputs, k=2, dims=filled("bsre")))
+
+
+def test_a_sliding_cache_holds_its_window():
+    new, past = [1, "s", 8], [1, 1, "p", 8]
+    inputs = new, new, new, past, past, np.int32([2]), np.int32(5)
+    window = {"local_window_size": 2, "sliding_window_cache": 1}
+    mixed(
+        agree_ms("GroupQueryAttention", *inputs, num_heads=1, kv_num_heads=1, outputs=3, dims=filled("sp", 4), **window)
+    )
+
+
+def test_padded_chunks_fit_the_cache():
+    new, past = [2, "s", 8], [2, 1, "p", 8]
+    inputs = new, new, new, past, past, np.int32([3, 1]), np.int32(5), *[None] * 9, np.int32([2, 1])
+    mixed(agree_ms("GroupQueryAttention", *inputs, num_heads=1, kv_num_heads=1, outputs=3, dims=filled("sp", 6)))
+
+
+@pytest.mark.parametrize("inputs", [[[1, 3, 2, 3, 2]], [[1, 3, 4], [1, 3, 2, 2, 2]]])
+def test_packed_heads_are_for_other_runtimes(inputs, tmp_path):
+    def answer(inputs, **options):
+        onnx.save(model_of(*one_node("MultiHeadAttention", inputs, domain="com.microsoft", num_heads=2)), path)
+        return shapez3.check(path, **options)
+
+    path = tmp_path / "model.onnx"
+    assert [each.code for each in answer(inputs).findings] == ["no-kernel"]
+    assert answer(inputs, runtime="any").verdict == "proved"
+    assert answer([*inputs[:-1], [1, 3, 2, 4, 2]], runtime="any").verdict == "refuted"
