@@ -1,12 +1,13 @@
 """Seeded random nodes of ONNX Runtime's own ops. Each function draws a likely form, which `drawn` may then spoil.
 
 A form is `(inputs, attributes)`. An input is None, an array, or a list: the shape of an array of float32.
-The attribute `outputs` counts the node's outputs, and one that is None is left out.
+The attribute `outputs` counts or names the outputs, and one that is None is left out.
 """
 
 import random
+from functools import cache
 
-from tests.onnx.oracle import np, onnx
+from tests.onnx.oracle import np, onnx, ort
 
 FORMS = {}
 NCHWC = "com.microsoft.nchwc"
@@ -392,6 +393,28 @@ def _spoil(r, inputs, attributes):
         inputs[place] = _reshaped(r, array)
 
 
+@cache
+def _schemas():
+    return {(each.domain, each.name): each for each in ort.capi._pybind_state.get_all_operator_schema()}
+
+
+def _stray(r, schema, inputs, attributes):
+    """Make a change that the forms do not think of: any attribute, any further input, a dtype, an unnamed output."""
+    how, place = r.random(), r.randrange(len(inputs))
+    values = {"INT": [-2, -1, 0, 1, 2, 3], "FLOAT": [-1.0, 0.0, 0.5], "STRING": ["", "other"], "INTS": [[1], [2, 2]]}
+    if how < 0.55 and schema.attributes:
+        key = r.choice(sorted(schema.attributes))
+        attributes[key] = r.choice(values.get(schema.attributes[key].type.name, [None]))
+    elif how < 0.7:
+        place = r.randrange(min(schema.max_input, 21))
+        inputs += [None] * (place + 1 - len(inputs))
+        inputs[place] = r.choice(inputs)
+    elif how < 0.9 and inputs[place] is not None:
+        inputs[place] = full(inputs[place].shape, r.pick("float32", "float16", "uint8", "int8", "int32", "int64"))
+    else:
+        attributes["outputs"] = " ".join(r.pick("_", f"y{n}") if n else "y0" for n in range(schema.max_output))
+
+
 def drawn(domain, op, seed):
     """The inputs, as arrays or None, and the attributes of one node."""
     r = Dice(f"{op} {seed}")
@@ -400,6 +423,8 @@ def drawn(domain, op, seed):
     inputs = [full(each, dtype) if isinstance(each, list) else each for each in inputs]
     for _ in range(r.pick(0, 1, 1, 1, 2)):
         _spoil(r, inputs, attributes)
+    if r.random() < 0.25:
+        _stray(r, _schemas()[domain, op], inputs, attributes)
     while inputs and inputs[-1] is None:
         inputs.pop()
     return inputs, {key: value for key, value in attributes.items() if value is not None}

@@ -42,7 +42,7 @@ def run():
 
 
 def model_and_feeds(domain, op, seed):
-    """Integers of 32 and 64 bits are constants, so that their values are known. In half of the draws weights are too."""
+    """Wide integers are constants, so that their values are known. In half of the draws the weights are too."""
     inputs, attributes = drawn(domain, op, seed)
     nodes, named = one_node(op, inputs, domain=domain, **attributes)
     plain = {name: each for name, each in named.items() if re.fullmatch("float(16|32)|u?int8", each.dtype.name)}
