@@ -231,12 +231,15 @@ def gather_blocks(r, op):
 def experts(r, op):
     (b, s, e), h, i = r.sizes(3), r.pick(8, 32, 64), r.pick(8, 32, 64)
     kind = r.pick("relu", "gelu", "silu", "identity", "swiglu", "swiglu", None)
+    prepacked, block = r.maybe(1, 0.25 * (op == "QMoE")), r.maybe(r.pick(16, 32))
+    if prepacked:
+        kind, block, h, i = "swiglu", r.pick(32, 64, 128), r.pick(32, 64, 128, 128), r.pick(64, 128)
     wide, bits = i * (2 if kind == "swiglu" else 1), r.pick(2, 4, 4, 8) if op == "QMoE" else 8
     layers, legacy = [(wide, h), (h, i), r.rarely((i, h))], r.maybe(True, 0.2)
     attributes = dict(k=r.maybe(r.randint(1, e)), activation_type=kind, use_sparse_mixer=r.rarely(1))
     attributes |= dict(swiglu_fusion=1 if kind == "swiglu" else r.rarely(1, 2), normalize_routing_weights=r.maybe(1))
     attributes |= dict(swiglu_limit_after_activation=r.rarely(0, 1))
-    inputs, zeros, block = [r.pick([b, s, h], [b * s, h]), [b * s, e]], [], r.maybe(r.pick(16, 32))
+    inputs, zeros = [r.pick([b, s, h], [b * s, h]), [b * s, e]], []
     for n, k in filter(None, layers):
         weight = [e, k, n * bits // 8] if legacy else [e, n, k * bits // 8]
         scales = [e, n, -(-k // block)] if block else [e, n]
@@ -244,7 +247,7 @@ def experts(r, op):
         zeros.append(r.maybe(full([*scales[:-1], -(-scales[-1] * bits // 8)]), 0.2))
     if op == "QMoE":
         inputs = [*[*inputs, None, None, None][:11], *[*zeros, None][:3], r.rarely([b * s, e]), r.rarely([e])]
-        attributes |= dict(expert_weight_bits=bits, block_size=block, weights_prepacked=r.rarely(0, 1, -1))
+        attributes |= dict(expert_weight_bits=bits, block_size=block, weights_prepacked=prepacked or r.rarely(0, 1, -1))
         attributes |= {f"fc{r.randint(1, 3)}_expert_weight_bits": r.rarely(4, 8), "accuracy_level": r.rarely(1, 4)}
         attributes |= dict(quant_type=r.rarely("int", "fp8", "fp4"))
     return inputs, attributes

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Tensor
 from shapez3.graph.tracer import branch, doubt, refuse, require
 from shapez3.onnx.registry import rule
@@ -13,9 +14,10 @@ from shapez3.onnx.rules.checks import float_dtype, require_positive, require_sha
 from shapez3.onnx.rules.microsoft_weights import require_bits, require_block_size
 from shapez3.onnx.runtime import no_kernel_if
 from shapez3.ops.shapes.axes import require_rank, sizes
-from shapez3.symbolic import Size, ceildiv, product
+from shapez3.symbolic import Size, ceildiv, maximum, product
 
 microsoft = partial(rule, domain="com.microsoft")
+_FP4 = ("fp4", "nvfp4")
 _ARITHMETIC = "activation_alpha activation_beta swiglu_limit normalize_routing_weights"
 
 
@@ -83,6 +85,19 @@ def _mixed(x: Tensor, router: Tensor, up: Layer, down: Layer, gate: Layer, mixin
     return Tensor(x.shape, float_dtype(x, router))
 
 
+def _prepacked(x: Tensor, router: Tensor, up: Layer, down: Layer, gate: Layer, mixing: Mixing) -> Tensor:
+    """Weights in the tiles of a GPU, which the CPU reads in fewer forms."""
+    is_plain = mixing.activation == "swiglu" and not mixing.is_sparse and mixing.block_size in (32, 64, 128)
+    no_kernel_if(not is_plain, "takes prepacked weights only for SwiGLU, in blocks of 32, 64 or 128", at_load=True)
+    y = _mixed(x, router, up, down, gate, mixing)
+    for layer in (up, down):
+        if is_plain and layer.weight is not None and layer.scales is not None:
+            takes = layer.weight.numel * 8 // (layer.bits * maximum(product(layer.scales.shape[:2]), 1))
+            tile = max(64, mixing.block_size)
+            no_kernel_if(takes % tile != 0, f"takes prepacked weights only with features in multiples of {tile}")
+    return y
+
+
 def _flops(y: Tensor, weights: Sequence[Tensor | None], k: int, bits: int = 8) -> Size:
     return 2 * product(y.shape[:-1]) * k * sum(product(each.shape[1:]) * 8 // bits for each in weights if each)
 
@@ -136,15 +151,25 @@ def quantized_mixture(
     flags = use_sparse_mixer == 1, bool(swiglu_limit_after_activation)
     mixing = Mixing(k, activation_type, swiglu_fusion, *flags, block_size)
     _require_mixing(mixing)
-    has_floats = quant_type not in ("int", "fp4", "fp8") or any(each.dtype.is_float for each in given[0:7:3] if each)
+    require(weights_prepacked in (-1, 0, 1), "attribute", "`weights_prepacked` must be -1, 0 or 1")
+    is_prepacked = weights_prepacked == 1
+    has_floats = any(each.dtype.is_float for each in given[0:7:3] if each) or (is_prepacked and quant_type in _FP4)
     has_own_scales = any(each.dtype is not x.dtype for each in given[1:8:3] if each)
-    if has_floats or has_own_scales or 3 in bits or (weights_prepacked == 1 and 8 not in bits):
-        doubt("not-followed", "experts that are quantised to floats or to 3 bits, or are prepacked, are not checked")
+    no_kernel_if(has_own_scales and not has_floats, "takes scales of 8 bits only for prepacked weights of float4")
+    if 3 in bits:
+        is_allowed = quant_type == "int" and weights_prepacked == 0 and x.dtype is not DType.F32
+        require(is_allowed, "attribute", "3 bits need integers, `weights_prepacked=0`, and an input of f16 or bf16")
+    if has_floats or has_own_scales or 3 in bits:
+        doubt("not-followed", "experts that are quantised to floats or to 3 bits are not checked")
         return Tensor(x.shape, x.dtype)
     no_kernel_if({*bits} != {expert_weight_bits}, "takes no layers that differ in their bits")
     if block_size > 0:
         require_block_size(block_size)
     up, down, gate = (Layer(given[3 * n], given[3 * n + 2], given[3 * n + 1], given[9 + n], bits[n]) for n in range(3))
     require(all(each.scales for each in (up, down, gate) if each.weight), "argument", "each weight needs its scales")
+    if is_prepacked and quant_type == "int" and expert_weight_bits < 8:
+        no_kernel_if(any(given[9:]), "takes no inputs after those of fc3 with prepacked weights")
+        return _prepacked(x, router, up, down, gate, mixing)
+    no_kernel_if(x.dtype is DType.BF16, "takes bf16 only with prepacked weights")
     require_shape(given[12], router.shape, "`router_weights`")
     return _mixed(x, router, up, down, gate, mixing)

@@ -206,14 +206,21 @@ def gather_blocks(
 
 @microsoft(
     "DynamicQuantizeLSTM",
-    ignores="activations activation_alpha activation_beta clip input_forget",
+    ignores="activations activation_alpha activation_beta input_forget",
     flops=lambda y, x, w, r, *_, **__: product_flops(x.shape[:2], w.numel + r.numel),
 )
 def dynamic_lstm(
-    x: Tensor, w: Tensor, r: Tensor, *others: Tensor | None, hidden_size: int, direction: str = "forward"
+    x: Tensor,
+    w: Tensor,
+    r: Tensor,
+    *others: Tensor | None,
+    hidden_size: int,
+    direction: str = "forward",
+    clip: float = 1,
 ) -> list[Tensor]:
     """An LSTM whose weights are bytes, and transposed."""
     weights = [Tensor((a, c, b), x.dtype) for a, b, c in (sizes(each, 3, "a weight") for each in (w, r))]
+    require(clip > 0, "attribute", "`clip` must be positive")
     shapes = [w.shape[:1], (w.shape[0], 4 * hidden_size)]
     for each in others[5:]:
         _require_one_of(each, shapes, "a weight's scale or zero point")
