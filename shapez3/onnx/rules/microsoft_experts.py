@@ -163,13 +163,13 @@ def quantized_mixture(
         doubt("not-followed", "experts that are quantised to floats or to 3 bits are not checked")
         return Tensor(x.shape, x.dtype)
     no_kernel_if({*bits} != {expert_weight_bits}, "takes no layers that differ in their bits")
-    if block_size > 0:
+    if block_size:
         require_block_size(block_size)
     up, down, gate = (Layer(given[3 * n], given[3 * n + 2], given[3 * n + 1], given[9 + n], bits[n]) for n in range(3))
     require(all(each.scales for each in (up, down, gate) if each.weight), "argument", "each weight needs its scales")
+    require_shape(given[12], router.shape, "`router_weights`")
     if is_prepacked and quant_type == "int" and expert_weight_bits < 8:
-        no_kernel_if(any(given[9:]), "takes no inputs after those of fc3 with prepacked weights")
+        no_kernel_if(any(given[9:12] + given[13:]), "takes no zero points or further scales with prepacked weights")
         return _prepacked(x, router, up, down, gate, mixing)
     no_kernel_if(x.dtype is DType.BF16, "takes bf16 only with prepacked weights")
-    require_shape(given[12], router.shape, "`router_weights`")
     return _mixed(x, router, up, down, gate, mixing)
