@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from shapez3.report.annotations import as_sarif
+from shapez3.report.codes import EXPLANATIONS
 from shapez3.report.problem import Problem
 from tests.cli.commands import invoke
+from tests.codes import CODE_PLACES, NOTICE_PLACES, codes_in
 
 
 def marked(file):
@@ -37,6 +39,10 @@ def test_each_rule_is_described():
     assert rules["broadcast"]["shortDescription"]["text"] == "Two sizes are neither equal nor 1."
     assert "--ignore" in rules["undeclared-dim"]["help"]["text"]
     assert all(rule["fullDescription"]["text"] for rule in rules.values())
+
+
+def test_every_code_has_a_description():
+    assert codes_in(Path(__file__).parents[2] / "shapez3", CODE_PLACES | NOTICE_PLACES) - set(EXPLANATIONS) == set()
 
 
 def test_braces_are_no_placeholders():
