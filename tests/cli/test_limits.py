@@ -129,7 +129,10 @@ def indexing(*nodes, **options):
 
 def loop(trips, start, end, *nodes):
     """The nodes take `s` to `t`."""
-    return node("Loop", f"{trips} yes {start}", end, body=graph(nodes, "i go s", "go t"))
+    body = graph(nodes, "i go s", "go t")
+    for scalar, dtype in zip(body.input, (INT, BOOL)):
+        scalar.CopyFrom(helper.make_tensor_value_info(scalar.name, dtype, []))
+    return node("Loop", f"{trips} yes {start}", end, body=body)
 
 
 def nested(depth, wrap, inner):
