@@ -21,8 +21,9 @@ _UNPROVED = "No ranges could be proved: `shapez3 check` on this file says why."
 def initial_contract(contract: Contract, model_path: str, overrides: Overrides, timeout: float | None) -> str:
     """`contract` is the bare model with the `overrides`, which the text keeps. `model_path` is written as it is."""
     draft = Draft({dim.name: declaration(dim) for dim in contract.dims}, remark="There was no time to prove ranges.")
-    with suppress(OutOfTime):
-        repair = repair_of(Study(contract, Clock(timeout or _SECONDS)))
+    clock = Clock(timeout or _SECONDS)
+    with suppress(OutOfTime), clock.enforced():
+        repair = repair_of(Study(contract, clock))
         draft.dims = {dim.name: declaration(dim) for dim in repair.study.program.dims}
         draft.ties, draft.shapes = repair.ties, repair.inputs
         draft.values = {name: f"{show(low)}..{show(high)}" for name, (low, high) in needed_ranges(repair.study).items()}

@@ -10,7 +10,7 @@ from shapez3.analysis.results import Advice
 from shapez3.analysis.study import Study
 from shapez3.analysis.valid.condition import valid_set
 from shapez3.analysis.valid.extents import Undecided, example, lowest
-from shapez3.analysis.valid.fixes import padding_multiples, proved_fix
+from shapez3.analysis.valid.fixes import on_multiples, padding_multiples, proved_fix
 from shapez3.graph.program import Dim, Variant
 from shapez3.graph.source import InputError
 from shapez3.solver.search import MODERATE, OutOfEffort
@@ -43,6 +43,8 @@ def advice_for(study: Study, counterexample: Mapping[str, int], pinned: Sequence
 def _advice(study: Study, counterexample: Mapping[str, int], pinned: Sequence[str]) -> Advice | None:
     valid = valid_set(study, _EFFORT)
     phrase, solver = valid.phrase, study.solver
+    if len(phrase.text) > _LONGEST_CONDITION and (simpler := on_multiples(solver, phrase)):
+        phrase, valid = simpler, replace(valid, exact=False)
     necessary = valid.necessary.text if len(valid.necessary.text) <= _LONGEST_CONDITION else "True"
     advice = Advice(phrase.text, valid.exact, multiples=padding_multiples(solver, phrase), necessary=necessary)
     if phrase.truth is False:

@@ -52,6 +52,8 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
         result = replace(result, outputs=ShapeMerger(study).shapes(lambda case: case.outputs))
         if found or undecided:
             result = replace(result, warnings=warnings_of(study))
+        if undecided and not found and (steered := _by_value(study)):
+            result = replace(result, verdict="refuted", counterexample=steered.counterexample, findings=(steered,))
         for finding in further_failures(study, found) if found else ():
             if len(result.findings) < MOST_FINDINGS:
                 result = replace(result, findings=(*result.findings, finding))
@@ -63,6 +65,12 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
         if result.counterexample and not result.ties and not result.advice:
             result = _advised(result, study, result.counterexample)
     return replace(result, names=program.names, seconds=time.perf_counter() - start)
+
+
+def _by_value(study: Study) -> Finding | None:
+    from shapez3.analysis.steering import failure_by_value  # a proof does not pay for loading it
+
+    return failure_by_value(study)
 
 
 def _repaired(result: CheckResult, study: Study) -> CheckResult:
@@ -78,7 +86,11 @@ def _repaired(result: CheckResult, study: Study) -> CheckResult:
         return result
     # Among the sizes as they are declared, the condition holds only together with the ties.
     clauses = [f"{name} == {size}" for name, size in repair.ties.items()]
-    clauses += [] if advice.condition == "True" else [f"({advice.condition})" if clauses else advice.condition]
+    clauses += (
+        []
+        if advice.condition == "True"
+        else [f"({advice.condition})" if clauses and " or " in advice.condition else advice.condition]
+    )
     condition = "False" if repair.inputs else " and ".join(clauses) or "True"
     is_exact = advice.exact and not repair.ties and not repair.inputs
     return replace(result, advice=replace(advice, condition=condition, exact=is_exact, necessary="True", example=None))

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.replay import at_point, replay
 from shapez3.analysis.results import Finding
+from shapez3.analysis.strides import holds_in_steps
 from shapez3.analysis.study import Study
 from shapez3.graph.source import Location
 from shapez3.solver.search import GLANCE, MODERATE, THOROUGH, Answer, smaller_than
@@ -61,6 +62,8 @@ def first_failure(study: Study) -> tuple[Finding | None, list[Finding]]:
 
 
 def _smallest_certain(study: Study) -> Answer:
+    if _passes_in_steps(study):
+        return Answer(None)
     answer = study.solver.smallest(study.fails, MODERATE)
     if answer.point is not None and answer.settled:
         return answer
@@ -68,6 +71,14 @@ def _smallest_certain(study: Study) -> Answer:
         return Answer(None)
     harder = study.solver.smallest(study.fails, THOROUGH)
     return harder if harder.settled or answer.point is None else answer
+
+
+def _passes_in_steps(study: Study) -> bool:
+    """For open dims that are multiples, as those cannot be tried one by one."""
+    stepped = [dim for dim in study.graph.dims if dim.step > 1 and dim.name in study.open_dims]
+    steps = {symbol: dim.step for dim in stepped for symbol in symbols_in(study.graph.sizes[dim.name])}
+    least = {symbol: int(symbol.low) for symbol in steps}
+    return bool(steps) and holds_in_steps(study.solver, negate(study.fails), least, steps)
 
 
 def _each_passes(study: Study) -> bool:

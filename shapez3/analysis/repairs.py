@@ -64,7 +64,7 @@ def _freedom(repair: Repair) -> int:
     return -1 if study.solver.example(negate(study.fails) & large, GLANCE).impossible else len(symbols)
 
 
-def _input_shapes(study: Study) -> dict[str, Shape]:
+def input_shapes(study: Study) -> dict[str, Shape]:
     return {node.name: node.outputs[0].shape for node in study.graph.cases[0].nodes if node.op == "input"}
 
 
@@ -75,7 +75,7 @@ def _splits(study: Study, unsplit: Repair) -> Iterator[Repair]:
         return
     is_hopeless = _freedom(unsplit) < 0
     suspects = {dim.name for dim in program.dims if is_hopeless or isinstance(unsplit.ties.get(dim.name), int)}
-    shapes = {name: list(map(show, shape)) for name, shape in _input_shapes(study).items()}
+    shapes = {name: list(map(show, shape)) for name, shape in input_shapes(study).items()}
     groups: dict[tuple[str, int, str], list[str]] = {}
     for name, sizes in shapes.items():
         for axis, size in enumerate(sizes):
@@ -120,7 +120,7 @@ def cache_lengths(study: Study) -> list[str]:
         pair = symbols_in(size)
         if len(pair) == 2 and all(map(study.solver.is_dim, pair)) and same(size, pair[0].expr + pair[1].expr):
             per_input = {
-                symbol: uses[symbol.expr] / max(1, sum(symbol.expr in set(s) for s in _input_shapes(study).values()))
+                symbol: uses[symbol.expr] / max(1, sum(symbol.expr in set(s) for s in input_shapes(study).values()))
                 for symbol in pair
             }
             names[min(pair, key=lambda each: (per_input[each], first_uses.get(each.expr, 0))).name] = None

@@ -90,7 +90,9 @@ def _new_ties(study: Study) -> Iterator[_Tie]:
         for difference, is_wanted in (*needed, *((each, _is_enough) for each in _totals(study, failure))):
             rest = substitute(difference, solved)
             symbol = _dependent(rest) if isinstance(rest, Expr) else None
-            if symbol is None or not is_wanted(study, failure, difference == 0):
+            if symbol is None or study.solver.example(rest == 0, GLANCE).impossible:
+                continue
+            if not is_wanted(study, failure, difference == 0):
                 continue
             value = symbol.expr - rest * _factors(rest)[symbol]
             solved = {other: substitute(size, {symbol: value}) for other, size in solved.items()} | {symbol: value}

@@ -56,6 +56,8 @@ def next_step(finding: Finding, advice: Advice | None) -> str:
         return "use one of the nearest valid sizes"
     if not finding.counterexample or (advice and advice.condition == "False" and advice.exact):
         return f"no choice of sizes mends this: change {node}, or what feeds it"
+    if advice and advice.necessary != "True":
+        return "allow only sizes that meet that condition, with --dim or --assume, and check again"
     return "`shapez3 bounds` gives the sizes that work; --dim NAME=SIZE checks those that you use"
 
 

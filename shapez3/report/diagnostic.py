@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from textwrap import wrap
 
 from shapez3.graph.source import Location
 from shapez3.report.lines import Line, Span, Style, cells
 
 _LONGEST_SOURCE = 160  # a spec in JSON may be one line of any length
 _CONTEXT = 40
+_LONGEST_LINE, _FOLDED = 200, 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +28,7 @@ class Diagnostic:
     def lines(self) -> Iterator[Line]:
         places = [place for place in (self.location, *self.also) if place]
         margin = " " * max((len(str(place.line)) for place in places), default=1)
-        yield [Span(self.kind, self.style), Span(f": {self.message}", Style.STRONG)]
+        yield from _folded([Span(self.kind, self.style), Span(": ", Style.STRONG)], [Span(self.message, Style.STRONG)])
         for place in places:
             yield [Span(f"{margin}--> ", Style.MARGIN), Span(str(place))]
             if place.text:
@@ -37,11 +39,11 @@ class Diagnostic:
         if notes and places and places[-1].text:
             yield [Span(f"{margin} |", Style.MARGIN)]
         for note in notes:
-            yield [Span(f"{margin} = ", Style.MARGIN), *note]
+            yield from _folded([Span(f"{margin} = ", Style.MARGIN)], note)
         for hint in self.hint.split("\n\n") if self.hint else ():
             # A hint may hold lines to paste. Indented, none of them can pass for a line of the report.
             first, *rest = hint.split("\n")
-            yield [Span("help", Style.HELP), Span(f": {first}")]
+            yield from _folded([Span("help", Style.HELP), Span(": ")], [Span(first)])
             yield from ([Span(f"    | {line}")] for line in rest)
 
     def _excerpt(self, place: Location, margin: str) -> Iterator[Line]:
@@ -52,6 +54,17 @@ class Diagnostic:
         yield [Span(f"{number} | ", Style.MARGIN), Span(before + marked + after)]
         carets = " " * cells(before) + "^" * max(1, cells(marked))
         yield [Span(f"{margin} | ", Style.MARGIN), Span(f"{carets} {label}", self.style)]
+
+
+def _folded(opening: Line, body: Line) -> Iterator[Line]:
+    """One line; or, where that would be too long to read, several, broken between words."""
+    if sum(len(span.text) for span in (*opening, *body)) <= _LONGEST_LINE:
+        yield [*opening, *body]
+        return
+    text = "".join(span.text for span in body)
+    first, *rest = wrap(text, _FOLDED, break_long_words=False, break_on_hyphens=False, replace_whitespace=False) or [""]
+    yield [*opening, Span(first)]
+    yield from ([Span(f"      {line}")] for line in rest)
 
 
 def _cut(place: Location) -> tuple[str, str, str]:

@@ -123,7 +123,7 @@ class Dims:
         return value
 
     def _free(self, dim: DimDeclaration) -> Dim:
-        def reject(problem: str, hint: str) -> NoReturn:
+        def refuse_dim(problem: str, hint: str) -> NoReturn:
             raise InputError(f"the dim `{dim.name}` {problem}", dim.node.location, hint)
 
         form, choices, step = dim.form, None, 1
@@ -136,14 +136,14 @@ class Dims:
             choices = tuple(sorted(set(map(self._constant, form))))
             low, high = choices[0], choices[-1]
         if low < 0:
-            reject("is free, so it cannot be negative", "derive a negative value from a free dim: `offset: n - 8`")
+            refuse_dim("is free, so it cannot be negative", "derive a negative value from a free dim: `offset: n - 8`")
         if step < 1:
-            reject(f"cannot be a multiple of {step}", "`multiple_of` is at least 1")
+            refuse_dim(f"cannot be a multiple of {step}", "`multiple_of` is at least 1")
         if high is not None and high < low:
-            reject(f"has the empty range {low}..{high}", f"the lower end comes first: `{high}..{low}`")
+            refuse_dim(f"has the empty range {low}..{high}", f"the lower end comes first: `{high}..{low}`")
         first, last = low + -low % step, None if high is None else high - high % step
         if last is not None and last < first:
-            reject(f"has no multiple of {step} in {low}..{high}", "widen the range")
+            refuse_dim(f"has no multiple of {step} in {low}..{high}", "widen the range")
         return Dim(dim.name, first, last, step, choices, dim.node.location)
 
     def values(self, sizes: Mapping[str, Size]) -> dict[str, Value]:

@@ -6,12 +6,13 @@ from contextlib import suppress
 
 from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.results import Fix
+from shapez3.analysis.strides import holds_in_steps
 from shapez3.analysis.study import Study, declaration
 from shapez3.analysis.valid.extents import Undecided, example, extent, restricted, within
-from shapez3.analysis.valid.phrases import Phrase
+from shapez3.analysis.valid.phrases import Phrase, conjoin
 from shapez3.graph.program import Dim
 from shapez3.solver.search import GLANCE, Solver
-from shapez3.symbolic import Expr, Truth, all_of, bounds, mask_of, negate, one_of, symbols_in
+from shapez3.symbolic import Expr, Truth, all_of, bounds, mask_of, negate, one_of, substitute, symbols_in
 from shapez3.symbolic.refitting import cycle
 
 _LONGEST_ASSUMPTION = 170
@@ -58,6 +59,24 @@ def _declaration(study: Study, condition: Truth, dim: Dim) -> tuple[str, Truth] 
             )
         if reach.values:
             return declaration(Dim(dim.name, reach.min, reach.max, 1, reach.values)), one_of(size, reach.values)
+    return None
+
+
+def on_multiples(solver: Solver, valid: Phrase) -> Phrase | None:
+    """A short condition that implies a long one: the dims of its periodic clauses are multiples of one number."""
+    periodic = all_of(clause.truth for clause in valid.clauses if cycle(clause.truth) > 1)
+    symbols, period = symbols_in(periodic), cycle(periodic)
+    others = [clause for clause in valid.clauses if cycle(clause.truth) == 1]
+    for step in (each for each in range(2, min(period, _LONGEST_CYCLE) + 1) if period % each == 0):
+        least = {symbol: max(1, -(-int(symbol.low) // step)) * step for symbol in symbols}
+        if any(value > symbol.high for symbol, value in least.items()):
+            return None
+        if substitute(periodic, least) is True and holds_in_steps(solver, periodic, least, dict.fromkeys(least, step)):
+            multiples = [Phrase(f"{symbol.name} % {step} == 0", symbol.expr % step == 0) for symbol in symbols]
+            positive = [Phrase(f"{symbol.name} >= 1", symbol.expr >= 1) for symbol in symbols]
+            words = conjoin([*multiples, *positive])
+            left = [each for each in others if not solver.example(words.truth & negate(each.truth)).impossible]
+            return conjoin([words, *left])
     return None
 
 

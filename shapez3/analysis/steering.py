@@ -1,0 +1,32 @@
+"""Refutations by a value of an input that steers the graph, such as a sample rate, and that nothing bounds."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from shapez3.analysis.refuting import first_failure
+from shapez3.analysis.repairs import Reshapable, input_shapes
+from shapez3.analysis.results import Finding
+from shapez3.analysis.study import Study
+from shapez3.symbolic import show
+
+_FILLS = (1, 0)
+
+
+def failure_by_value(study: Study) -> Finding | None:
+    """A failure of a run in which the unbounded inputs that the doubts turn on are all ones, or all zeros."""
+    program, shapes = study.program, input_shapes(study)
+    unknowns = study.graph.unknowns_in(*(doubt.possible for doubt in study.doubts))
+    unbounded = {each.input for each in unknowns if each.low is None and each.high is None}
+    names = [name for name in shapes if name in unbounded]
+    if not names or not isinstance(program, Reshapable):
+        return None
+    for fill in _FILLS:
+        filled = {name: f"{{shape: '[{', '.join(map(show, shapes[name]))}]', value: {fill}}}" for name in names}
+        found, _ = first_failure(Study(program.reshaped(filled), study.clock))
+        if found:
+            data = (*(f"every element of `{name}` is {fill}" for name in names), *found.data)
+            flags = " ".join(f"--value {name}=N" for name in names)
+            hint = f"say what the inputs that steer the graph hold, as a value or as LOW..HIGH: {flags}"
+            return replace(found, data=data, hint="\n\n".join(filter(None, (found.hint, hint))))
+    return None
