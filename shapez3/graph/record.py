@@ -56,6 +56,7 @@ class Obligation:
     reason: str | None = None
     hint: str | None = None
     at_load: bool = False  # the model is refused before it runs, so at every size
+    is_trial: bool = False  # it is for inputs of all zeros or all ones, and counts only if those work at small sizes
 
 
 @dataclass(frozen=True, slots=True, eq=False)

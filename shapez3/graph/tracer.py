@@ -133,13 +133,11 @@ def provide(proviso: str) -> None:
     current().case.provisos[proviso] = None
 
 
-def require_between(
-    holds: Truth, fails: Truth, code: str, template: str, *arguments: object, hint: str | None = None
-) -> None:
+def require_between(holds: Truth, fails: Truth, code: str, template: str, *arguments: object) -> None:
     """For a check that is not known exactly: the node passes where `holds`, and fails where `fails`."""
     if holds is not True:
         walk = current()
-        walk.record(Obligation(walk.node, code, walk.guard, holds, fails, template, arguments, hint=hint))
+        walk.record(Obligation(walk.node, code, walk.guard, holds, fails, template, arguments))
         if fails is True:
             raise Halt
 

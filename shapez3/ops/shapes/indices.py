@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from itertools import product
 
 from shapez3.graph.content import Index, Probe, position_in
-from shapez3.graph.record import Unknown
+from shapez3.graph.record import Obligation, Unknown
 from shapez3.graph.sources import fill_of
 from shapez3.graph.tensor import Tensor
-from shapez3.graph.tracer import provide, require, require_between
+from shapez3.graph.tracer import provide, require
 from shapez3.graph.walk import current
 from shapez3.ops.shapes.axes import replaced
 from shapez3.ops.shapes.elements import has_elements, require_each
@@ -87,21 +87,22 @@ def _require_with_zeros_and_ones(
     indices: Tensor, place: Index, read: Truth, fits: Callable[[Size], Truth], size: Size
 ) -> None:
     """A mask is often all ones, and an offset 0. Data of that kind that works at small sizes must work at all."""
-    graph = current().graph
+    walk, graph = current(), current().graph
     names = list(_filled(indices, place, {})[1].filled)[:_MOST_FILLED]
     for values in product((1, 0), repeat=len(names)) if names else ():
         fills = dict(zip(names, values))
         value, probe = _filled(indices, place, fills)
         fails = all_of((read, *probe.conditions, negate(fits(value))))
-        unknowns = graph.unknowns_in(fails, current().guard)
+        unknowns = graph.unknowns_in(fails, walk.guard)
         if fails is False or not all(each.is_position for each in unknowns):
             continue
         # A replay has no smaller sizes to look at, and runs only where the walk on symbols found a failure.
-        if graph.is_replay or substitute(fails, _least_values(fails)) is False:
+        if graph.is_replay or substitute(fits(value), _least_values(fits(value))) is True:
             data = all_of(fill_of(name) == fills.get(name, 0) for name in probe.filled)
             given = "; ".join(f"`{name}` is all {'ones' if fills.get(name) else 'zeros'}" for name in probe.filled)
             hint = f"it fails when {given}, which works at smaller sizes; if that never happens, declare its `values`"
-            require_between(negate(fails), fails & data, "index", _OUT_OF_RANGE, value, size, hint=hint)
+            check = (negate(fails), fails & data, _OUT_OF_RANGE, (value, size))
+            walk.record(Obligation(walk.node, "index", walk.guard, *check, hint=hint, is_trial=True))
 
 
 def _filled(indices: Tensor, place: Index, fills: Mapping[str, int]) -> tuple[Size, Probe]:
