@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from shapez3.analysis.notices import warnings_of
 from shapez3.analysis.provisos import provisos_of
-from shapez3.analysis.refuting import MOST_FINDINGS, first_failure, further_failures
+from shapez3.analysis.refuting import MOST_FINDINGS, count_untold, first_failure, further_failures
 from shapez3.analysis.replay import replay
 from shapez3.analysis.results import Audit, CheckResult, Finding
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
@@ -55,10 +55,9 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit:
         if undecided and not found and (steered := _by_value(study)):
             result = replace(result, verdict="refuted", counterexample=steered.counterexample, findings=(steered,))
         for finding in further_failures(study, found) if found else ():
-            if len(result.findings) < MOST_FINDINGS:
-                result = replace(result, findings=(*result.findings, finding))
-            else:
-                result = replace(result, omitted=result.omitted + 1)
+            result = replace(result, findings=(*result.findings, finding))
+        if found and len(result.findings) == MOST_FINDINGS:
+            result = replace(result, omitted=count_untold(study, result.findings))
         # A spec's author names the dims; an exporter, whose file has no lines, often names one size twice.
         if any(each.location and not each.location.line for each in result.findings):
             result = _repaired(result, study)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.replay import at_point, replay
@@ -12,10 +12,9 @@ from shapez3.analysis.strides import holds_in_steps
 from shapez3.analysis.study import Study
 from shapez3.graph.source import Location
 from shapez3.solver.search import GLANCE, MODERATE, THOROUGH, Answer, smaller_than
-from shapez3.symbolic import Truth, all_of, negate, show, symbols_in
+from shapez3.symbolic import Truth, all_of, mask_of, negate, show, symbols_in
 
-MOST_FINDINGS = 8  # that are shown
-MOST_COUNTED = 50
+MOST_FINDINGS = 8
 _MOST_DOUBTS = 5
 _MOST_OBLIGATIONS = 2000  # with more, only the first finding is looked for
 
@@ -102,7 +101,7 @@ def further_failures(study: Study, first: Finding) -> Iterator[Finding]:
     told = {fault_of(first.node, first.op, first.code, first.location)}
     faults = [fault_of(o.node.name, o.node.op, o.code, o.node.location) for o in (f.obligation for f in study.failures)]
     # A fault that no size mends is passed over once it is told, or it would hide all that come after it.
-    for _ in range(MOST_COUNTED - 1):
+    for _ in range(MOST_FINDINGS - 1):
         new: Truth = False
         passing = [each for each, fault in zip(study.failures, faults) if each.is_static and fault in told]
         for failure, fault in zip(reversed(study.failures), reversed(faults)):
@@ -123,6 +122,21 @@ def further_failures(study: Study, first: Finding) -> Iterator[Finding]:
                 f for each, f in zip(study.failures, faults) if value(each.certain) is True and each not in passing
             )
             told.add(next(failing))
+
+
+def count_untold(study: Study, findings: Sequence[Finding]) -> int:
+    """How many faults there are besides these, each at sizes that pass the earlier nodes that have its dims."""
+    told = {fault_of(each.node, each.op, each.code, each.location) for each in findings}
+    count = 0
+    for n, failure in enumerate(study.failures[:_MOST_OBLIGATIONS]):
+        node = failure.obligation.node
+        fault = fault_of(node.name, node.op, failure.obligation.code, node.location)
+        if fault not in told and failure.certain is not False:
+            earlier = (each.certain for each in study.failures[:n] if mask_of(each.certain) & mask_of(failure.certain))
+            if study.solver.example(failure.certain & all_of(map(negate, earlier)), GLANCE).point is not None:
+                told.add(fault)
+                count += 1
+    return count
 
 
 def fault_of(node: str | None, op: str | None, code: str, location: Location | None) -> Hashable:

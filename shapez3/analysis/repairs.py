@@ -56,12 +56,18 @@ def repair_of(study: Study) -> Repair:
     return _with_empty_caches(best)
 
 
+def _free_dims(repair: Repair) -> set[str] | None:
+    """The dims that may pass the sizes that broadcast; None if the graph fails at every size."""
+    solver, valid = repair.study.solver, negate(repair.study.fails)
+    if solver.example(valid, GLANCE).impossible:
+        return None
+    sizes = repair.study.graph.sizes
+    return {name for name, size in sizes.items() if not solver.example(valid & (size >= 2), GLANCE).impossible}
+
+
 def _freedom(repair: Repair) -> int:
-    """How many dims stay free; -1 if the graph fails at all sizes but those that broadcast."""
-    study = repair.study
-    symbols = symbols_in(*study.graph.sizes.values())
-    large = all_of(symbol.expr >= 2 for symbol in symbols if symbol.high >= 2)
-    return -1 if study.solver.example(negate(study.fails) & large, GLANCE).impossible else len(symbols)
+    free = _free_dims(repair)
+    return -1 if free is None else len(free)
 
 
 def input_shapes(study: Study) -> dict[str, Shape]:
@@ -73,8 +79,9 @@ def _splits(study: Study, unsplit: Repair) -> Iterator[Repair]:
     program = study.program
     if not isinstance(program, Reshapable) or any(failure.is_static for failure in study.failures):
         return
-    is_hopeless = _freedom(unsplit) < 0
-    suspects = {dim.name for dim in program.dims if is_hopeless or isinstance(unsplit.ties.get(dim.name), int)}
+    free = _free_dims(unsplit) or set()
+    stuck = {name for name, size in unsplit.study.graph.sizes.items() if name not in free and isinstance(size, Expr)}
+    suspects = stuck | {name for name, size in unsplit.ties.items() if isinstance(size, int) or size in stuck}
     shapes = {name: list(map(show, shape)) for name, shape in input_shapes(study).items()}
     groups: dict[tuple[str, int, str], list[str]] = {}
     for name, sizes in shapes.items():
@@ -99,7 +106,7 @@ def _with_empty_caches(repair: Repair) -> Repair:
     study = repair.study
     defaults = {dim.name for dim in study.program.dims if dim.low == 1 and dim.location and not dim.location.text}
     names = tuple(name for name in cache_lengths(study) if name in defaults)
-    if not names or _freedom(repair) < 0:
+    if not names or study.solver.example(negate(study.fails), GLANCE).impossible:
         return repair
     dims = [replace(dim, low=0) if dim.name in names else dim for dim in study.program.dims]
     widened = Study(Variant(study.program, dims), study.clock)

@@ -8,20 +8,25 @@ from shapez3.analysis.refuting import first_failure
 from shapez3.analysis.repairs import Reshapable, input_shapes
 from shapez3.analysis.results import Finding
 from shapez3.analysis.study import Study
+from shapez3.graph.tensor import Tensor
 from shapez3.symbolic import show
 
-_FILLS = (1, 0)
+_MOST_ELEMENTS = 8  # of a float input that may hold sizes or scales
 
 
 def failure_by_value(study: Study) -> Finding | None:
-    """A failure of a run in which the unbounded inputs that the doubts turn on are all ones, or all zeros."""
+    """A failure of a run in which the unbounded inputs that the doubts turn on hold one value."""
     program, shapes = study.program, input_shapes(study)
     unknowns = study.graph.unknowns_in(*(doubt.possible for doubt in study.doubts))
     unbounded = {each.input for each in unknowns if each.low is None and each.high is None}
     names = [name for name in shapes if name in unbounded]
+    if not names and any(each.wild for each in unknowns):
+        inputs = (node for node in study.graph.cases[0].nodes if node.op == "input")
+        names = [node.name for node in inputs if _may_hold_sizes(node.outputs[0])]
     if not names or not isinstance(program, Reshapable):
         return None
-    for fill in _FILLS:
+    are_floats = all(node.outputs[0].dtype.is_float for node in study.graph.cases[0].nodes if node.name in names)
+    for fill in (1, 0, -1) if are_floats else (1, 0):
         filled = {name: f"{{shape: '[{', '.join(map(show, shapes[name]))}]', value: {fill}}}" for name in names}
         found, _ = first_failure(Study(program.reshaped(filled), study.clock))
         if found:
@@ -30,3 +35,8 @@ def failure_by_value(study: Study) -> Finding | None:
             hint = f"say what the inputs that steer the graph hold, as a value or as LOW..HIGH: {flags}"
             return replace(found, data=data, hint="\n\n".join(filter(None, (found.hint, hint))))
     return None
+
+
+def _may_hold_sizes(tensor: Tensor) -> bool:
+    is_small = all(isinstance(size, int) for size in tensor.shape) and (tensor.numel <= _MOST_ELEMENTS) is True
+    return tensor.dtype.is_float and tensor.from_data and is_small

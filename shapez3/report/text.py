@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import singledispatch
 from textwrap import shorten
 
-from shapez3.analysis.refuting import MOST_COUNTED
 from shapez3.analysis.results import (
     Audit,
     BoundsResult,
@@ -43,8 +42,7 @@ def as_lines(result: object) -> Iterator[Line]:
 def _check(result: CheckResult) -> Iterator[Line]:
     yield from diagnostics(result.file, result.findings, result.warnings, result.minimal, result.advice, result.ties)
     if result.omitted:
-        least = "at least " * (len(result.findings) + result.omitted >= MOST_COUNTED)
-        yield [Span(f"and {least}{counted(result.omitted, 'more finding')}: mend those above to see them")]
+        yield [Span(f"and {counted(result.omitted, 'more finding')}: mend those above to see them")]
         yield []
     verdict = Span(result.verdict, _VERDICT_STYLES[result.verdict])
     counts = [

@@ -64,9 +64,9 @@ def _size(size: Size) -> Text:
 
 
 def _factored(size: Expr) -> Text | None:
-    """A long sum with its common factor taken out, as a detector's anchors: `9 * (a * b + c * d + e * f)`."""
+    """A long sum of quotients with its common factor taken out, as a detector's anchors: `9 * (a * b + c * d + e * f)`."""
     k = content(size)
-    if k == 1 or len(size.terms) < _LONG_SUM or _as_product(size):
+    if k == 1 or len(size.terms) < _LONG_SUM or _as_product(size) or all(a.op == "symbol" for a in size.atoms()):
         return None
     return _scaled(k, [_size(divided(size, (), k))])
 
