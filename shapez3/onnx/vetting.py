@@ -9,7 +9,6 @@ from typing import NamedTuple
 from shapez3.graph.tensor import show_shape
 from shapez3.graph.tracer import MOST_NODES
 from shapez3.onnx.constants import EXTERNAL, require_whole, require_whole_sparse
-from shapez3.onnx.ordering import name_of
 from shapez3.onnx.proto import DTYPES, MalformedError, Proto, declared
 from shapez3.onnx.refusals import Refusal, external_operands, outer_results, repeated_node_names
 
@@ -125,11 +124,8 @@ class _Survey:
             op_type, outputs, inner = node.op_type, node.output[:], []
             node_names.append(node.name)
             names += (op_type, node.domain, *node.input[:], *outputs)
-            first_attribute = len(names)
             for attribute in node.attribute[:]:
-                if (label := attribute.name) in names[first_attribute:]:
-                    raise MalformedError(f"the node `{name_of(node)}` has the attribute `{label}` twice")
-                names.append(label)
+                names.append(attribute.name)
                 if attribute.HasField("g"):
                     inner.append(self.graph(attribute.g, depth + 1, seen, node))
                 elif (kind := attribute.type) in (_TENSOR, _SPARSE_TENSOR) and not attribute.ref_attr_name:

@@ -65,7 +65,6 @@ def growing(nodes):
         ("(float[2] x) => (y) <float[1] z = {1}, float[2] z = {1, 2}> {y = Neg(z)}", "`z` is defined twice"),
         (branching("x = Constant <value_float = 1.0> ()", "x"), "`x` is defined twice"),
         ("(float[2] x, q) => (y) {y = Neg(x)}", "`q` has no type"),
-        ("(float[2] x) => (y) {y = Softmax <axis = 0, axis = 0> (x)}", "the attribute `axis` twice"),
     ],
 )
 def test_a_fault_in_the_names_is_bad_input(text, said):
