@@ -18,7 +18,6 @@ from shapez3.onnx.constants import location_of, stored_at
 from shapez3.onnx.functions import opsets_of
 from shapez3.onnx.model_file import ModelFile
 from shapez3.onnx.proto import EXPORT_AGAIN, NEWEST_IR, Declared, MalformedError, Proto, declared
-from shapez3.onnx.runtime import current_runtime
 from shapez3.onnx.values import OPAQUE, Maybe, Value
 from shapez3.onnx.vetting import LimitError, vet
 from shapez3.onnx.walker import Walker
@@ -101,7 +100,7 @@ class Model:
             with blaming("ir_version", "model", self.location):
                 reason = f"the model's IR version is {self.proto.ir_version}, and the newest known is {NEWEST_IR}"
                 doubt("not-followed", reason, f"save it with `ir_version={NEWEST_IR}` or older, or upgrade shapez3")
-        for each in self._refusals if current_runtime() == "onnxruntime" else ():
+        for each in self._refusals:
             each.report(self.location)
         if self._absent:
             provide(f"the weights in {_listed(self._absent)}, which are not all here, are put beside the model")

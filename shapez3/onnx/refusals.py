@@ -11,7 +11,7 @@ from shapez3.graph.tracer import blaming, reject
 from shapez3.onnx.constants import EXTERNAL
 from shapez3.onnx.ordering import name_of
 from shapez3.onnx.proto import Proto
-from shapez3.onnx.runtime import ELSEWHERE
+from shapez3.onnx.runtime import ELSEWHERE, current_runtime
 
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
 # The inputs whose values ONNX Runtime reads while it infers shapes, which is before it opens external data.
@@ -35,10 +35,15 @@ class Refusal(NamedTuple):
     op: str
     message: str
     hint: str
+    by_spec: bool = False  # whether the ONNX spec forbids it too
 
     def report(self, location: Location) -> None:
         with blaming(self.node, self.op, location):
-            reject("not-loaded", "ONNX Runtime refuses the model: {}", self.message, hint=f"{self.hint}\n\n{ELSEWHERE}")
+            if self.by_spec:
+                reject("attribute", "{}", self.message, hint=self.hint)
+            elif current_runtime() == "onnxruntime":
+                hint = f"{self.hint}\n\n{ELSEWHERE}"
+                reject("not-loaded", "ONNX Runtime refuses the model: {}", self.message, hint=hint)
 
 
 def repeated_node_names(nodes: Sequence[Proto], names: Sequence[str]) -> Iterator[Refusal]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from shapez3.graph.tensor import show_shape
 from shapez3.graph.tracer import MOST_NODES
+from shapez3.onnx.attribute_values import CHECKED_OPS, refused_values
 from shapez3.onnx.constants import EXTERNAL, require_whole, require_whole_sparse
 from shapez3.onnx.proto import DTYPES, MalformedError, Proto, declared
 from shapez3.onnx.refusals import Refusal, external_operands, outer_results, repeated_node_names
@@ -136,6 +137,8 @@ class _Survey:
                         self._constant(attribute.t, name)
                     if op_type == "Constant":
                         seen.constants[name] = attribute.t
+            if op_type in CHECKED_OPS:
+                self.refusals += refused_values(node)
             for output in filter(None, outputs):
                 for defined in seen.defined:
                     if output in defined:

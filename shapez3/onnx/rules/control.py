@@ -14,6 +14,7 @@ from shapez3.onnx.choices import either, scalar_of
 from shapez3.onnx.proto import MalformedError, Proto, declared
 from shapez3.onnx.registry import free, rule
 from shapez3.onnx.rounds import ENDLESS, Round, run_rounds
+from shapez3.onnx.runtime import stricter_than_runtime
 from shapez3.onnx.static_shapes import check_state, require_inputs, require_results
 from shapez3.onnx.trends import like
 from shapez3.onnx.values import OPAQUE, Value
@@ -93,8 +94,9 @@ def scan(
         require_inputs(body.graph, [*state, *rows])
         results = [_tensor(each) for each in _known(body(*state, *rows))]
         require_results(body, results, only_if_fixed=False)
-        for before, after in zip(initial, results):
-            agreed_shape(before.shape, after.shape, "loop-shape", f"the state `{before.name}` and its next value")
+        with stricter_than_runtime("lets it through if there is one round"):
+            for before, after in zip(initial, results):
+                agreed_shape(before.shape, after.shape, "loop-shape", f"the state `{before.name}` and its next value")
         return Round(True, results[:carried], results[carried:])
 
     results = run_rounds(step, initial, length, _unrolled(body))

@@ -10,11 +10,12 @@ from shapez3.graph.tracer import branch, doubt, refuse, require, settle, unknown
 from shapez3.graph.walk import current
 from shapez3.onnx.operands import axes_in, sizes_in
 from shapez3.onnx.registry import free, rule
+from shapez3.onnx.runtime import lets_through
 from shapez3.ops.shapes.axes import axes_of, axis_of
 from shapez3.ops.shapes.broadcasting import broadcast
 from shapez3.ops.shapes.counting import copies_of, counted_from
 from shapez3.ops.shapes.reshaping import expanded, permuted, reshaped, resolved_shape, tiled
-from shapez3.symbolic import Cond, Expr, Size, ite, product, same, symbols_in
+from shapez3.symbolic import Cond, Expr, Size, any_of, ite, negate, product, same, symbols_in
 
 
 def _reshaped(x: Tensor, shape: Sequence[Size]) -> Tensor:
@@ -27,7 +28,11 @@ def reshape(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     if hidden := _hidden_in(target):
         doubt("reshape", f"the shape that this gives depends on {hidden[0]}", hidden[1])
         return Tensor([_any_size(x, shape, axis, size) for axis, size in enumerate(target)], x.dtype)
-    if not allowzero:
+    if allowzero:
+        is_ambiguous = any_of(size == 0 for size in target) & any_of(size == -1 for size in target)
+        template, hint = "with `allowzero`, {} cannot have both a 0 and a -1", lets_through("picks a size for the -1")
+        require(negate(is_ambiguous), "reshape", template, tuple(target), hint=hint)
+    else:
         for axis, size in enumerate(target):
             if axis >= x.rank:
                 require(size != 0, "reshape", "the 0 in {} copies an axis that {} lacks", tuple(target), x)
