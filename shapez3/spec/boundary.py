@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from shapez3.graph.content import Item
 from shapez3.graph.dtypes import DType
 from shapez3.graph.source import InputError
 from shapez3.graph.sources import ValueRange, declare_input
@@ -67,8 +68,11 @@ def require_layout_fits(written: Text | None, rank: int) -> None:
         raise InputError(message, written.location)
 
 
-def make_input(declared: TensorDeclaration, op: str, evaluator: Evaluator) -> Tensor:
-    """Record an input, or with `op="param"` a weight."""
+AsFloat = Callable[[Expr, DType], Item]
+
+
+def make_input(declared: TensorDeclaration, op: str, evaluator: Evaluator, as_float: AsFloat | None = None) -> Tensor:
+    """Record an input, or with `op="param"` a weight. `as_float` is for a front end that follows a size as a float."""
     assert declared.shape
     location, dtype = declared.shape.location, declared_dtype(declared) or DType.F32
     layout = layout_named(declared.layout)
@@ -79,7 +83,7 @@ def make_input(declared: TensorDeclaration, op: str, evaluator: Evaluator) -> Te
             raise InputError("each size of an input is a number or an expression", location, "name a size that varies")
         require_layout_fits(declared.layout, len(shape))
         values = _value_range(declared, dtype, evaluator)
-        value = _elements(declared.value, shape, dtype, evaluator) if declared.value else None
+        value = _elements(declared.value, shape, dtype, evaluator, as_float) if declared.value else None
     return declare_input(declared.name, shape, dtype, location, values=values, value=value, layout=layout, op=op)
 
 
@@ -102,7 +106,7 @@ def _value_range(declared: TensorDeclaration, dtype: DType, evaluator: Evaluator
     return low, high
 
 
-def _elements(term: Term, shape: Shape, dtype: DType, evaluator: Evaluator) -> list[Value]:
+def _elements(term: Term, shape: Shape, dtype: DType, evaluator: Evaluator, as_float: AsFloat | None) -> list[Value]:
     items = [evaluator.value(term)]
     listed = isinstance(items[0], tuple)
     while items and all(isinstance(item, tuple) for item in items):
@@ -113,7 +117,13 @@ def _elements(term: Term, shape: Shape, dtype: DType, evaluator: Evaluator) -> l
     with located(term):
         if dtype.is_discrete:
             return list(map(evaluator.arithmetic.size, items))
-        return [_held(item, dtype) if isinstance(item, (int, float)) else None for item in map(as_scalar, items)]
+        return [_float_item(item, dtype, as_float) for item in map(as_scalar, items)]
+
+
+def _float_item(item: Value, dtype: DType, as_float: AsFloat | None) -> Item:
+    if isinstance(item, (int, float)):
+        return _held(item, dtype)
+    return as_float(item, dtype) if as_float and isinstance(item, Expr) else None
 
 
 def _held(number: float, dtype: DType) -> float | None:

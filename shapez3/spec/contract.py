@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import fields, replace
 from pathlib import Path
 
+from shapez3.graph.dtypes import DType
 from shapez3.graph.program import Assumption, Overrides
 from shapez3.graph.source import InputError, Notice, suggestion
 from shapez3.graph.tensor import Tensor
@@ -15,6 +16,7 @@ from shapez3.graph.walk import current
 from shapez3.onnx.model import Model
 from shapez3.onnx.own_ops import op_names
 from shapez3.onnx.proto import Declared, Proto, read_model
+from shapez3.onnx.reals import Float, computed
 from shapez3.onnx.values import Value
 from shapez3.spec.boundary import check_asserts, check_output, declared_dtype, make_input, resolve_tensor
 from shapez3.spec.declarations import TensorDeclaration
@@ -175,7 +177,7 @@ class Contract:
         with collector_paused():
             evaluator = Evaluator(self._dims.values(sizes), Arithmetic(require))
             share_dims(evaluator.scope)
-            inputs = {each.name: make_input(each, "input", evaluator) for each in self._declared.inputs}
+            inputs = {each.name: make_input(each, "input", evaluator, _as_float) for each in self._declared.inputs}
             for each in self._declared.inputs:
                 _compare(each, inputs[each.name], self._in_file[each.name])
             self._check_claims(self.model.run(inputs, self._named_sizes(inputs), self._ops), evaluator)
@@ -204,6 +206,10 @@ class Contract:
         for output in declared.outputs:
             check_output(output, values[output.name], evaluator)
         check_asserts(declared.asserts, "", evaluator)
+
+
+def _as_float(size: Size, dtype: DType) -> Float:
+    return computed("cast", dtype, size)
 
 
 def _copied(declared: Declarations) -> Declarations:

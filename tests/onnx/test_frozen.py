@@ -52,3 +52,9 @@ def test_a_float_of_two_sizes_is_exact_over_small_ranges():
         assert eval(result.condition, {"a": a, "b": b}) == isinstance(real, list), (a, b)
         failing_on_floats_alone += a == b and not isinstance(real, list)
     assert failing_on_floats_alone
+
+
+def test_a_float_input_may_hold_sizes():
+    model = parsed("(float[n] x, float[1] size) => (y) {s = Cast <to = 7> (size) y = Reshape(x, s)}")
+    results = [check(load(model, Overrides(dims=("n=1..9",), values=(f"size=[{size}]",)))) for size in ("n", "n * n")]
+    assert [(each.verdict, each.counterexample) for each in results] == [("proved", None), ("refuted", {"n": 2})]
