@@ -6,16 +6,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.results import Advice
 from shapez3.analysis.study import Study
 from shapez3.analysis.valid.condition import valid_set
 from shapez3.analysis.valid.extents import Undecided, example, lowest
 from shapez3.analysis.valid.fixes import on_multiples, padding_multiples, proved_fix
+from shapez3.analysis.valid.phrases import conjoin, spoken
 from shapez3.graph.program import Dim, Variant
 from shapez3.graph.source import InputError
 from shapez3.solver.search import MODERATE, OutOfEffort
 from shapez3.symbolic import Size, Truth, all_of, any_of, evaluate, mask_of, negate, symbols_in
 from shapez3.symbolic.evaluation import parts
+from shapez3.symbolic.logic import conjuncts
+from shapez3.symbolic.printing import printable
 
 _EFFORT = MODERATE // 4
 _ALLOWANCE = 3 * MODERATE
@@ -37,7 +41,22 @@ def advice_for(study: Study, counterexample: Mapping[str, int], pinned: Sequence
     if len(parts([study.fails])) <= _MOST_STEPS:
         with suppress(OutOfEffort), study.solver.allowing(_ALLOWANCE):
             return _advice(study, counterexample, pinned)
+        with suppress(OutOfEffort), study.solver.allowing(MODERATE):
+            return _multiples_alone(study, pinned)
     return None
+
+
+def _multiples_alone(study: Study, pinned: Sequence[str]) -> Advice | None:
+    """Where the exact condition is too hard to find, multiples that work may not be."""
+    needed = conjuncts(negate(study.fails))
+    if study.doubts or not all(map(printable, needed)):
+        return None
+    phrase = on_multiples(study.solver, conjoin(map(spoken, needed)))
+    if phrase is None:
+        return None
+    fix = None if pinned else proved_fix(study, phrase)
+    text = evaluable(phrase.text, phrase.truth, study.solver)
+    return Advice(text, False, fix, multiples=padding_multiples(study.solver, phrase))
 
 
 def _advice(study: Study, counterexample: Mapping[str, int], pinned: Sequence[str]) -> Advice | None:

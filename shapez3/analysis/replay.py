@@ -30,8 +30,12 @@ def replay(study: Study, point: Mapping[str, int], passing: Collection[Failure] 
         return None
     if run.graph.domain is not True:
         return None
+    # A run at one size cannot tell by itself whether such data worked at smaller ones.
+    trials = {(each.node.name, each.hint) for each in study.graph.obligations if each.is_trial}
     for failure in run.failures:
         if failure.obligation.at_load or failure.obligation.node.name in skipped:
+            continue
+        if failure.obligation.is_trial and (failure.obligation.node.name, failure.obligation.hint) not in trials:
             continue
         data = _failing_data(run, failure)
         if data is not None:

@@ -13,6 +13,7 @@ from shapez3.symbolic.terms import Atom, Cond, Expr, Size, Truth
 HEAVIEST = 2000
 _DEEPEST = 80
 _LONG_SUM = 3  # terms
+_LONG_LIST = 4  # values that one size is compared with
 
 _CHOICE, _OR, _AND, _COMPARISON, _SUM, _QUOTIENT, _PRODUCT, _NAME = range(8)
 Text = tuple[str, int]  # and how tightly it binds
@@ -64,7 +65,7 @@ def _size(size: Size) -> Text:
 
 
 def _factored(size: Expr) -> Text | None:
-    """A long sum of quotients with its common factor taken out, as a detector's anchors: `9 * (a * b + c * d + e * f)`."""
+    """A long sum of quotients, such as a detector's anchors, with its common factor taken out."""
     k = content(size)
     if k == 1 or len(size.terms) < _LONG_SUM or _as_product(size) or all(a.op == "symbol" for a in size.atoms()):
         return None
@@ -174,6 +175,10 @@ def _condition(condition: Cond) -> Text:
     pending = sorted(condition.args, key=lambda part: (_divides_by_size(part), part.mask & -part.mask))
     texts = []
     while pending:
+        if listed := _listed(pending, "eq" if condition.op == "or" else "ne"):
+            texts.append(_membership(listed))
+            pending = [part for part in pending if part not in listed]
+            continue
         part = pending.pop(0)
         mate = next((other for other in pending if condition.op == "and" and _encloses(part, other)), None)
         if mate is None:
@@ -184,6 +189,22 @@ def _condition(condition: Cond) -> Text:
     if len(texts) == 1:
         return texts[0], _COMPARISON
     return f" {condition.op} ".join(texts), _AND if condition.op == "and" else _OR
+
+
+def _listed(parts: Sequence[Cond], op: str) -> list[Cond]:
+    """Those that compare the first one's size with a constant, if they are many."""
+    if parts[0].op != op:
+        return []
+    alike = [part for part in parts if part.op == op and part.args[0].terms == parts[0].args[0].terms]
+    return alike if len(alike) >= _LONG_LIST else []
+
+
+def _membership(comparisons: Sequence[Cond]) -> str:
+    first: Expr = comparisons[0].args[0]
+    sign = 1 if first.terms[0][1] > 0 else -1
+    values = sorted(-sign * each.args[0].constant for each in comparisons)
+    word = "in" if comparisons[0].op == "eq" else "not in"
+    return f"{_inside(_size(sign * (first - first.constant)), _SUM)} {word} {values}"
 
 
 def _divides_by_size(condition: Cond) -> bool:

@@ -9,7 +9,7 @@ import pytest
 
 import shapez3
 from shapez3.report.jsonl import as_json
-from shapez3.symbolic import Pool, evaluate, show
+from shapez3.symbolic import Pool, evaluate, negate, one_of, show
 from tests.cli.commands import invoke
 from tests.onnx.oracle import Input, model_of, node, np, onnx
 
@@ -134,11 +134,12 @@ def test_one_name_for_two_sizes_is_told_apart():
 
 
 def test_an_input_that_steers_the_graph_is_named_with_the_value_that_fails():
-    model = saved([node("Reshape", "x target", "y")], {"x": [6], "target": Input([1], "int64")})
+    nodes = [node("Slice", "x zero end", "cut"), node("MatMul", "cut x", "y")]
+    model = saved(nodes, {"x": [6], "zero": ONE - 1, "end": Input([1], "int64")})
     result = shapez3.check(model)
     assert result.verdict == "refuted"
-    assert "--value target=N" in str(result)
-    assert invoke("check", model, "--value", "target=6").exit_code == 0
+    assert "--value end=N" in str(result)
+    assert invoke("check", model, "--value", "end=6").exit_code == 0
 
 
 def test_a_long_condition_gives_way_to_multiples():
@@ -181,3 +182,9 @@ def test_a_long_size_has_its_common_factor_taken_out():
     text, point = show(anchors), {"H": 601, "W": 333}
     assert (text[:5], text.count("9")) == ("9 * (", 1)
     assert eval(text, dict(point)) == evaluate(anchors, point)
+
+
+def test_many_values_of_one_size_are_printed_as_a_list():
+    n = Pool().symbol("n", 1)
+    among = one_of(n, [3, 7, 23, 90])
+    assert (show(among), show(negate(among))) == ("n in [3, 7, 23, 90]", "n not in [3, 7, 23, 90]")
