@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shapez3.graph.program import Runtime
 from shapez3.onnx.proto import MalformedError, classes
+from shapez3.onnx.registry import OLDEST_OPSET
 from shapez3.onnx.runtime import lets_through
 from shapez3.onnx.signatures import (
     Parameter,
@@ -48,7 +49,7 @@ class Fault(NamedTuple):
 def opsets_where(form: Form, holds: Callable[[Signature], object]) -> str:
     """The opsets at which the op's signature passes a test, as `1..10, 13..29`."""
     runs: list[list[int]] = []
-    for opset in range(1, newest_opsets(form.runtime)[form.domain] + 1):
+    for opset in range(1 if form.domain else OLDEST_OPSET, newest_opsets(form.runtime)[form.domain] + 1):
         signature = signature_of(form.name, opset)
         if signature and form.runtime not in signature.deprecated and holds(signature):
             if runs and runs[-1][-1] == opset - 1:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from math import inf
+
 from shapez3.onnx.conformance import Fault, Form, opsets_where, typed_values
 from shapez3.onnx.runtime import ELSEWHERE
 from shapez3.onnx.signatures import Constraints, Signature, parameter_at, show_types, signature_of
 
-# Ops, with the type of their first input, that load and then fail when they are run.
-_FAILING = {("GRU", "f64"), ("LSTM", "f64"), ("AffineGrid", "f16")}
+# By the type of its first input, the last opset at which an op loads and then fails when it is run.
+_FAILING = {("GRU", "f64"): inf, ("LSTM", "f64"): inf, ("AffineGrid", "f16"): 20}
 
 
 def fails_when_run(form: Form) -> bool:
-    return (form.name, *form.inputs[:1]) in _FAILING
+    return bool(form.inputs) and form.opset <= _FAILING.get((form.name, form.inputs[0] or ""), -1)
 
 
 def has_kernel(form: Form, signature: Signature) -> bool:

@@ -7,7 +7,7 @@ that is not taken, of a loop that runs no rounds, or after an op that has no rul
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Container, Mapping, MutableMapping, Sequence
+from collections.abc import Container, Hashable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from shapez3.onnx.conformance import Fault, Form, Types, absence, inferred_outpu
 from shapez3.onnx.function_checks import call_fault, function_faults
 from shapez3.onnx.functions import Functions, attributes_of, body_opsets, function_for, runtime_body
 from shapez3.onnx.kernels import fails_when_run, has_kernel, missing_kernel, runs_between_casts
-from shapez3.onnx.ordering import in_running_order
+from shapez3.onnx.ordering import Step, in_running_order
 from shapez3.onnx.output_types import INFERENCES, UNINFERRED, element_type
 from shapez3.onnx.own_ops import qualified
 from shapez3.onnx.proto import MalformedError, Proto
@@ -69,6 +69,7 @@ class Loaded:
     """What loading a model found."""
 
     faults: dict[str, tuple[Proto, Fault]] = field(default_factory=dict)  # the first of each node, by its name
+    steps: list[Step] = field(default_factory=list)  # the main graph's nodes in order, so that no walk sorts them again
     is_typed: bool = True  # whether the types of the inputs were known, for every node that has a signature
 
 
@@ -95,25 +96,39 @@ class Loader:
         for function in self.functions.values() if self.runtime == "onnxruntime" else ():
             for node, fault in function_faults(function):
                 self.loaded.faults.setdefault(f"{function.name}/{name_of(node)}", (node, fault))
-        self._load_graph(graph, types)
+        self.loaded.steps = self._load_graph(graph, types)
 
-    def _load_graph(self, graph: Proto, types: TypeScope) -> Types:
-        """Check a graph whose inputs are in the scope already, and give its outputs' types."""
+    def _load_graph(self, graph: Proto, types: TypeScope) -> list[Step]:
+        """Check a graph whose inputs are in the scope already."""
         given = {each.name for each in graph.input if each.name in types}
         for each in (*graph.initializer, *(each.values for each in graph.sparse_initializer)):
             if each.name not in given:
                 types[each.name] = element_type(each.data_type)
-        replace(self, graph=graph)._load_nodes(graph.node, types)
-        return _read(types, [each.name for each in graph.output])
+        steps = replace(self, graph=graph)._load_nodes(graph.node, types)
+        _read(types, [each.name for each in graph.output])
+        return steps
 
-    def _load_nodes(self, nodes: Sequence[Proto], types: TypeScope) -> None:
+    def _load_nodes(self, nodes: Sequence[Proto], types: TypeScope) -> list[Step]:
         current().clock.tick()
-        for node, input_names, output_names in in_running_order(nodes, types):
+        steps: list[Step] = []
+        passed: dict[Hashable, str] = {}  # the output's type, for each kind of node that has passed
+        for step in in_running_order(nodes, types):
+            steps.append(step)
+            node, input_names, output_names = step
             inputs = tuple([types[each] if each else "" for each in input_names])
+            kind = None if self.arguments is not None or len(output_names) != 1 else _kind_of(node, inputs)
+            if kind in passed and output_names[0]:
+                types[output_names[0]] = passed[kind]
+                continue
+            faults = len(self.loaded.faults)
             try:
-                types.update(zip(output_names, self._load_node(node, inputs, output_names, types)))
+                outputs = self._load_node(node, inputs, output_names, types)
             except MalformedError as error:
                 raise malformed_node(self.prefix + name_of(node), node, error, self.location) from None
+            types.update(zip(output_names, outputs))
+            if kind and outputs[0] and faults == len(self.loaded.faults) and versions_of(node.op_type):
+                passed[kind] = outputs[0]
+        return steps
 
     def _refuse(self, node: Proto, fault: Fault) -> None:
         self.loaded.faults.setdefault(self.prefix + name_of(node), (node, fault))
@@ -176,12 +191,13 @@ class Loader:
         if len(graph.input) != len(inputs):
             raise MalformedError(f"its subgraph takes {len(graph.input)} inputs, and is given {len(inputs)}")
         own = {each.name: label or type_of(each.type) for each, label in zip(graph.input, inputs)}
-        results = self._load_graph(graph, ChainMap(own, outer))
+        types = ChainMap(own, outer)
+        self._load_graph(graph, types)
         for info in (*graph.input, *graph.value_info, *graph.output):
             if (said := type_of(info.type)) and (label := own.get(info.name)) and said != label:
                 message = f"its subgraph declares `{info.name}` as {said}, but that is {label}"
                 self._refuse(owner, Fault("dtype", message, "correct the declaration"))
-        return results
+        return tuple(types[each.name] for each in graph.output)
 
     def _call(self, function: Proto, node: Proto, inputs: Types) -> Types:
         for what, given, most in (("input", inputs, function.input), ("output", node.output, function.output)):
@@ -228,6 +244,17 @@ class Loader:
         if fault.code != "no-kernel" or signature.kernels:
             return judgement.fault
         return Fault("no-kernel", f"{form.name} runs as a function of {part.op_type}, and {fault.message}", ELSEWHERE)
+
+
+def _kind_of(node: Proto, inputs: Types) -> Hashable:
+    """Equal for nodes that load alike and give the same type. None if that takes more to tell."""
+    op_type, attributes = node.op_type, node.attribute
+    if node.domain or op_type in CONTROL_FLOW or op_type == "Optional" or None in inputs:
+        return None
+    if op_type in ("Constant", "ConstantOfShape"):
+        held = [(each.name, each.type, each.t.data_type) for each in attributes[:]]
+        return (op_type, inputs, *held) if held and held[0][2] else None
+    return op_type, inputs, *[(each.name, each.type, each.i, each.s) for each in attributes[:]]
 
 
 def _read(types: TypeScope, names: Sequence[str]) -> Types:

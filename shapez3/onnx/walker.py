@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Container, Hashable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from shapez3.onnx.constants import constant_tensor, sparse_tensor
 from shapez3.onnx.functions import Functions, attributes_of, body_opsets, function_for, is_unchanged, standard_body
 from shapez3.onnx.loading import Loaded, Loader, malformed_node
 from shapez3.onnx.model_file import ModelFile
-from shapez3.onnx.ordering import in_running_order
+from shapez3.onnx.ordering import Step, in_running_order
 from shapez3.onnx.origins import module_of, origin_of
 from shapez3.onnx.own_ops import apply_own_op, qualified
 from shapez3.onnx.proto import MalformedError, Proto
@@ -48,7 +48,7 @@ class Walker:
     suspect: Loader | None = None  # set if loading found a fault, or could not tell some types
 
     def run_graph(self, graph: Proto, scope: Scope) -> list[Value]:
-        """Run a graph whose inputs are in the scope already, and give its outputs."""
+        """Load a model's graph, whose inputs are in the scope already, run it, and give its outputs."""
         judge_opsets(self.opsets, self.location)
         loader = self._load(graph, input_types(graph, scope))
         for name, (node, fault) in loader.loaded.faults.items():
@@ -56,7 +56,8 @@ class Walker:
         is_sound = loader.loaded.is_typed and not loader.loaded.faults
         walker = replace(self, opsets=loader.opsets, suspect=None if is_sound else loader)
         walker.add_weights(graph, scope, {each.name for each in graph.input if each.name in scope})
-        return walker.run_body(graph, scope)
+        walker._run_nodes(loader.loaded.steps, scope)
+        return [scope[output.name] for output in graph.output]
 
     def _load(self, graph: Proto, types: dict[str, str | None]) -> Loader:
         runtime, declared = current_runtime(), frozenset(self.declared_ops)
@@ -76,7 +77,7 @@ class Walker:
                 scope[name] = self._weight(name, partial(sparse_tensor, sparse, self.source, name))
 
     def run_body(self, graph: Proto, scope: Scope) -> list[Value]:
-        self._run_nodes(graph.node, scope)
+        self._run_nodes(in_running_order(graph.node, scope), scope)
         return [scope[output.name] for output in graph.output]
 
     def _weight(self, name: str, make: Callable[[], Tensor]) -> Tensor:
@@ -84,10 +85,10 @@ class Walker:
         node.flops, node.times = int, 1  # a loop's body makes its weights once
         return node.outputs[0]
 
-    def _run_nodes(self, nodes: Sequence[Proto], scope: Scope) -> None:
+    def _run_nodes(self, steps: Iterable[Step], scope: Scope) -> None:
         if self.depth > DEEPEST:
             raise MalformedError(f"functions or subgraphs are nested more than {DEEPEST} deep, or one calls itself")
-        for node, input_names, output_names in in_running_order(nodes, scope):
+        for node, input_names, output_names in steps:
             name = self.prefix + (node.name or next((each for each in output_names if each), node.op_type))
             inputs = [scope[each] if each else None for each in input_names]
             run = partial(self._run, node, name, inputs, output_names, scope)
@@ -214,7 +215,7 @@ class Walker:
         inner = replace(self, opsets=opsets, prefix=f"{name}/", arguments=arguments, depth=self.depth + 1)
         # An optional input that the caller leaves out is left out of the body's nodes too.
         scope: dict[str, Any] = dict.fromkeys(function.input) | dict(zip(function.input, inputs))
-        inner._run_nodes(function.node, scope)
+        inner._run_nodes(in_running_order(function.node, scope), scope)
         return [scope[output] for output in function.output[: len(node.output)]]
 
 

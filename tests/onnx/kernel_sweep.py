@@ -159,6 +159,20 @@ def variants(sample):
                 yield replace(sample, node=node, change=f"{name}={label}")
 
 
+def omissions(sample):
+    """The sample with each input and output left out by an empty name, and with one fewer or one more of them."""
+    for side in ("input", "output"):
+        given = getattr(sample.node, side)[:]
+        blanked = ([*given[:n], "", *given[n + 1 :]] for n in range(len(given)))
+        for names in (*blanked, given[:-1], [*given, ""]):
+            node = onnx.NodeProto()
+            node.CopyFrom(sample.node)
+            getattr(node, side)[:] = names
+            values = tuple(value if name else None for name, value in zip(node.input, (*sample.values, None)))
+            if any(node.output):
+                yield replace(sample, node=node, values=values, change=f"{side}s={','.join(names)}")
+
+
 def _serve(connection):
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -247,7 +261,9 @@ def main(names):
     with Runtime() as runtime:
         for name in names or found:
             changes = defaultdict(list)
-            for sample in (each for base in bases(found[name], runtime) for each in variants(base)):
+            for sample in (
+                each for base in bases(found[name], runtime) for each in (*variants(base), *omissions(base))
+            ):
                 outcome, said = outcome_of(sample, runtime)
                 tally[outcome] += 1
                 if outcome not in ("agreed", "refuted as documented"):
