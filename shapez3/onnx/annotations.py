@@ -25,10 +25,16 @@ class Annotations:
         self._model, self._graph, self._location = model, graph, location
         self._outputs = {each.name for each in graph.output}
         self._given = {each.name for each in (*graph.input, *graph.initializer)}
-        infos = (*graph.output, *graph.value_info)
-        self._shapes = [each for each in map(declared, infos) if each.shape is not None]
-        # Of two for one name, ONNX Runtime takes an output's, or else the later.
-        self._types = {each.name: kind for each in (*graph.value_info, *graph.output) if (kind := _written(each.type))}
+        self._shapes: list[Declared] = []
+        self._types: dict[str, str] = {}
+        # Of two types for one name, ONNX Runtime takes an output's, or else the later.
+        for info in (*graph.value_info, *graph.output):
+            said = declared(info)
+            if said.shape is not None:
+                self._shapes.append(said)
+            if kind := said.dtype.label if said.dtype and info.type.HasField("tensor_type") else _written(info.type):
+                self._types[said.name] = kind
+        self._shapes.sort(key=lambda each: each.name not in self._outputs)  # users care most for their warnings
 
     def compare(self, values: Mapping[str, Value], inputs: Container[str], named_sizes: Mapping[str, Size]) -> None:
         """`named_sizes` are the sizes of the file's own dim names."""

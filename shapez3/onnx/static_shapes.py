@@ -38,7 +38,7 @@ def require_results(body: Subgraph, values: Sequence[Value], *, only_if_fixed: b
         if not isinstance(value, Tensor) or current_runtime() == "any" or _fits(said, value) is True:
             continue
         inferred = body.walker.source.inferred_shapes(body.graph).get(said.name)
-        shape = _merged(said.shape or (), inferred and inferred.shape)
+        shape = _merged(said.shape or (), inferred.shape if inferred else None)
         if shape is not None and (not only_if_fixed or _is_fixed(shape)):
             with blaming(*maker_of(body.graph, said.name), body.walker.location):
                 _require(said, value)
