@@ -10,7 +10,7 @@ from shapez3.graph.source import InputError
 from shapez3.graph.walk import Clock
 from shapez3.onnx.proto import DTYPES
 from tests.onnx.isolated import isolated_runtime
-from tests.onnx.microsoft_draws import FORMS, drawn
+from tests.onnx.microsoft_draws import FORMS, NCHWC, drawn
 from tests.onnx.oracle import DEPARTURES, Input, code_of, model_of, one_node, verdict_at
 from tests.onnx.programs import program_of
 from tests.ops.harness import case_at
@@ -97,3 +97,21 @@ def test_agrees_with_the_kernel(run, domain, op):
 def test_each_departure_is_documented():
     text = DEPARTURES.read_text()
     assert [row for *_, row in [*REFUTED_THOUGH_IT_RUNS, [EMPTY]] if row not in text] == []
+
+
+@pytest.mark.parametrize(("domain", "op"), FORMS)
+def test_symbols_give_the_verdict_of_integers(domain, op):
+    for seed in range(DRAWS // 2):
+        model, _ = model_and_feeds(domain, op, seed)
+        wanted, point = answer(model)[0].replace("for some CPUs", "valid"), {}
+        for each in model.graph.input[:1] if domain == NCHWC else model.graph.input:
+            # Which block of channels suits a file is told from integers.
+            for size in each.type.tensor_type.shape.dim[: 1 if domain == NCHWC else None]:
+                point[name := f"d{size.dim_value}"] = size.dim_value
+                size.dim_param = name
+        try:
+            study = Study(program_of(model, **{name: (0, size + 2) for name, size in point.items()}), Clock())
+        except InputError:
+            assert wanted == "invalid", seed
+        else:
+            assert verdict_at(study, point) == wanted, seed

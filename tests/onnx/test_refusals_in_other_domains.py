@@ -123,6 +123,14 @@ QUANTIZED = [
         MICROSOFT,
         {0: of("uint8", 2), "channels_last": 1, "says": "at least 3, but is [2]"},
     ),
+    Node(
+        "DynamicQuantizeLSTM",
+        [[1, 1, 1], *[of("uint8", 1, 1, 4)] * 2, *[None] * 5, *[[1, 4], np.uint8([[2, 2, 2, 2]])] * 2],
+        {"hidden_size": 1, **MICROSOFT},
+        {11: np.uint8([[2, 2, 2, 3]])},
+        {**dict.fromkeys((1, 2), of("int8", 1, 1, 4)), **dict.fromkeys((9, 11), np.int8([[2, 2, 2, 2]]))},
+        {"clip": 0.0},
+    ),
     Node("DynamicQuantizeMatMul", [[1, 2], of("uint8", 2, 3), [], None, [3]], MICROSOFT, {1: [2, 3]}, {4: [2]}),
     Node(
         "MatMulNBits",

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from shapez3.graph.content import Probe
 from shapez3.graph.dtypes import DType
 from shapez3.graph.tensor import Shape, Tensor
-from shapez3.graph.tracer import assuming, require
+from shapez3.graph.tracer import assuming, branch, require
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rules.checks import float_dtype, require_positive, require_shape
+from shapez3.onnx.rules.microsoft_attention import require_data
 from shapez3.onnx.rules.microsoft_quantized import require_per_tensor
 from shapez3.onnx.rules.recurrent import lstm
 from shapez3.onnx.runtime import no_kernel_if
@@ -136,7 +138,7 @@ def packed_matmul(
     require_shape(bias, (N,), "the bias", "bias")
     blocks = ceildiv(K, block_size)
     layout: Shape = (N, blocks, block_size * bits // 8)
-    if (b.numel == 0) is True:
+    if branch(b.numel == 0):
         # An empty weight stands for one of zeros.
         require(weight_prepacked == 0, "attribute", "an empty weight cannot be `weight_prepacked`")
         layout = tuple(ite(own == 0, 0, size) for own, size in zip(sizes(b, 3, "the packed weight"), layout))
@@ -204,6 +206,12 @@ def gather_blocks(
     return Tensor(replaced(shape, axis, *indices.shape), float_dtype(scales))
 
 
+def _require_one_zero_point(zero_points: Tensor) -> None:
+    """A zero point for each column of an LSTM's weight must be the same for all, and 0 if it is signed."""
+    first = Probe().element(zero_points, (0, 0)) if zero_points.dtype is DType.U8 else 0
+    require_data(zero_points, lambda each: each == first, "is {}", first)
+
+
 @microsoft(
     "DynamicQuantizeLSTM",
     ignores="activations activation_alpha activation_beta input_forget",
@@ -224,4 +232,7 @@ def dynamic_lstm(
     shapes = [w.shape[:1], (w.shape[0], 4 * hidden_size)]
     for each in others[5:]:
         _require_one_of(each, shapes, "a weight's scale or zero point")
+    for each in filter(None, others[6::2]):
+        if each.rank == 2:
+            _require_one_zero_point(each)
     return lstm(x, *weights, *others[:5], hidden_size=hidden_size, direction=direction)
