@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from shapez3.graph.program import Runtime
 from shapez3.graph.tensor import Tensor
 from shapez3.onnx.own_ops import qualified
-from shapez3.onnx.proto import Proto
+from shapez3.onnx.proto import MalformedError, Proto
 from shapez3.onnx.signatures import ELEMENT_CODES, signature_of, unwrapped, versions_of
 from shapez3.onnx.values import Value
 
@@ -102,9 +102,12 @@ def _body(node: Proto, domain: str, opset: int, types: Sequence[Proto]) -> tuple
         data, opset = schema.get_function_with_opset_version(max(versions)), max(versions)
     elif versions := [each for each in schema.context_dependent_function_opset_versions if each <= opset]:
         described = [each.SerializeToString() for each in types]
-        data = schema.get_context_dependent_function_with_opset_version(
-            max(versions), node.SerializeToString(), described
-        )
+        try:
+            data = schema.get_context_dependent_function_with_opset_version(
+                max(versions), node.SerializeToString(), described
+            )
+        except (ValueError, RuntimeError, onnx.shape_inference.InferenceError) as error:
+            raise MalformedError(f"ONNX has no definition for it: {error}") from None
     else:
         return None, opset
     body = onnx.FunctionProto.FromString(data)

@@ -11,6 +11,26 @@ from shapez3.onnx.signatures import Constraints, Signature, parameter_at, show_t
 # By the type of its first input, the last opset at which an op loads and then fails when it is run.
 _FAILING = {("GRU", "f64"): inf, ("LSTM", "f64"): inf, ("AffineGrid", "f16"): 20}
 
+# Kernels that take an empty name for an input that is there: the positions of those that must be dropped instead.
+_NO_EMPTY_NAME = {
+    "DFT": (2,),
+    "MaxUnpool": (2,),
+    "Squeeze": (1,),
+    "com.microsoft::QLinearAdd": (7,),
+    "com.microsoft::QLinearMul": (7,),
+}
+
+
+def empty_name_fault(form: Form) -> Fault | None:
+    """The spec lets an empty name stand for any optional value that is left out. Some kernels do not."""
+    if form.name in ("If", "Loop", "Scan", "SequenceMap", "Split") and "" in form.outputs:
+        return Fault("no-kernel", f"ONNX Runtime needs a name for each output of {form.name}", f"name it; {ELSEWHERE}")
+    for position in _NO_EMPTY_NAME.get(form.name, ()):
+        if form.inputs[position : position + 1] == ("",):
+            message = f"ONNX Runtime on the CPU takes no empty name for input {position} of {form.name}"
+            return Fault("no-kernel", message, f"remove it from the node's inputs; {ELSEWHERE}")
+    return None
+
 
 def fails_when_run(form: Form) -> bool:
     return bool(form.inputs) and form.opset <= _FAILING.get((form.name, form.inputs[0] or ""), -1)
@@ -23,6 +43,10 @@ def has_kernel(form: Form, signature: Signature) -> bool:
     if form.name == "CastLike":  # its function is a Cast
         cast = form._replace(name="Cast", inputs=form.inputs[:1])
         return has_kernel(cast, signature_of(cast.name, cast.opset) or signature)
+    if form.name == "SequenceMap":  # its function is a Loop
+        return True
+    if form.name == "LayerNormalization" and 10 <= form.opset < 17 and form.inputs[1] != "bf16":
+        return form.inputs[0] != "bf16" or form.opset >= 13  # by a function that ONNX Runtime does not publish
     if any(_serves(kernel, form, signature) for kernel in signature.kernels):
         return True
     first = next(iter(form.inputs), None) or "f32"

@@ -18,7 +18,7 @@ from shapez3.graph.walk import current
 from shapez3.onnx.conformance import Fault, Form, Types, absence, inferred_outputs, structure_fault, type_fault
 from shapez3.onnx.function_checks import call_fault, function_faults
 from shapez3.onnx.functions import Functions, attributes_of, body_opsets, function_for, runtime_body
-from shapez3.onnx.kernels import fails_when_run, has_kernel, missing_kernel, runs_between_casts
+from shapez3.onnx.kernels import empty_name_fault, fails_when_run, has_kernel, missing_kernel, runs_between_casts
 from shapez3.onnx.ordering import Step, in_running_order
 from shapez3.onnx.output_types import INFERENCES, UNINFERRED, element_type
 from shapez3.onnx.own_ops import qualified
@@ -51,6 +51,8 @@ def judge(form: Form) -> Judgement | None:
     form = form._replace(outputs=inferred_outputs(form, signature))
     fault = type_fault(form, signature)
     is_loaded = form.runtime == "onnxruntime" and form.opset <= newest_opsets(form.runtime)[form.domain]
+    if is_loaded:
+        fault = fault or empty_name_fault(form)
     if fault or not is_loaded or form.name == "Constant" or has_kernel(form, signature):
         return Judgement(fault, form.outputs, True)
     return Judgement(missing_kernel(form, signature), form.outputs, True, signature.is_function)

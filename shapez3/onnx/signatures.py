@@ -73,7 +73,7 @@ def newest_opsets(runtime: Runtime) -> Mapping[str, int]:
 @cache
 def _entries(name: str) -> list[dict[str, Any]]:
     line = _table()[1].get(name.encode())
-    return json.loads(line)[1] if line else []  # type: ignore[no-any-return]
+    return json.loads(line)[1] if line else []
 
 
 def versions_of(name: str) -> list[int]:

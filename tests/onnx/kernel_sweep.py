@@ -1,6 +1,6 @@
 """Every op that ONNX Runtime knows, in each dtype and at several opsets: does the model load and run?
 
-A valid node of each op comes from ONNX's node tests or from the tables of the refusal tests. Its inputs become
+A valid node of each op comes from ONNX's node tests, the refusal tests or `sweep_samples`. Its inputs become
 initializers, and one type variable at a time takes each dtype, allowed or not. Run as a module, this does the whole
 sweep, or that of the ops that it is given, and prints the tally and each disagreement.
 """
@@ -23,14 +23,17 @@ from shapez3.onnx.signatures import ELEMENT_TYPES, newest_opsets, parameter_at, 
 from tests.onnx.oracle import Input, _array, np, one_node, onnx, ort
 from tests.onnx.programs import program_of
 from tests.onnx.refusals import Node
+from tests.onnx.sweep_samples import NODES
 
 helper = onnx.helper
 NEWEST = newest_opsets("onnxruntime")
 TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
-SECONDS_TO_RUN = 30
+SECONDS_TO_RUN = 10
 # For a refutation of a model that runs: a pattern of its message, and a phrase of its row in docs/onnx-runtime.md.
 LISTED = {
     "the output .* but must be": "an output's type that the opset does not allow",
+    r"\(Constant\) is malformed: it has 1 input": "a node that has an input",
+    "ends the process if the result's zero point": "an empty name for the result's zero point",
     "pads a dilated window too little": "a pool runs it, but gives a shorter result",
 }
 
@@ -96,14 +99,17 @@ def _from_refusal_tables():
 def _of_entry(entry: Node):
     inputs, options = entry.arguments({})
     (node,), _ = one_node(entry.op, inputs, **{k: v for k, v in options.items() if k not in ("run", "says", "opset")})
-    arrays = (
-        each if each is None else np.asarray(each) if isinstance(each, (np.ndarray, np.generic)) else _filled(each)
-        for each in inputs
-    )
-    return Sample(node, tuple(arrays), 0)
+    for attribute in node.attribute:
+        attribute.name = attribute.name.removesuffix("_")
+    return Sample(node, tuple(map(_filled, inputs)), 0)
 
 
 def _filled(given):
+    """A tuple of arrays is a sequence."""
+    if given is None or isinstance(given, tuple):
+        return given and list(given)
+    if isinstance(given, (np.ndarray, np.generic)):
+        return np.asarray(given)
     return _array(given if isinstance(given, Input) else Input(given), {})
 
 
@@ -216,7 +222,7 @@ class Runtime:
 def samples_by_op():
     """Smallest first."""
     found = defaultdict(list)
-    for sample in (*_from_node_tests(), *_from_refusal_tables()):
+    for sample in (*_from_node_tests(), *_from_refusal_tables(), *map(_of_entry, NODES)):
         found[sample.name].append(sample)
     return {name: sorted(found[name], key=lambda each: each.model().ByteSize()) for name in sorted(found)}
 

@@ -71,8 +71,11 @@ def attention(
     q_num_heads: int = 0,
     kv_num_heads: int = 0,
     opset: int,
+    wanted: list[bool],
 ) -> list[Tensor]:
     float_dtype(q, k, past_key)
+    drops_present = past_key is not None and wanted[1:3] != [True, True]
+    no_kernel_if(opset < 25 and drops_present, "needs both present outputs when it is given a past")
     float_dtype(v, past_value)
     if not q.rank == k.rank == v.rank:
         refuse("rank", "the query, the key and the value differ in rank: {}, {} and {}", q, k, v)

@@ -11,7 +11,7 @@ from shapez3.onnx.proto import dtype_of
 from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rules.checks import float_dtype, require_positive, require_shape, require_word
 from shapez3.onnx.runtime import no_kernel_if, stricter_than_runtime
-from shapez3.ops.promotion import require_dtype
+from shapez3.ops.promotion import FLOATS, require_dtype
 from shapez3.ops.shapes.axes import agreed_shape, axes_of, axis_of, require_rank
 from shapez3.ops.shapes.broadcasting import broadcast_to
 from shapez3.symbolic import all_of
@@ -70,8 +70,11 @@ def instance_normalization(x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
     return Tensor(x.shape, float_dtype(x, scale, bias))
 
 
-@rule("GroupNormalization", since=18, ignores="epsilon stash_type", flops=per_output(7))
-def group_normalization(x: Tensor, scale: Tensor, bias: Tensor, *, num_groups: int, opset: int) -> Tensor:
+@rule("GroupNormalization", since=18, ignores="epsilon", flops=per_output(7))
+def group_normalization(
+    x: Tensor, scale: Tensor, bias: Tensor, *, num_groups: int, stash_type: int = 1, opset: int
+) -> Tensor:
+    require_dtype(dtype_of(stash_type), FLOATS, "`stash_type`")
     require_rank(x, 2)
     require_positive(num_groups, "num_groups")
     channels = x.shape[1]
@@ -100,16 +103,21 @@ def layer_normalization(
 ) -> list[Tensor]:
     float_dtype(x)
     dtype = float_dtype(scale, bias, x if opset >= 17 else None)
-    no_kernel_if(dtype is not x.dtype, "takes no scale of another dtype than the input's", at_load=True)
+    no_kernel_if(opset < 10 and dtype is not x.dtype, "takes no scale of another dtype than the input's", at_load=True)
     statistics = normalized_statistics(x, scale, bias, axis, stash_type)
     return [Tensor(x.shape, dtype), statistics, statistics]
 
 
-@rule("RMSNormalization", since=23, ignores="epsilon", flops=per_output(7))
 @rule("SimplifiedLayerNormalization", ignores="epsilon", flops=per_output(7))
 def rms_normalization(x: Tensor, scale: Tensor, *, axis: int = -1, stash_type: int = 1) -> list[Tensor]:
     float_dtype(x)
     return [Tensor(x.shape, float_dtype(scale)), normalized_statistics(x, scale, None, axis, stash_type)]
+
+
+@rule("RMSNormalization", since=23, ignores="epsilon", flops=per_output(7))
+def standard_rms_normalization(x: Tensor, scale: Tensor, *, axis: int = -1, stash_type: int = 1) -> list[Tensor]:
+    no_kernel_if(scale.dtype is not x.dtype, "takes no scale of another dtype than the input's", at_load=True)
+    return rms_normalization(x, scale, axis=axis, stash_type=stash_type)
 
 
 @rule("LpNormalization", flops=per_output(7))

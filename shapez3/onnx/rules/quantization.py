@@ -11,7 +11,6 @@ from shapez3.onnx.registry import per_output, rule
 from shapez3.onnx.rules.checks import require_shape
 from shapez3.ops.promotion import FLOATS, require_dtype, same_dtype
 from shapez3.ops.shapes.axes import axis_of, replaced, require_rank
-from shapez3.ops.shapes.elements import require_each
 from shapez3.symbolic import ceildiv
 
 _QUANTIZED = frozenset(
@@ -79,15 +78,7 @@ def dequantize_linear(
     require_dtype(same_dtype(x, zero_point), (*_QUANTIZED, DType.I32))
     require_dtype(scale.dtype, (*_scale_dtypes(opset), *[DType.F8E8M0] * (opset >= 24)), "the scale")
     require_granularity(x, scale, zero_point, axis, block_size)
-    if zero_point is not None and x.dtype is DType.I32:
-        require_each(
-            zero_point,
-            lambda item: item == 0,
-            "argument",
-            "the zero point of i32 is {}, but must be 0",
-            by_extremes=True,
-        )
-    elif zero_point is not None and x.dtype.is_float:
+    if zero_point is not None and x.dtype.is_float:
         provide(f"the zero points of {x.dtype.label} are 0")
     return Tensor(x.shape, require_dtype(dtype_of(output_dtype) if output_dtype else scale.dtype, FLOATS, "the result"))
 

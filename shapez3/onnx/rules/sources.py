@@ -15,6 +15,7 @@ from shapez3.onnx.proto import MalformedError, dtype_of
 from shapez3.onnx.reals import Float, computed, exact_ratio
 from shapez3.onnx.registry import free, rule
 from shapez3.onnx.rounding import integer_of, order_of
+from shapez3.onnx.runtime import no_kernel_if
 from shapez3.onnx.values import Value
 from shapez3.ops.promotion import same_dtype
 from shapez3.ops.shapes.counting import counted_from
@@ -129,8 +130,10 @@ def cast(x: Tensor, *, to: int) -> Tensor:
     return _cast(x, dtype_of(to))
 
 
-@rule("CastLike", ignores="saturate round_mode", flops=_cast_flops, reads=1)
-def cast_like(x: Tensor, like: Tensor) -> Tensor:
+@rule("CastLike", ignores="round_mode", flops=_cast_flops, reads=1)
+def cast_like(x: Tensor, like: Tensor, *, saturate: int = 1) -> Tensor:
+    is_float8 = like.dtype.is_float and like.dtype.bits == 8
+    no_kernel_if(not saturate and not is_float8, "takes `saturate=0` only for an 8-bit float", at_load=True)
     return _cast(x, like.dtype)
 
 
