@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from math import inf
 
 from shapez3.onnx.conformance import Fault, Form, opsets_where, typed_values
@@ -12,12 +13,14 @@ from shapez3.onnx.signatures import Constraints, Signature, parameter_at, show_t
 _FAILING = {("GRU", "f64"): inf, ("LSTM", "f64"): inf, ("AffineGrid", "f16"): 20}
 
 # Kernels that take an empty name for an input that is there: the positions of those that must be dropped instead.
-_NO_EMPTY_NAME = {
+_NO_EMPTY_NAME: dict[str, Container[int]] = {
     "DFT": (2,),
     "MaxUnpool": (2,),
     "Squeeze": (1,),
     "com.microsoft::QLinearAdd": (7,),
     "com.microsoft::QLinearMul": (7,),
+    "com.microsoft::QLinearAveragePool": (4,),
+    "com.microsoft::QLinearConcat": range(2**31),
 }
 
 
@@ -25,8 +28,8 @@ def empty_name_fault(form: Form) -> Fault | None:
     """The spec lets an empty name stand for any optional value that is left out. Some kernels do not."""
     if form.name in ("If", "Loop", "Scan", "SequenceMap", "Split") and "" in form.outputs:
         return Fault("no-kernel", f"ONNX Runtime needs a name for each output of {form.name}", f"name it; {ELSEWHERE}")
-    for position in _NO_EMPTY_NAME.get(form.name, ()):
-        if form.inputs[position : position + 1] == ("",):
+    for position, label in enumerate(form.inputs):
+        if label == "" and position in _NO_EMPTY_NAME.get(form.name, ()):
             message = f"ONNX Runtime on the CPU takes no empty name for input {position} of {form.name}"
             return Fault("no-kernel", message, f"remove it from the node's inputs; {ELSEWHERE}")
     return None

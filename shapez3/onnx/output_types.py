@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from shapez3.onnx.conformance import Types
-from shapez3.onnx.proto import Proto, dtype_of
+from shapez3.onnx.proto import MalformedError, Proto, dtype_of
 from shapez3.onnx.signatures import ELEMENT_TYPES, type_of, unwrapped, wrapped
 
 Attributes = Mapping[str, Proto]
@@ -55,6 +55,8 @@ def _quantized(inputs: Types, attributes: Attributes) -> Types:
 
 
 def _optional(inputs: Types, attributes: Attributes) -> Types:
+    if inputs == ("",) or not (inputs or "type" in attributes):
+        raise MalformedError("it needs either an input that has a name, or no input and a `type`")
     element = _at(inputs, 0) or (type_of(attributes["type"].tp) if "type" in attributes else None)
     return (wrapped("optional", element),)
 

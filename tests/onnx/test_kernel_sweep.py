@@ -11,7 +11,10 @@ from tests.onnx.oracle import DEPARTURES, onnx, ort
 from tools.generate_operators import table
 
 # Ops whose kernels or functions the tables of ONNX Runtime do not describe in full.
-IRREGULAR = ["AffineGrid", "CenterCropPad", "GRU", "LayerNormalization", "Pad", "ai.onnx.ml::TreeEnsemble"]
+IRREGULAR = [
+    "AffineGrid", "CenterCropPad", "GRU", "LayerNormalization", "MaxUnpool", "Optional", "Pad", "RMSNormalization",
+    "Squeeze", "ai.onnx.ml::Imputer", "ai.onnx.ml::LabelEncoder", "ai.onnx.ml::TreeEnsemble",
+]  # fmt: skip
 
 
 def test_the_table_is_current():

@@ -52,6 +52,7 @@ def checked(proto, runtime="onnxruntime", **dims):
         ("y = ReduceMean <axes = [0]> (x)", {}, "opset", "valid at opset 7..17"),
         ("k = Constant <value_ints = [0]> () y = ReduceMean(x, k)", dict(opsets='"": 13'), "opset", "has 2 inputs"),
         ("y = Softmax <axes = 0> (x)", {}, "attribute", "no attribute `axes`"),
+        ("y = CastLike <saturate = 0> (x, x)", dict(opsets='"": 19'), "no-kernel", "only for an 8-bit float"),
         ("y = Trilu(x)", dict(opsets='"": 11'), "opset", "came in opset 14"),
         ("s = Constant <value_floats = [1.0, 1.0]> () y = Upsample(x, s)", {}, "opset", "deprecated from opset 10"),
         ("y = Relu(x)", dict(opsets='"": 29'), "opset", "loads none after 28"),

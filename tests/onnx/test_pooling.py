@@ -71,3 +71,11 @@ def test_a_stride_longer_than_the_kernel(outputs, kernel):
 def test_only_some_kernels_refuse_a_stride_longer_than_the_kernel(op, opset, others, dtype):
     attributes = {"kernel_shape": [1], "strides": [2], "auto_pad": "SAME_LOWER", **others}
     agree_op(op, Input([1, 1, "w"], dtype), dims={"w": (1, 4)}, opset=opset, **attributes)
+
+
+def test_only_a_ceil_mode_of_one_rounds_up():
+    agree_op("MaxPool", [1, 1, "n"], kernel_shape=[2], strides=[2], ceil_mode=2, dims={"n": (2, 5)})
+
+
+def test_pads_are_counted_even_beside_auto_pad():
+    agree_op("MaxPool", [1, 1, 4], kernel_shape=[2], pads=[0, 0, 0], auto_pad="VALID", valid=False)

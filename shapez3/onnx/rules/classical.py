@@ -83,6 +83,8 @@ def scaler(x: Tensor, *, offset: Floats = (), scale: Floats = ()) -> Tensor:
 
 @ml("Imputer", ignores="replaced_value_float replaced_value_int64", flops=per_output())
 def imputer(x: Tensor, *, imputed_value_floats: Floats = (), imputed_value_int64s: Ints = ()) -> Tensor:
+    has_values = bool(imputed_value_floats if x.dtype.is_float else imputed_value_int64s)
+    require(has_values, "attribute", "there are no imputed values for an input of {}", x.dtype.label)
     with stricter_than_runtime("uses the first value for every feature"):
         _require_per_feature(x, imputed_value_floats or imputed_value_int64s, "imputed values")
     return Tensor(x.shape, x.dtype)
