@@ -60,7 +60,7 @@ def _multiples_alone(study: Study, pinned: Sequence[str]) -> Advice | None:
 
 
 def _advice(study: Study, counterexample: Mapping[str, int], pinned: Sequence[str]) -> Advice | None:
-    valid = valid_set(study, _EFFORT)
+    valid = valid_set(study, _EFFORT, wrapping=False)
     phrase, solver = valid.phrase, study.solver
     if len(phrase.text) > _LONGEST_CONDITION and (simpler := on_multiples(solver, phrase)):
         phrase, valid = simpler, replace(valid, exact=False)

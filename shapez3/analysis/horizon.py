@@ -12,6 +12,7 @@ from dataclasses import replace
 from math import prod
 
 from shapez3.analysis.failures import Failure
+from shapez3.analysis.wraps import at_least_sizes, wrap_period
 from shapez3.graph.program import Assumption, Dim, Program, Variant
 from shapez3.graph.record import Graph
 from shapez3.solver.search import GLANCE, Solver
@@ -22,7 +23,7 @@ from shapez3.symbolic.evaluation import Term, parts
 _VAST_DIM = 2**24  # a failure is out of reach if it needs a dim this large,
 _VAST_TENSOR = 2**31  # or, for a wrap-around, a tensor of this many elements
 _VAST_IN_FLOATS = 2**20  # a doubt is, if it needs dims whose product is this large
-_WRAP = 2**32
+_SHORT = 2**16  # real sizes overflow an integer of this period
 _FARTHEST_POWER = 62
 
 Point = dict[Atom, int]
@@ -60,7 +61,7 @@ def horizon_of(program: Program, solver: Solver, failures: Sequence[Failure], op
         if not edges or not all(_is_out_of_reach(graph, edge, is_doubt, is_wrap) for edge in edges):
             continue
         if isinstance(term, Atom) and is_wrap:
-            unwrapped[term] = _at_least_sizes(term.expr)
+            unwrapped[term] = at_least_sizes(term.expr)
         box = reach.together()
         if len(edges) > 1 and (not box or min(box.values()) < _VAST_DIM):
             box = reach.each_alone()
@@ -101,22 +102,18 @@ def _is_vast(term: Term) -> bool:
     if isinstance(term, Expr) or term.op not in ("div", "min", "max"):
         return False
     constants = [abs(arg) for arg in term.args if isinstance(arg, int)]
-    return _WRAP in constants if term.op == "div" else any(each >= _VAST_DIM for each in constants)
-
-
-def _at_least_sizes(value: Size) -> Size:
-    return substitute(value, {symbol: int(symbol.low) for symbol in symbols_in(value)})
+    return wrap_period(term) > _SHORT if term.op == "div" else any(each >= _VAST_DIM for each in constants)
 
 
 def _as_at_small_sizes(term: Cond | Atom) -> Truth:
     """That the term is decided as it is at the least sizes."""
     if isinstance(term, Atom) and term.op == "div":
-        past: Truth = term.args[0] >= (_at_least_sizes(term.expr) + 1) * _WRAP
+        past: Truth = term.args[0] >= (at_least_sizes(term.expr) + 1) * wrap_period(term)
         return negate(past)
     choice: Truth = term if isinstance(term, Cond) else term.args[0] <= term.args[1]
-    if isinstance(term, Atom) and _at_least_sizes(term.args[0] - term.args[1]) > 0:
+    if isinstance(term, Atom) and at_least_sizes(term.args[0] - term.args[1]) > 0:
         choice = term.args[0] >= term.args[1]
-    return choice if _at_least_sizes(choice) else negate(choice)
+    return choice if at_least_sizes(choice) else negate(choice)
 
 
 class _Reach:

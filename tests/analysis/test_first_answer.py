@@ -69,7 +69,13 @@ def test_a_range_that_was_given_is_not_cut():
 
 
 def test_an_overflow_at_a_real_size_is_refuted():
-    assert shapez3.check(through_int32(["n"], 10**6)).counterexample == {"n": 2148}
+    result = shapez3.check(through_int32(["n"], 10**6))
+    assert (result.counterexample, result.advice.condition) == ({"n": 2148}, "n <= 2147")
+
+
+def test_a_tensor_of_too_many_elements_is_out_of_reach():
+    result = shapez3.check(through_int32(["batch", "seq", 768]))
+    assert (result.verdict, result.horizon[-1]) == ("proved", "batch * seq <= 2796202")
 
 
 def test_a_limit_that_is_asserted_is_not_taken_for_granted():

@@ -11,6 +11,7 @@ from shapez3.analysis.valid.one_dim import fit
 from shapez3.analysis.valid.phrases import ALWAYS, NEVER, Phrase, conjoin, shortest, spoken
 from shapez3.analysis.valid.several_dims import Learner
 from shapez3.analysis.valid.vocabulary import may_divide_by_zero
+from shapez3.analysis.wraps import before_wrapping
 from shapez3.graph.record import Graph
 from shapez3.solver.search import GLANCE, Solver
 from shapez3.symbolic import (
@@ -44,16 +45,20 @@ class ValidSet:
     necessary: Phrase = ALWAYS  # where it is not exact: elsewhere the graph certainly fails
 
 
-def valid_set(study: Study, effort: int) -> ValidSet:
+def valid_set(study: Study, effort: int, *, wrapping: bool = True) -> ValidSet:
+    """Without `wrapping`, sizes that work only by luck, after an integer has wrapped round, are left out."""
     solver = study.solver
     may_fail = any_of(_for_some_data(study.graph, doubt.possible) for doubt in study.doubts)
-    needed = conjuncts(negate(study.fails | may_fail))
+    whole = negate(study.fails | may_fail)
+    kept = whole if wrapping else before_wrapping(whole)
+    needed = conjuncts(kept)
     described = [_described(solver, group, effort) for group in independent(needed)]
     phrase = _evaluable(solver, conjoin(each.phrase for each in described))
     exact = not study.doubts and all(each.exact for each in described)
+    exact = exact and (kept is whole or solver.example(whole & negate(kept), GLANCE).impossible)
     if solver.example(phrase.truth, effort).impossible:
         phrase, exact = NEVER, solver.example(negate(study.fails), effort).impossible
-    if exact or not study.doubts:
+    if exact or not study.doubts or kept is not whole:
         return ValidSet(phrase, exact)
     certain = [_described(solver, group, effort) for group in independent(conjuncts(negate(study.fails)))]
     return ValidSet(phrase, False, _evaluable(solver, conjoin(each.phrase for each in certain if each.exact)))
