@@ -16,7 +16,7 @@ from shapez3.analysis.wraps import at_least_sizes, wrap_period
 from shapez3.graph.program import Assumption, Dim, Program, Variant
 from shapez3.graph.record import Graph
 from shapez3.solver.search import GLANCE, Solver
-from shapez3.symbolic import INFINITY, Atom, Cond, Expr, Size, Truth, Valuation, negate, show, substitute, symbols_in
+from shapez3.symbolic import Atom, Cond, Expr, Size, Truth, Valuation, negate, show, substitute, symbols_in
 from shapez3.symbolic.compiling import compile_test
 from shapez3.symbolic.evaluation import Term, parts
 
@@ -63,8 +63,9 @@ def horizon_of(program: Program, solver: Solver, failures: Sequence[Failure], op
         if isinstance(term, Atom) and is_wrap:
             unwrapped[term] = at_least_sizes(term.expr)
         box = reach.together()
-        if len(edges) > 1 and (not box or min(box.values()) < _VAST_DIM):
-            box = reach.each_alone()
+        if len(symbols_in(limit)) > 1 and (not box or min(box.values()) < _VAST_DIM):
+            # A box would leave out real sizes, such as a long sequence in a batch of 1.
+            box = _Reach(limit, open_dims, at_greatest=False).each_alone()
             joint.append(limit)
         highs |= {name: min(high, highs.get(name, high)) for name, high in box.items()}
     dims = [_cut(dim, highs[dim.name]) if dim.name in highs else dim for dim in graph.dims]
@@ -83,13 +84,16 @@ def _vast_terms(solver: Solver, failures: Sequence[Failure]) -> Iterator[tuple[C
     vast = [term for term in every if _is_vast(term) and not isinstance(term, Expr) and _on_dims(solver, term)]
     doubted: set[Term] = set()
     failing: set[Term] = set()
+    unfollowed: set[Term] = set()
     for failure in failures if vast else ():
         terms = set(parts([failure.certain, failure.possible])).intersection(vast)
         if failure.obligation.node.op == "assert":  # its own comparisons are limits that the user means
             terms = {term for term in terms if isinstance(term, Atom)}
         if terms and not solver.example(failure.possible, GLANCE).impossible:
             (doubted if failure.certain is False else failing).update(terms)
-    return ((term, term in doubted) for term in vast if term in doubted or term in failing)
+            # A limit of what is followed is in the guard of each later failure too.
+            unfollowed |= terms.intersection(parts([failure.obligation.holds] if failure.obligation.reason else []))
+    return ((term, term in unfollowed or term not in failing) for term in vast if term in doubted or term in failing)
 
 
 def _on_dims(solver: Solver, term: Cond | Atom) -> bool:
@@ -117,16 +121,18 @@ def _as_at_small_sizes(term: Cond | Atom) -> Truth:
 
 
 class _Reach:
-    """How far the open dims can grow before a limit is broken, with the other dims at their greatest."""
+    """How far the open dims can grow before a limit is broken, with the other dims at one end of their ranges."""
 
-    def __init__(self, limit: Cond, open_dims: set[str]) -> None:
+    def __init__(self, limit: Cond, open_dims: set[str], at_greatest: bool = True) -> None:
         symbols = symbols_in(limit)
         self._holds: Callable[..., bool] = compile_test(limit, symbols)
         self._open = [symbol for symbol in symbols if symbol.name in open_dims]
-        self._start = {symbol: int(symbol.low if symbol in self._open else symbol.high) for symbol in symbols}
+        self._start = {each: int(each.high if at_greatest and each not in self._open else each.low) for each in symbols}
 
     def edges(self) -> list[Point]:
-        """The first point past the limit along each open dim, and along all together."""
+        """The first point past the limit along each open dim, and along all together; none if it is already broken."""
+        if not self._holds(*self._start.values()):
+            return []
         ways = [[symbol] for symbol in self._open] + ([self._open] if len(self._open) > 1 else [])
         return [self._moved(way, steps) for way in ways if (steps := self._steps(way)) is not None]
 
@@ -153,9 +159,6 @@ class _Reach:
 
 def _is_out_of_reach(graph: Graph, point: Point, is_doubt: bool, is_wrap: bool) -> bool:
     grown = [value for symbol, value in point.items() if value > symbol.low]
-    is_least = all(value == symbol.low for symbol, value in point.items() if symbol.high == INFINITY)
-    if not grown or (is_least and any(symbol.high == INFINITY for symbol in point)):
-        return False  # the ranges that the user gave reach it
     if max(grown) >= _VAST_DIM or (is_doubt and prod(grown) >= _VAST_IN_FLOATS):
         return True
     value = Valuation({symbol: int(symbol.low) for symbol in symbols_in(*graph.sizes.values())} | point)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, Literal
 
 from shapez3.graph.costs import MEASURES
 from shapez3.graph.source import Location, Notice
@@ -182,6 +182,16 @@ class BoundsResult(Reportable):
     def allows(self, **sizes: int) -> bool:
         """Whether these values of the free dims are allowed, and proved valid."""
         return self.test is not None and self.test(sizes)
+
+
+def _restore(result: Any, state: Sequence[object]) -> None:
+    """Unpickles a result. Fields that were added after it was saved take their defaults."""
+    for n, each in enumerate(fields(result)):
+        default = each.default if each.default_factory is MISSING else each.default_factory()
+        object.__setattr__(result, each.name, state[n] if n < len(state) else default)
+
+
+Fix.__setstate__ = BoundsResult.__setstate__ = _restore  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True, slots=True)
