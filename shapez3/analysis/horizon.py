@@ -117,7 +117,8 @@ def _as_at_small_sizes(term: Cond | Atom) -> Truth:
     choice: Truth = term if isinstance(term, Cond) else term.args[0] <= term.args[1]
     if isinstance(term, Atom) and at_least_sizes(term.args[0] - term.args[1]) > 0:
         choice = term.args[0] >= term.args[1]
-    return choice if at_least_sizes(choice) else negate(choice)
+    least = {symbol: int(symbol.low) for symbol in symbols_in(choice)}
+    return choice if substitute(choice, least) else negate(choice)
 
 
 class _Reach:

@@ -13,6 +13,7 @@ from shapez3.analysis.results import (
     Clause,
     CostResult,
     Extent,
+    Finding,
     ShapesResult,
     SmtResult,
     TensorShape,
@@ -97,7 +98,7 @@ def _shapes(result: ShapesResult) -> Iterator[Line]:
         yield []
     yield from diagnostics(result.file, result.findings, result.warnings)
     if not result.any_valid:
-        yield _never_valid(result.file)
+        yield _never_valid(result.file, result.findings)
     elif not result.exact:
         yield [Span("unknown", Style.DOUBT), Span(f": not every shape of {result.file} is known")]
 
@@ -106,7 +107,7 @@ def _shapes(result: ShapesResult) -> Iterator[Line]:
 def _bounds(result: BoundsResult) -> Iterator[Line]:
     yield from diagnostics(result.file, result.findings, result.warnings)
     if not result.any_valid:
-        yield _never_valid(result.file)
+        yield _never_valid(result.file, result.findings)
     elif result.condition == "False":
         yield [Span("unknown", Style.DOUBT), Span(f": no size of {result.file} could be proved valid")]
     elif result.condition == "True":
@@ -135,11 +136,13 @@ def _bounds(result: BoundsResult) -> Iterator[Line]:
 @as_lines.register
 def _cost(result: CostResult) -> Iterator[Line]:
     yield from diagnostics(result.file, result.findings, result.warnings)
-    yield from cost_lines(result) if result.any_valid else [_never_valid(result.file)]
+    yield from cost_lines(result) if result.any_valid else [_never_valid(result.file, result.findings)]
 
 
-def _never_valid(file: str) -> Line:
-    return [Span("refuted", Style.BAD), Span(f": {file} is valid at none of the allowed sizes")]
+def _never_valid(file: str, findings: Sequence[Finding]) -> Line:
+    by_data = any(each.data for each in findings)
+    words = "fails for some data at every allowed size" if by_data else "is valid at none of the allowed sizes"
+    return [Span("refuted", Style.BAD), Span(f": {file} {words}")]
 
 
 def _extent(reach: Extent) -> str:
