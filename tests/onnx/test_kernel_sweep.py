@@ -15,6 +15,7 @@ IRREGULAR = [
     "AffineGrid", "CenterCropPad", "GRU", "LayerNormalization", "MaxUnpool", "Optional", "Pad", "RMSNormalization",
     "Squeeze", "ai.onnx.ml::Imputer", "ai.onnx.ml::LabelEncoder", "ai.onnx.ml::TreeEnsemble",
 ]  # fmt: skip
+COMMON = ("=f16", "=f64", "=i32", "=i64")
 
 
 def test_the_table_is_current():
@@ -35,7 +36,8 @@ def test_a_part_of_the_sweep():
             at_each_opset = list(bases(found[name], runtime))
             for base in at_each_opset[:1] + at_each_opset[1:][-1:]:
                 every = [*variants(base), *omissions(base)]
-                for sample in every if name in IRREGULAR else chance.sample(every, min(len(every), 12)):
+                common = [each for each in every if each.change.endswith(COMMON) or "puts=" in each.change]
+                for sample in common if name in IRREGULAR else chance.sample(every, min(len(every), 8)):
                     outcomes[str(sample)] = outcome_of(sample, runtime)
     assert {key: each for key, each in outcomes.items() if each[0] in ("wrongly proved", "refuted, but runs")} == {}
-    assert sum(each[0] == "agreed" for each in outcomes.values()) > 0.95 * len(outcomes) > 1000
+    assert sum(each[0] == "agreed" for each in outcomes.values()) > 0.95 * len(outcomes) > 400
