@@ -4,7 +4,7 @@ import subprocess
 from statistics import geometric_mean, median
 
 from benchmarks.measuring import SHAPEZ3, module, quickest
-from shapez3.spec import model_named_by
+from shapez3.load import model_named_by
 
 ONNX_PEERS = ("symbolic_shape_infer", "onnx_shape_inference")
 

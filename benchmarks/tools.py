@@ -11,7 +11,7 @@ def shapez3():
     import z3  # noqa: F401
 
     import shapez3
-    from shapez3.onnx.proto import classes
+    from shapez3.dialects.onnx.proto import classes
 
     classes()
     for found in pkgutil.walk_packages(shapez3.__path__, "shapez3."):

@@ -11,7 +11,7 @@ from .options import Dims, Force, Format, Inputs, TargetRuntime, Values, positiv
 from .status import Status
 
 if TYPE_CHECKING:
-    from shapez3.graph.program import Overrides
+    from shapez3.trace.program import Overrides
 
 EXAMPLES = """\b
 Examples:
@@ -53,8 +53,8 @@ def init(
 
 
 def _give_contract(model: str, overrides: "Overrides", timeout: float | None, output: str | None, force: bool) -> None:
+    from shapez3.frontends.onnx.body import bare_model
     from shapez3.initial import initial_contract
-    from shapez3.spec.contract import bare_model
     from shapez3.writing import CONTRACT, Destination
 
     from .output import Printer, write_text

@@ -28,10 +28,10 @@ def ops(
     ] = ListingFormat.TEXT,
 ) -> None:
     """List the ops that a spec can call, with their signatures and rules."""
-    from shapez3.graph.source import suggestion
-    from shapez3.ops.reference import entries
+    from shapez3.dialects.reference import entries
     from shapez3.report.ops import Listing, as_markdown
     from shapez3.report.problem import Problem
+    from shapez3.trace.diagnostics import suggestion
 
     from .output import Printer, write_text
 

@@ -26,7 +26,7 @@ from .status import Status
 if TYPE_CHECKING:
     from shapez3.analysis.results import CheckResult
     from shapez3.batch import Afterwards
-    from shapez3.graph.program import Program
+    from shapez3.trace.program import Program
 
 EXAMPLES = """\b
 Examples:
@@ -70,11 +70,11 @@ def report(
 
 
 def _page(program: "Program", timeout: float | None, output: Path, force: bool) -> "Afterwards[CheckResult]":
-    from shapez3.analysis.portrait import portrait
+    from shapez3.analysis.report_model import report_model
     from shapez3.batch import Afterwards
-    from shapez3.graph.program import Unread
-    from shapez3.graph.source import InputError
     from shapez3.report.html import missing_libraries
+    from shapez3.trace.diagnostics import InputError
+    from shapez3.trace.program import Unread
     from shapez3.writing import PAGE, Destination
 
     if missing := missing_libraries():
@@ -82,7 +82,7 @@ def _page(program: "Program", timeout: float | None, output: Path, force: bool) 
         raise InputError(f"`report` needs libraries that are not installed: {', '.join(missing)}", hint=hint)
     # Nothing is forced if there was no time to learn which files the model has.
     destination = Destination(output, PAGE, program.files_read, force and not isinstance(program, Unread))
-    result = portrait(program, timeout)
+    result = report_model(program, timeout)
 
     def write() -> "CheckResult":
         from shapez3.report.html.page import page_of

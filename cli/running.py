@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Generic, NoReturn, Protocol, TypeVar
 import typer
 
 from shapez3.batch import Afterwards, Question, answers
-from shapez3.graph.program import Overrides, Program
-from shapez3.graph.source import Notice
 from shapez3.report.problem import Problem
+from shapez3.trace.diagnostics import Notice
+from shapez3.trace.program import Overrides, Program
 
 from .options import Format
 from .output import Printer
@@ -20,7 +20,7 @@ from .status import Status, gravest
 from .workers import processes
 
 if TYPE_CHECKING:
-    from shapez3.spec import Loadable
+    from shapez3.load import Loadable
 
 
 class HasWarnings(Protocol):

@@ -12,7 +12,7 @@ def schema() -> None:
     """Print a JSON Schema for specs and contracts, for an editor."""
     import json
 
-    from shapez3.spec.schema import json_schema
+    from shapez3.contract.schema import json_schema
 
     from .output import write_text
 

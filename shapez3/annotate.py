@@ -12,12 +12,12 @@ from pathlib import Path
 from shapez3.analysis.results import ShapesResult
 from shapez3.analysis.shapes import shapes
 from shapez3.batch import Afterwards
-from shapez3.graph.program import Program, Unread
-from shapez3.graph.source import InputError, Location, Notice
-from shapez3.onnx.model_file import ModelFile
-from shapez3.onnx.proto import Proto, read_model
-from shapez3.onnx.writing import Stored, move_external, serialized, store_shapes
-from shapez3.spec.contract import Contract
+from shapez3.dialects.onnx.proto import Proto, read_model
+from shapez3.frontends.onnx.body import Contract
+from shapez3.frontends.onnx.model_file import ModelFile
+from shapez3.frontends.onnx.saving import Stored, move_external, serialized, store_shapes
+from shapez3.trace.diagnostics import InputError, Location, Notice
+from shapez3.trace.program import Program, Unread
 from shapez3.writing import Destination, Kind, same_file
 
 

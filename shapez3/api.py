@@ -16,16 +16,16 @@ from shapez3.analysis.cost import cost as cost_of
 from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, ShapesResult
 from shapez3.analysis.shapes import shapes as shapes_of
 from shapez3.batch import Question, Result, answers
+from shapez3.dialects.registry import Sizes, op
+from shapez3.dialects.user_rules import require
 from shapez3.discovery import Search
-from shapez3.graph.dtypes import DType
-from shapez3.graph.program import Overrides, Program, Runtime
-from shapez3.graph.source import InputError
-from shapez3.graph.tensor import Tensor
-from shapez3.ops.registry import Sizes, op
-from shapez3.ops.user_rules import require
+from shapez3.load import Loadable
 from shapez3.report.problem import Problem
-from shapez3.spec import Loadable
 from shapez3.symbolic import Size
+from shapez3.trace.diagnostics import InputError
+from shapez3.trace.dtypes import DType
+from shapez3.trace.program import Overrides, Program, Runtime
+from shapez3.trace.tensor import Tensor
 
 __all__ = [
     "BoundsResult",

@@ -9,10 +9,10 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from shapez3.graph.source import InputError, Location
+from shapez3.contract.outline import outline_of
+from shapez3.load import Loadable, is_model, model_named_by
 from shapez3.report.problem import Problem
-from shapez3.spec import Loadable, is_model, model_named_by
-from shapez3.spec.outline import outline_of
+from shapez3.trace.diagnostics import InputError, Location
 
 _SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 

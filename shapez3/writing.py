@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from shapez3.graph.source import InputError, Location
+from shapez3.trace.diagnostics import InputError, Location
 
 _FORCE = "choose another name, or add --force"
 

@@ -2,8 +2,8 @@
 
     python -m tests.mutation [--only TEXT]... [PYTEST ARGUMENTS]
 
-A site is a call of `require`, `refuse` or a `require_...` helper in shapez3/ops or shapez3/onnx. One run of tests/ops
-and tests/onnx records which tests make each site fail. Then, for each site, a forked process in which the site checks
+A site is a call of `require`, `refuse` or a `require_...` helper in shapez3/dialects. One run of tests/dialects
+ records which tests make each site fail. Then, for each site, a forked process in which the site checks
 nothing runs just those tests, the quickest first, until one fails. No file is edited. `--only` keeps the sites whose
 `path:line name` holds the text. The exit status is 1 if a site goes unnoticed, or a test fails with nothing dropped.
 """
@@ -24,7 +24,7 @@ from typing import NamedTuple
 import pytest
 from _pytest.runner import runtestprotocol
 
-from shapez3.graph import tracer
+from shapez3.trace import tracer
 
 ROOT = Path(tracer.__file__).parents[2]
 MOST_SYMBOLIC = 6  # tests tried of those in which a site's condition was open, but never plainly false
@@ -43,7 +43,7 @@ class Site(NamedTuple):
 def find_sites():
     """Imports each module as it is read, so that the lines are those of the code that runs."""
     sites = set()
-    for path in (path for folder in ("ops", "onnx") for path in sorted((ROOT / "shapez3" / folder).rglob("*.py"))):
+    for path in (path for folder in ("dialects",) for path in sorted((ROOT / "shapez3" / folder).rglob("*.py"))):
         import_module(".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"))
         for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(call, ast.Call):
@@ -163,7 +163,7 @@ def main():
     parser.add_argument("--only", action="append", metavar="TEXT")
     options, rest = parser.parse_known_args()
     sites = {site for site in find_sites() if any(text in str(site) for text in options.only or [""])}
-    plugin, folders = Mutation(sites), [str(ROOT / "tests" / name) for name in ("ops", "onnx")]
+    plugin, folders = Mutation(sites), [str(ROOT / "tests" / name) for name in ("dialects",)]
     status = pytest.main(["-qq", "--tb=no", "-p", "no:cacheprovider", *(rest or folders)], [plugin])
     print(f"{len(sites)} sites:", ", ".join(f"{count} {outcome}" for outcome, count in plugin.outcomes.most_common()))
     return status or bool(plugin.broken) or plugin.outcomes["noticed"] < len(sites)

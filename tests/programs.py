@@ -1,6 +1,6 @@
 """Programs made of plain functions, for testing the engine and the rules without a file."""
 
-from shapez3.graph.program import Assumption, Dim
+from shapez3.trace.program import Assumption, Dim
 
 
 class FunctionProgram:

@@ -99,13 +99,13 @@ def test_links_lead_somewhere(page):
 
 def test_an_op_is_added_as_the_architecture_page_shows(monkeypatch):
     torch = pytest.importorskip("torch")
-    from shapez3.graph.tensor import Tensor
-    from shapez3.graph.tracer import require
-    from shapez3.ops import promotion, registry
-    from tests.ops import harness
+    from shapez3.dialects import promotion, registry
+    from shapez3.trace.tensor import Tensor
+    from shapez3.trace.tracer import require
+    from tests.dialects.torch import harness
 
     monkeypatch.setitem(registry.all_ops(), "outer_sum", None)
     rule, entry = blocks(ROOT / "docs/architecture.md", "python")
     names = {"op": registry.op, "Tensor": Tensor, "require": require, "result_dtype": promotion.result_dtype}
-    exec(f"from __future__ import annotations\n{rule}", names | {"__name__": "shapez3.ops.families.products"})
+    exec(f"from __future__ import annotations\n{rule}", names | {"__name__": "shapez3.dialects.torch.products"})
     assert harness.compare(eval(entry, {"Oracle": harness.Oracle, "torch": torch})) == {"rank"}

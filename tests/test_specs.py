@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from shapez3.analysis.check import check
-from shapez3.analysis.study import Study
-from shapez3.graph.clock import Clock
-from shapez3.spec import load
+from shapez3.analysis.session import Session
+from shapez3.load import load
+from shapez3.trace.clock import Clock
 
 SPECS = Path(__file__).parent.parent / "specs"
 ARCHITECTURES = pytest.mark.parametrize("path", sorted(SPECS.glob("*.yaml")), ids=lambda path: path.stem)
@@ -31,7 +31,7 @@ def test_an_architecture_is_proved_outright(path):
 @ARCHITECTURES
 def test_an_architecture_has_the_published_number_of_parameters(path):
     published = int(re.search(r"([\d,]+) parameters", path.read_text())[1].replace(",", ""))
-    [case] = Study(load(path), Clock(None)).graph.cases
+    [case] = Session(load(path), Clock(None)).graph.paths
     assert sum(node.times * node.outputs[0].numel for node in case.nodes if node.op == "param") == published
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import shapez3
 from shapez3 import batch
-from shapez3.graph import clock
 from shapez3.solver.search import Solver
+from shapez3.trace import clock
 
 SPEC = {"inputs": {"x": ["n"]}, "graph": {"y": "reshape(x, [2, -1])"}}
 

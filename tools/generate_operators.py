@@ -1,6 +1,6 @@
-"""Write shapez3/onnx/operators.jsonl from the installed `onnx` and ONNX Runtime: python tools/generate_operators.py
+"""Write shapez3/frontends/onnx/operators.jsonl from the installed `onnx` and ONNX Runtime.
 
-`shapez3/onnx/signatures.py` describes the format. What ONNX Runtime does not list is found by loading small models.
+`shapez3/frontends/onnx/signatures.py` describes the format. What ONNX Runtime does not list is found by loading small models.
 """
 
 import json
@@ -13,8 +13,8 @@ import onnxruntime
 from onnx import helper
 from onnxruntime.capi._pybind_state import get_all_operator_schema, get_all_opkernel_def
 
-from shapez3.onnx.own_ops import qualified
-from shapez3.onnx.signatures import ELEMENT_CODES, ELEMENT_TYPES, TABLE
+from shapez3.frontends.onnx.own_ops import qualified
+from shapez3.frontends.onnx.signatures import ELEMENT_CODES, ELEMENT_TYPES, TABLE
 
 DOMAINS = ("", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc")
 # ONNX Runtime limits their versions, and writes them into the files that it saves.

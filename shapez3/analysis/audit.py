@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from shapez3.analysis.results import Audit
-from shapez3.analysis.study import Study
+from shapez3.analysis.session import Session
 from shapez3.solver.backend import Z3
 from shapez3.solver.rewrites import Claim, claims, never
 from shapez3.solver.search import smaller_than
@@ -18,26 +18,26 @@ class AuditError(Exception):
     """Z3 contradicts shapez3."""
 
 
-def claims_of(study: Study, smallest: Mapping[str, int] | None = None) -> Iterator[Claim]:
+def claims_of(session: Session, smallest: Mapping[str, int] | None = None) -> Iterator[Claim]:
     """`smallest` is a counterexample that is said to be that."""
-    graph = study.graph
-    impossible = list(study.solver.impossible)
+    graph = session.graph
+    impossible = list(session.solver.impossible)
     if smallest is not None:
         impossible.append(
-            study.fails & graph.domain & smaller_than(list(graph.sizes.values()), list(smallest.values()))
+            session.fails & graph.domain & smaller_than(list(graph.sizes.values()), list(smallest.values()))
         )
     yield from map(never, dict.fromkeys(impossible))
     yield from claims(graph.pool)
 
 
-def audit(study: Study, smallest: Mapping[str, int] | None) -> Audit:
-    z3 = Z3(study.clock)
+def audit(session: Session, smallest: Mapping[str, int] | None) -> Audit:
+    z3 = Z3(session.clock)
     confirmed, unfinished, second_tries = 0, [], 0
-    for claim in claims_of(study, smallest):
+    for claim in claims_of(session, smallest):
         status, _ = z3.ask(claim.script, (), _RLIMITS[0])
         if status == "unknown" and second_tries < _MOST_SECOND_TRIES:
             second_tries += 1
-            status, _ = Z3(study.clock).ask(claim.script, (), _RLIMITS[1])
+            status, _ = Z3(session.clock).ask(claim.script, (), _RLIMITS[1])
         if status == "sat":
             raise AuditError(f"Z3 disagrees that {claim.text}")
         confirmed += status == "unsat"

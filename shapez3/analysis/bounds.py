@@ -6,22 +6,22 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from shapez3.analysis.notices import warnings_of
-from shapez3.analysis.refuting import doubt_finding, first_failure
+from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.results import BoundsResult, Clause, Extent, Finding
+from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import out_of_time
-from shapez3.analysis.study import Study, within_limits
 from shapez3.analysis.valid.condition import ValidSet, independent, valid_set
 from shapez3.analysis.valid.extents import Undecided, example, extent, restricted, within
 from shapez3.analysis.valid.fixes import proved_fix
 from shapez3.analysis.valid.phrases import Phrase
-from shapez3.graph.clock import Clock, OutOfTime
-from shapez3.graph.program import Program
+from shapez3.analysis.warnings import warnings_of
 from shapez3.solver.search import GLANCE, MODERATE, THOROUGH
 from shapez3.symbolic import Size, Truth, all_of, mask_of, negate
 from shapez3.symbolic.compiling import PortableTest
 from shapez3.symbolic.logic import conjuncts
+from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.program import Program
 
 _MOST_DOUBTS = 5
 
@@ -30,25 +30,25 @@ _MOST_DOUBTS = 5
 def bounds(program: Program, timeout: float | None = None) -> BoundsResult:
     clock = Clock(timeout)
     try:
-        return _bounds(Study(program, clock))
+        return _bounds(Session(program, clock))
     except OutOfTime:
         return BoundsResult(program.file, "False", exact=False, findings=(out_of_time(clock),))
 
 
-def _bounds(study: Study) -> BoundsResult:
-    graph, solver = study.graph, study.solver
-    valid = valid_set(study, THOROUGH)
+def _bounds(session: Session) -> BoundsResult:
+    graph, solver = session.graph, session.solver
+    valid = valid_set(session, THOROUGH)
     truth = valid.phrase.truth
     result = BoundsResult(
-        study.program.file,
+        session.program.file,
         valid.phrase.text,
         valid.exact,
         valid.necessary.text,
         any_valid=not (valid.exact and truth is False),
-        findings=_reasons(study, valid),
-        warnings=warnings_of(study),
-        domain=study.domain_text,
-        horizon=study.horizon,
+        findings=_reasons(session, valid),
+        warnings=warnings_of(session),
+        domain=session.domain_text,
+        horizon=session.horizon,
         test=PortableTest(truth & graph.domain, {dim.name: (dim.low, dim.high) for dim in graph.dims}),
     )
     if truth is False:
@@ -70,8 +70,8 @@ def _bounds(study: Study) -> BoundsResult:
         dims=dims,
         tight=len(extents) == len(dims),
         box=all(solver.example(_linked(box, group) & negate(group)).impossible for group in groups),
-        clauses=tuple(_imposed(study, clause, valid.phrase, dims, groups) for clause in valid.phrase.clauses),
-        fix=proved_fix(study, valid.phrase),
+        clauses=tuple(_imposed(session, clause, valid.phrase, dims, groups) for clause in valid.phrase.clauses),
+        fix=proved_fix(session, valid.phrase),
     )
 
 
@@ -79,33 +79,35 @@ def _linked(conditions: Iterable[Truth], value: Size | Truth) -> Truth:
     return all_of(condition for condition in conditions if mask_of(condition) & mask_of(value))
 
 
-def _reasons(study: Study, valid: ValidSet) -> tuple[Finding, ...]:
+def _reasons(session: Session, valid: ValidSet) -> tuple[Finding, ...]:
     if valid.exact:
-        found = first_failure(study)[0] if valid.phrase.truth is False else None
+        found = first_failure(session)[0] if valid.phrase.truth is False else None
         return (found,) if found else ()
-    if study.doubts:
-        return tuple(doubt_finding(study, doubt) for doubt in study.doubts[:_MOST_DOUBTS])
+    if session.doubts:
+        return tuple(doubt_finding(session, doubt) for doubt in session.doubts[:_MOST_DOUBTS])
     message = "the exact condition is too long to print, or too hard for the solver"
     return (Finding("undecided", None, None, message, hint="give the dims upper limits, or pin some with --dim"),)
 
 
-def _imposed(study: Study, clause: Phrase, whole: Phrase, dims: dict[str, Extent], groups: Sequence[Truth]) -> Clause:
+def _imposed(
+    session: Session, clause: Phrase, whole: Phrase, dims: dict[str, Extent], groups: Sequence[Truth]
+) -> Clause:
     """Blames the first node that fails where only this clause does, at sizes that are not just too small."""
-    group, sizes = _linked(groups, clause.truth), study.graph.sizes
+    group, sizes = _linked(groups, clause.truth), session.graph.sizes
     broken = negate(clause.truth) & _linked((other.truth for other in whole.clauses if other is not clause), group)
     own = {name: reach for name, reach in dims.items() if mask_of(sizes[name]) & mask_of(group)}
     ample = all_of(sizes[name] >= min(reach.min + 64, reach.max or reach.min) for name, reach in own.items())
     large = all_of(sizes[name] >= reach.min for name, reach in own.items())
-    solver = restricted(study.solver, group)
+    solver = restricted(session.solver, group)
     # The other groups stand at valid sizes, so that no node fails for them.
     elsewhere = {name: reach.min for name, reach in dims.items()}
     for other in groups:
-        elsewhere |= study.solver.example(other, 2 * MODERATE).point or {}
+        elsewhere |= session.solver.example(other, 2 * MODERATE).point or {}
     for condition in (broken & ample, broken & large, broken):
         if (point := solver.smallest(condition, 4 * GLANCE).point) is not None:
-            value = at_point(study.graph, {**elsewhere, **point})
-            failing = (each for each in study.failures if value(each.certain) is True)
-            doubted = (each for each in study.doubts if value(each.possible) is not False)
+            value = at_point(session.graph, {**elsewhere, **point})
+            failing = (each for each in session.failures if value(each.certain) is True)
+            doubted = (each for each in session.doubts if value(each.possible) is not False)
             if failure := next(failing, None) or next(doubted, None):
                 node = failure.obligation.node
                 return Clause(clause.text, node.name, node.op, node.location)

@@ -7,77 +7,77 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from shapez3.analysis.notices import warnings_of
+from shapez3.analysis.counterexamples import MOST_FINDINGS, count_untold, first_failure, further_failures
 from shapez3.analysis.provisos import provisos_of
-from shapez3.analysis.refuting import MOST_FINDINGS, count_untold, first_failure, further_failures
 from shapez3.analysis.replay import replay
 from shapez3.analysis.results import Audit, CheckResult, Finding
+from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
-from shapez3.analysis.study import Study, within_limits
-from shapez3.graph.clock import Clock, OutOfTime
-from shapez3.graph.program import Program
+from shapez3.analysis.warnings import warnings_of
 from shapez3.symbolic.terms import RecordingPool
+from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.program import Program
 
 
 def check(program: Program, timeout: float | None = None, audit: bool = False) -> CheckResult:
     clock = Clock(timeout)
-    return check_of(program, clock, lambda: Study(program, clock, pool=RecordingPool() if audit else None), audit)
+    return check_of(program, clock, lambda: Session(program, clock, pool=RecordingPool() if audit else None), audit)
 
 
 @within_limits()
-def check_of(program: Program, clock: Clock, traced: Callable[[], Study], audit: bool = False) -> CheckResult:
+def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audit: bool = False) -> CheckResult:
     """For a caller that has further uses for the study."""
     start = time.perf_counter()
     result = CheckResult(program.file, "unknown", findings=(out_of_time(clock),))
     # Each step adds to the result, so one that runs out of time takes nothing away from those before it.
     with suppress(OutOfTime):
-        study = traced()
-        found, undecided = first_failure(study)
-        audited = _audit(study, found if not undecided else None) if audit else None
+        session = traced()
+        found, undecided = first_failure(session)
+        audited = _audit(session, found if not undecided else None) if audit else None
         result = CheckResult(
             program.file,
             "refuted" if found else "unknown" if undecided else "proved",
             found.counterexample if found else None,
             minimal=bool(found) and not undecided,
             findings=(found,) if found else tuple(undecided),
-            warnings=() if found or undecided else warnings_of(study),
-            unchecked_indices=tuple(dict.fromkeys(n for case in study.graph.cases for n in case.unchecked_indices)),
-            trusted_ops=tuple(dict.fromkeys(op for case in study.graph.cases for op in case.trusted_ops)),
-            domain=study.domain_text,
-            horizon=study.horizon,
-            nodes=study.node_count,
+            warnings=() if found or undecided else warnings_of(session),
+            unchecked_indices=tuple(dict.fromkeys(n for path in session.graph.paths for n in path.unchecked_indices)),
+            trusted_ops=tuple(dict.fromkeys(op for path in session.graph.paths for op in path.trusted_ops)),
+            domain=session.domain_text,
+            horizon=session.horizon,
+            nodes=session.node_count,
             audit=audited,
-            provisos=provisos_of(study),
+            provisos=provisos_of(session),
         )
-        result = replace(result, outputs=ShapeMerger(study).shapes(lambda case: case.outputs))
+        result = replace(result, outputs=ShapeMerger(session).shapes(lambda path: path.outputs))
         if found or undecided:
-            result = replace(result, warnings=warnings_of(study))
-        if undecided and not found and (steered := _by_value(study)):
+            result = replace(result, warnings=warnings_of(session))
+        if undecided and not found and (steered := _by_value(session)):
             result = replace(result, verdict="refuted", counterexample=steered.counterexample, findings=(steered,))
-        for finding in further_failures(study, found) if found else ():
+        for finding in further_failures(session, found) if found else ():
             result = replace(result, findings=(*result.findings, finding))
         if found and len(result.findings) == MOST_FINDINGS:
-            result = replace(result, omitted=count_untold(study, result.findings))
+            result = replace(result, omitted=count_untold(session, result.findings))
         # A spec's author names the dims; an exporter, whose file has no lines, often names one size twice.
         if any(each.location and not each.location.line for each in result.findings):
-            result = _repaired(result, study)
+            result = _repaired(result, session)
         if result.counterexample and not result.ties and not result.advice:
-            result = _advised(result, study, result.counterexample)
+            result = _advised(result, session, result.counterexample)
     return replace(result, names=program.names, seconds=time.perf_counter() - start)
 
 
-def _by_value(study: Study) -> Finding | None:
+def _by_value(session: Session) -> Finding | None:
     from shapez3.analysis.steering import failure_by_value  # a proof does not pay for loading it
 
-    return failure_by_value(study)
+    return failure_by_value(session)
 
 
-def _repaired(result: CheckResult, study: Study) -> CheckResult:
+def _repaired(result: CheckResult, session: Session) -> CheckResult:
     from shapez3.analysis.repairs import repair_of  # a proof does not pay for loading it
 
-    repair = repair_of(study)
+    repair = repair_of(session)
     is_tied = any(isinstance(size, str) for size in repair.ties.values())
-    if not (is_tied or repair.inputs or (repair.emptied and result.counterexample and not study.program.pinned)):
+    if not (is_tied or repair.inputs or (repair.emptied and result.counterexample and not session.program.pinned)):
         return result
     result = replace(result, ties=repair.ties if is_tied and not repair.inputs else {})
     advice = repair.advice()
@@ -95,11 +95,11 @@ def _repaired(result: CheckResult, study: Study) -> CheckResult:
     return replace(result, advice=replace(advice, condition=condition, exact=is_exact, necessary="True", example=None))
 
 
-def _advised(result: CheckResult, study: Study, counterexample: Mapping[str, int]) -> CheckResult:
-    from shapez3.analysis.advice import advice_for, unpinned  # a proof does not pay for loading it
+def _advised(result: CheckResult, session: Session, counterexample: Mapping[str, int]) -> CheckResult:
+    from shapez3.analysis.suggestions import advice_for, unpinned  # a proof does not pay for loading it
 
-    pinned = list(study.program.pinned)
-    general = unpinned(study) if pinned else study
+    pinned = list(session.program.pinned)
+    general = unpinned(session) if pinned else session
     if general is None:
         return result
     if pinned:
@@ -108,7 +108,7 @@ def _advised(result: CheckResult, study: Study, counterexample: Mapping[str, int
     return replace(result, advice=advice_for(general, counterexample, pinned))
 
 
-def _audit(study: Study, smallest: Finding | None) -> Audit:
+def _audit(session: Session, smallest: Finding | None) -> Audit:
     from shapez3.analysis.audit import audit
 
-    return audit(study, smallest.counterexample if smallest else None)
+    return audit(session, smallest.counterexample if smallest else None)

@@ -8,22 +8,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.evaluable import evaluable
-from shapez3.analysis.notices import warnings_of
-from shapez3.analysis.refuting import doubt_finding, first_failure
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.results import CostResult, Figure, Finding, Peak, Share
+from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import described, out_of_time
-from shapez3.analysis.study import Study, within_limits
 from shapez3.analysis.valid.condition import short_form
+from shapez3.analysis.warnings import warnings_of
 from shapez3.analysis.worst_case import Worst, WorstCases
-from shapez3.graph.clock import Clock, OutOfTime
-from shapez3.graph.costs import Account, bytes_moved_by, bytes_of, flops_of
-from shapez3.graph.program import Program
-from shapez3.graph.record import Case, Node
 from shapez3.solver.search import GLANCE, MODERATE
 from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, mask_of, maximum, same, weight
 from shapez3.symbolic.printing import show_in_full
+from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.costs import Account, bytes_moved_by, bytes_of, flops_of
+from shapez3.trace.program import Program
+from shapez3.trace.record import Node, Path
 
 Grouping = Literal["node", "op", "block"]
 
@@ -35,21 +35,23 @@ _MOST_PRUNING_QUESTIONS = 12
 def cost(program: Program, timeout: float | None = None, by: Grouping | None = None) -> CostResult:
     clock = Clock(timeout)
     try:
-        return cost_of(Study(program, clock), by)
+        return cost_of(Session(program, clock), by)
     except OutOfTime:
         return CostResult(program.file, findings=(out_of_time(clock),))
 
 
-def cost_of(study: Study, by: Grouping | None) -> CostResult:
-    solver, file = study.solver, study.program.file
-    valid = short_form(study, MODERATE)
+def cost_of(session: Session, by: Grouping | None) -> CostResult:
+    solver, file = session.solver, session.program.file
+    valid = short_form(session, MODERATE)
     if solver.example(valid).impossible:
-        found = first_failure(study)[0]
+        found = first_failure(session)[0]
         return CostResult(file, any_valid=False, findings=(found,) if found else ())
     cases = [
-        c for c in study.graph.cases if (c.complete or c.given_up) and not solver.example(c.guard & valid).impossible
+        c
+        for c in session.graph.paths
+        if (c.complete or c.given_up) and not solver.example(c.path_condition & valid).impossible
     ]
-    ledger = _Ledger(study, {case: Account(case) for case in cases}, valid)
+    ledger = _Ledger(session, {case: Account(case) for case in cases}, valid)
     if not cases:  # no run was followed to the end, though not all are known to fail
         return CostResult(file, findings=ledger.findings())
     flops, point = ledger.figure(lambda account: [account.flops], ledger.is_whole("flops"))
@@ -64,25 +66,25 @@ def cost_of(study: Study, by: Grouping | None) -> CostResult:
         peak=ledger.peak_at(peak_point) if peak_point else None,
         shares=ledger.shares(by, point) if by and point else (),
         shares_at=ledger.dims_of(point) if by and point else None,
-        unknowns={each.symbol.name: described(each) for each in study.graph.unknowns_in(*ledger.shown)},
+        unknowns={each.symbol.name: described(each) for each in session.graph.data_symbols_in(*ledger.shown)},
         findings=ledger.findings(),
-        warnings=warnings_of(study),
-        domain=study.domain_text,
+        warnings=warnings_of(session),
+        domain=session.domain_text,
     )
 
 
 class _Ledger:
     """The accounts of all the cases that can be valid."""
 
-    def __init__(self, study: Study, accounts: Mapping[Case, Account], valid: Truth) -> None:
-        self._study, self._accounts, self._valid = study, accounts, valid
-        self._worst_cases = WorstCases(study.solver, valid)
+    def __init__(self, session: Session, accounts: Mapping[Path, Account], valid: Truth) -> None:
+        self._session, self._accounts, self._valid = session, accounts, valid
+        self._worst_cases = WorstCases(session.solver, valid)
         self.uncosted = [node for account in accounts.values() for node in account.uncosted]
         self.shown: list[Size] = []
 
     def is_whole(self, measure: str) -> bool:
         """Whether every node was followed, and can be counted."""
-        followed = not any(doubt.obligation.reason for doubt in self._study.doubts)
+        followed = not any(doubt.obligation.reason for doubt in self._session.doubts)
         return followed and not any(account.leaves_out(measure) for account in self._accounts.values())
 
     def figure(
@@ -90,23 +92,25 @@ class _Ledger:
     ) -> tuple[Figure, Mapping[str, int] | None]:
         """For a cost that is the greatest of some sizes. Also gives the worst point, with what data decides there."""
         sizes = {case: sizes_of(account) for case, account in self._accounts.items()}
-        worst = self._worst_cases.of([(size, case.guard) for case, each in sizes.items() for size in each])
+        worst = self._worst_cases.of([(size, case.path_condition) for case, each in sizes.items() for size in each])
         is_from_above = not (worst.exact and is_tight)
         if (worst.most == INFINITY and not worst.exact) or (is_from_above and not is_whole):
             # With no limit from above, the nodes whose sizes the dims decide give one from below.
-            parts = [(size, case.guard) for case in sizes for size in sizes_of(Account(self._without_data(case)))]
+            parts = [
+                (size, case.path_condition) for case in sizes for size in sizes_of(Account(self._without_data(case)))
+            ]
             lower = self._worst_cases.of(parts)
             if not is_whole or (lower.exact and lower.most > 0):
                 worst, is_whole = lower if lower.exact and lower.most > 0 else Worst(0, None, True), False
         every = [size for each in sizes.values() for size in each]
         self.shown += every
         text, greatest = _formula(sizes), _greatest(sizes)
-        by_data = bool(self._study.graph.unknowns_in(greatest))
+        by_data = bool(self._session.graph.data_symbols_in(greatest))
         if text and not by_data:
-            text = evaluable(text, greatest, self._study.solver, self._valid)
+            text = evaluable(text, greatest, self._session.solver, self._valid)
         at = None if worst.point is None else self.dims_of(worst.point)
         # A doubt may hide sizes that fail, and the worst may be among them.
-        surely_valid = not self._study.doubts or not any(map(mask_of, every)) or bool(at and self._passes(at))
+        surely_valid = not self._session.doubts or not any(map(mask_of, every)) or bool(at and self._passes(at))
         exact = worst.exact and surely_valid and (is_tight or self._is_reached(sizes_of, worst))
         exact = exact or (is_tight and all(same(size, worst.most) for size in every))
         kind: Literal["exact", "at most", "at least"] = "at least" if not is_whole else "exact" if exact else "at most"
@@ -114,26 +118,29 @@ class _Ledger:
         figure = Figure(None if by_data else text, text or "too long to print", most, at, kind, not is_tight)
         return figure, worst.point
 
-    def _without_data(self, case: Case) -> Case:
+    def _without_data(self, case: Path) -> Path:
         def is_fixed(node: Node) -> bool:
             sizes = (size for tensor in (*node.inputs, *node.outputs) for size in tensor.shape)
-            return (node.times >= 1) is True and not self._study.graph.unknowns_in(node.times, *sizes)
+            return (node.times >= 1) is True and not self._session.graph.data_symbols_in(node.times, *sizes)
 
-        return Case(nodes=list(filter(is_fixed, case.nodes)))
+        return Path(nodes=list(filter(is_fixed, case.nodes)))
 
     def _passes(self, at: Mapping[str, int]) -> bool:
-        value = at_point(self._study.graph, at)
-        return all(value(doubt.possible) is False for doubt in self._study.doubts)
+        value = at_point(self._session.graph, at)
+        return all(value(doubt.possible) is False for doubt in self._session.doubts)
 
     def _is_reached(self, sizes_of: Callable[[Account], Sequence[Size]], worst: Worst) -> bool:
         """Whether a run at the worst point, where every branch is decided, costs as much as the bound."""
         if worst.point is None:
             certain = {
-                (bytes_of(t), c.guard) for c in self._accounts for t, n in c.makers().items() if same(n.times, 1)
+                (bytes_of(t), c.path_condition)
+                for c in self._accounts
+                for t, n in c.makers().items()
+                if same(n.times, 1)
             }
             largest = self._worst_cases.of(sorted(certain, key=lambda pair: weight(pair[0])))
             return largest.exact and largest.most == INFINITY
-        cases = Study(self._study.program, self._study.clock, self.dims_of(worst.point)).graph.cases
+        cases = Session(self._session.program, self._session.clock, self.dims_of(worst.point)).graph.paths
         account = Account(cases[0])
         return len(cases) == 1 and account.peak_is_exact and same(maximum(*sizes_of(account)), worst.most)
 
@@ -151,21 +158,21 @@ class _Ledger:
         for size in sizes[:0:-1] if len(sizes) <= _MOST_PRUNING_QUESTIONS else ():
             leads = all_of(size > other for other in sizes if other is not size)
             if leads is False or (
-                leads is not True and self._study.solver.example(leads & self._valid, GLANCE // 4).impossible
+                leads is not True and self._session.solver.example(leads & self._valid, GLANCE // 4).impossible
             ):
                 sizes = [other for other in sizes if other is not size]
         return sizes
 
     def dims_of(self, point: Mapping[str, int]) -> dict[str, int]:
-        return {dim.name: point[dim.name] for dim in self._study.graph.dims}
+        return {dim.name: point[dim.name] for dim in self._session.graph.dims}
 
-    def _case_at(self, point: Mapping[str, int]) -> tuple[Case, Callable[[Size], int]]:
-        value = at_point(self._study.graph, point)
-        case = next(case for case in self._accounts if value(case.guard) is not False)
+    def _path_at(self, point: Mapping[str, int]) -> tuple[Path, Callable[[Size], int]]:
+        value = at_point(self._session.graph, point)
+        case = next(case for case in self._accounts if value(case.path_condition) is not False)
         return case, lambda size: int(max(bounds(value(size))[0], 0))
 
     def peak_at(self, point: Mapping[str, int]) -> Peak | None:
-        case, value = self._case_at(point)
+        case, value = self._path_at(point)
         if not case.nodes:
             return None
         account = self._accounts[case]
@@ -176,7 +183,7 @@ class _Ledger:
         return Peak(case.nodes[place].name, value(account.parameter_bytes), tuple(alive))
 
     def shares(self, by: Grouping, point: Mapping[str, int]) -> tuple[Share, ...]:
-        case, value = self._case_at(point)
+        case, value = self._path_at(point)
         groups: dict[str, Share] = {}
         for node in case.nodes:
             name = _group_of(node, by)
@@ -200,18 +207,18 @@ class _Ledger:
             )
             for op, count in counts.items()
         )
-        return (*uncosted, *(doubt_finding(self._study, doubt) for doubt in self._study.doubts[:_MOST_NAMED]))
+        return (*uncosted, *(doubt_finding(self._session, doubt) for doubt in self._session.doubts[:_MOST_NAMED]))
 
 
-def _greatest(sizes: Mapping[Case, Sequence[Size]]) -> Size:
+def _greatest(sizes: Mapping[Path, Sequence[Size]]) -> Size:
     *others, (_, last) = sizes.items()
     total = maximum(*last)
     for case, each in others[::-1]:
-        total = ite(case.guard, maximum(*each), total)
+        total = ite(case.path_condition, maximum(*each), total)
     return total
 
 
-def _formula(sizes: Mapping[Case, Sequence[Size]]) -> str | None:
+def _formula(sizes: Mapping[Path, Sequence[Size]]) -> str | None:
     *others, last = sizes.values()
     if others:
         return show_in_full(_greatest(sizes))

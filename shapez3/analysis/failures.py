@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from shapez3.graph.record import Graph, Obligation, Unknown
 from shapez3.symbolic import Size, Truth, any_of, bounds, maximum, minimum, negate, substitute
+from shapez3.trace.record import DataSymbol, Graph, Obligation
 
 _MOST_UNKNOWNS = 8
 
@@ -34,13 +34,16 @@ class Failure:
 def failures_of(graph: Graph) -> list[Failure]:
     failures, seen = [], set()
     for obligation in graph.obligations:
-        real, possible = obligation.guard & obligation.fails, obligation.guard & negate(obligation.holds)
+        real, possible = (
+            obligation.path_condition & obligation.fails,
+            obligation.path_condition & negate(obligation.holds),
+        )
         # Reasons differ from node to node, though their conditions do not.
         key = (real, possible, obligation.reason, real is True and (_blamed(obligation), obligation.code))
         if (real is False and possible is False) or key in seen:
             continue
         seen.add(key)
-        unknowns = graph.unknowns_in(real)
+        unknowns = graph.data_symbols_in(real)
         if not are_attainable(unknowns):
             real, unknowns = False, []
         failures.append(Failure(obligation, _at_ends(real, unknowns), real, possible))
@@ -52,13 +55,13 @@ def _blamed(obligation: Obligation) -> str:
     return obligation.node.op if obligation.at_load else obligation.node.name
 
 
-def are_attainable(unknowns: Sequence[Unknown]) -> bool:
+def are_attainable(unknowns: Sequence[DataSymbol]) -> bool:
     """Whether data can give these unknowns every combination of values."""
     sources = [unknown.source for unknown in unknowns if unknown.source is not None]
     return len(sources) == len(unknowns) and not any(a[: len(b)] == b[: len(a)] for a, b in combinations(sources, 2))
 
 
-def _at_ends(condition: Truth, unknowns: Sequence[Unknown]) -> Truth:
+def _at_ends(condition: Truth, unknowns: Sequence[DataSymbol]) -> Truth:
     """Where the condition holds with the unknowns at, or next to, the ends of their ranges."""
     if len(unknowns) > _MOST_UNKNOWNS:
         return False
@@ -68,7 +71,7 @@ def _at_ends(condition: Truth, unknowns: Sequence[Unknown]) -> Truth:
     return condition
 
 
-def _test_values(unknown: Unknown, thorough: bool) -> list[Size]:
+def _test_values(unknown: DataSymbol, thorough: bool) -> list[Size]:
     low, high = unknown.low, unknown.high
     if low is None or high is None:
         return [0, 1, 2] if low is high else [low if high is None else high]  # type: ignore[list-item]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from shapez3.graph.record import Case, Obligation
+from shapez3.trace.record import Obligation, Path
 
 _FURTHEST = 400  # tensors that are looked at
 
 
-def frozen_size(case: Case | None, failed: Obligation | None) -> str | None:
+def frozen_size(path: Path | None, failed: Obligation | None) -> str | None:
     """The hint of that node, if operands disagree on an axis where one has such a number, and another varies."""
-    if case is None or failed is None or failed.code not in ("broadcast", "concat"):
+    if path is None or failed is None or failed.code not in ("broadcast", "concat"):
         return None
-    operands, makers = failed.node.inputs, case.makers()
+    operands, makers = failed.node.inputs, path.makers()
     varying = {axis - each.rank for each in operands for axis, size in enumerate(each.shape) if type(size) is not int}
     pending = [(each, axis) for each in operands for axis in sorted(varying)]
     for tensor, axis in pending:

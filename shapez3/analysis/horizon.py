@@ -13,12 +13,12 @@ from math import prod
 
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.wraps import at_least_sizes, wrap_period
-from shapez3.graph.program import Assumption, Dim, Program, Variant
-from shapez3.graph.record import Graph
 from shapez3.solver.search import GLANCE, Solver
 from shapez3.symbolic import Atom, Cond, Expr, Size, Truth, Valuation, negate, show, substitute, symbols_in
 from shapez3.symbolic.compiling import compile_test
 from shapez3.symbolic.evaluation import Term, parts
+from shapez3.trace.program import Assumption, Dim, Program, Variant
+from shapez3.trace.record import Graph
 
 _VAST_DIM = 2**24  # a failure is out of reach if it needs a dim this large,
 _VAST_TENSOR = 2**31  # or, for a wrap-around, a tensor of this many elements
@@ -163,5 +163,5 @@ def _is_out_of_reach(graph: Graph, point: Point, is_doubt: bool, is_wrap: bool) 
     if max(grown) >= _VAST_DIM or (is_doubt and prod(grown) >= _VAST_IN_FLOATS):
         return True
     value = Valuation({symbol: int(symbol.low) for symbol in symbols_in(*graph.sizes.values())} | point)
-    shapes = {tensor.shape for case in graph.cases for tensor in case.makers()} if is_wrap else ()
+    shapes = {tensor.shape for path in graph.paths for tensor in path.makers()} if is_wrap else ()
     return any((prod(map(value, shape)) >= _VAST_TENSOR) is True for shape in shapes)

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Protocol, runtime_checkable
 
-from shapez3.analysis.advice import advice_for
+from shapez3.analysis.dim_equalities import tied
 from shapez3.analysis.results import Advice, Fix
-from shapez3.analysis.study import Study
-from shapez3.analysis.ties import tied
-from shapez3.graph.program import Program, Variant
-from shapez3.graph.source import InputError
-from shapez3.graph.tensor import Shape
+from shapez3.analysis.session import Session
+from shapez3.analysis.suggestions import advice_for
 from shapez3.solver.search import GLANCE
 from shapez3.symbolic import Expr, Size, all_of, negate, same, show, symbols_in
+from shapez3.trace.diagnostics import InputError
+from shapez3.trace.program import Program, Variant
+from shapez3.trace.tensor import Shape
 
 _MOST_SPLITS = 8
 
@@ -31,14 +31,14 @@ class Reshapable(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Repair:
-    study: Study  # of the program with the changes below
+    session: Session  # of the program with the changes below
     ties: Mapping[str, int | str]
     inputs: Mapping[str, list[str]] = field(default_factory=dict)  # new shapes, where one name stood for two sizes
     emptied: tuple[str, ...] = ()  # dims that now start at 0
 
     def advice(self) -> Advice | None:
         """Its `fix` has these changes too. Its condition is among the sizes that they leave."""
-        advice = advice_for(self.study, {}, ())
+        advice = advice_for(self.session, {}, ())
         if advice is None or (advice.fix is None and advice.condition != "True"):
             return advice
         own = advice.fix or Fix({}, ())
@@ -49,19 +49,19 @@ class Repair:
         return replace(advice, fix=Fix(dims, own.assume, shapes))
 
 
-def repair_of(study: Study) -> Repair:
-    best = Repair(*tied(study))
-    for split in islice(_splits(study, best), _MOST_SPLITS):
+def repair_of(session: Session) -> Repair:
+    best = Repair(*tied(session))
+    for split in islice(_splits(session, best), _MOST_SPLITS):
         best = split if _freedom(split) > _freedom(best) else best
     return _with_empty_caches(best)
 
 
 def _free_dims(repair: Repair) -> set[str] | None:
     """The dims that may pass the sizes that broadcast; None if the graph fails at every size."""
-    solver, valid = repair.study.solver, negate(repair.study.fails)
+    solver, valid = repair.session.solver, negate(repair.session.fails)
     if solver.example(valid, GLANCE).impossible:
         return None
-    sizes = repair.study.graph.sizes
+    sizes = repair.session.graph.sizes
     return {name for name, size in sizes.items() if not solver.example(valid & (size >= 2), GLANCE).impossible}
 
 
@@ -70,19 +70,19 @@ def _freedom(repair: Repair) -> int:
     return -1 if free is None else len(free)
 
 
-def input_shapes(study: Study) -> dict[str, Shape]:
-    return {node.name: node.outputs[0].shape for node in study.graph.cases[0].nodes if node.op == "input"}
+def input_shapes(session: Session) -> dict[str, Shape]:
+    return {node.name: node.outputs[0].shape for node in session.graph.paths[0].nodes if node.op == "input"}
 
 
-def _splits(study: Study, unsplit: Repair) -> Iterator[Repair]:
+def _splits(session: Session, unsplit: Repair) -> Iterator[Repair]:
     """Each gives one axis a dim of its own, in all the inputs whose names differ only in their numbers."""
-    program = study.program
-    if not isinstance(program, Reshapable) or any(failure.is_static for failure in study.failures):
+    program = session.program
+    if not isinstance(program, Reshapable) or any(failure.is_static for failure in session.failures):
         return
     free = _free_dims(unsplit) or set()
-    stuck = {name for name, size in unsplit.study.graph.sizes.items() if name not in free and isinstance(size, Expr)}
+    stuck = {name for name, size in unsplit.session.graph.sizes.items() if name not in free and isinstance(size, Expr)}
     suspects = stuck | {name for name, size in unsplit.ties.items() if isinstance(size, int) or size in stuck}
-    shapes = {name: list(map(show, shape)) for name, shape in input_shapes(study).items()}
+    shapes = {name: list(map(show, shape)) for name, shape in input_shapes(session).items()}
     groups: dict[tuple[str, int, str], list[str]] = {}
     for name, sizes in shapes.items():
         for axis, size in enumerate(sizes):
@@ -93,41 +93,41 @@ def _splits(study: Study, unsplit: Repair) -> Iterator[Repair]:
     for (_, axis, dim), names in sorted(groups.items(), key=lambda group: group[0][1] > 0)[::-1]:
         if uses[dim] > 1:
             fresh = next(
-                name for n in range(2, len(program.dims) + 3) if (name := f"{dim}_{n}") not in study.graph.sizes
+                name for n in range(2, len(program.dims) + 3) if (name := f"{dim}_{n}") not in session.graph.sizes
             )
             inputs = {name: [*shapes[name][:axis], fresh, *shapes[name][axis + 1 :]] for name in names}
             with suppress(InputError):
                 apart = program.reshaped({name: f"[{', '.join(sizes)}]" for name, sizes in inputs.items()})
-                yield Repair(*tied(Study(apart, study.clock)), inputs)
+                yield Repair(*tied(Session(apart, session.clock)), inputs)
 
 
 def _with_empty_caches(repair: Repair) -> Repair:
     """A decoder's first call has no past, which the default range of a dim leaves out."""
-    study = repair.study
-    defaults = {dim.name for dim in study.program.dims if dim.low == 1 and dim.location and not dim.location.text}
-    names = tuple(name for name in cache_lengths(study) if name in defaults)
-    if not names or study.solver.example(negate(study.fails), GLANCE).impossible:
+    session = repair.session
+    defaults = {dim.name for dim in session.program.dims if dim.low == 1 and dim.location and not dim.location.text}
+    names = tuple(name for name in cache_lengths(session) if name in defaults)
+    if not names or session.solver.example(negate(session.fails), GLANCE).impossible:
         return repair
-    dims = [replace(dim, low=0) if dim.name in names else dim for dim in study.program.dims]
-    widened = Study(Variant(study.program, dims), study.clock)
+    dims = [replace(dim, low=0) if dim.name in names else dim for dim in session.program.dims]
+    widened = Session(Variant(session.program, dims), session.clock)
     doubtless = all_of(negate(doubt.possible) for doubt in widened.doubts if doubt.obligation.reason)
     first_call = all_of(widened.graph.sizes[name] == 0 for name in names) & negate(widened.fails) & doubtless
     is_possible = widened.solver.example(first_call, GLANCE).point is not None
-    return replace(repair, study=widened, emptied=names) if is_possible else repair
+    return replace(repair, session=widened, emptied=names) if is_possible else repair
 
 
-def cache_lengths(study: Study) -> list[str]:
+def cache_lengths(session: Session) -> list[str]:
     """Of two dims whose sum is a size, the one that fewer tensors have alone: a cache is only appended to."""
-    nodes = study.graph.cases[0].nodes
+    nodes = session.graph.paths[0].nodes
     uses: Counter[Size] = Counter(size for node in nodes for tensor in node.outputs for size in tensor.shape)
     operands = [size for node in nodes for tensor in node.inputs for size in tensor.shape if isinstance(size, Expr)]
     first_uses = {size: n for n, size in enumerate(dict.fromkeys(operands))}
     names: dict[str, None] = {}
     for size in uses:
         pair = symbols_in(size)
-        if len(pair) == 2 and all(map(study.solver.is_dim, pair)) and same(size, pair[0].expr + pair[1].expr):
+        if len(pair) == 2 and all(map(session.solver.is_dim, pair)) and same(size, pair[0].expr + pair[1].expr):
             per_input = {
-                symbol: uses[symbol.expr] / max(1, sum(symbol.expr in set(s) for s in input_shapes(study).values()))
+                symbol: uses[symbol.expr] / max(1, sum(symbol.expr in set(s) for s in input_shapes(session).values()))
                 for symbol in pair
             }
             names[min(pair, key=lambda each: (per_input[each], first_uses.get(each.expr, 0))).name] = None

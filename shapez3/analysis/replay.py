@@ -6,32 +6,32 @@ from collections.abc import Callable, Collection, Mapping
 
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.frozen import frozen_size
-from shapez3.analysis.lineage import Ancestry, changed_rank, label_of, swapped_axes
+from shapez3.analysis.provenance import Ancestry, changed_rank, label_of, swapped_axes
 from shapez3.analysis.results import Finding, Operand
-from shapez3.analysis.study import Study
-from shapez3.graph.record import Case, Graph, Obligation
-from shapez3.graph.source import InputError
-from shapez3.graph.tensor import Tensor
+from shapez3.analysis.session import Session
 from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
+from shapez3.trace.diagnostics import InputError
+from shapez3.trace.record import Graph, Obligation, Path
+from shapez3.trace.tensor import Tensor
 
 
-def replay(study: Study, point: Mapping[str, int], passing: Collection[Failure] = ()) -> Finding | None:
+def replay(session: Session, point: Mapping[str, int], passing: Collection[Failure] = ()) -> Finding | None:
     """The first failure of a run at these dims, if there is one, other than those that it is `passing` over."""
-    dims = {dim.name: point[dim.name] for dim in study.graph.dims}
+    dims = {dim.name: point[dim.name] for dim in session.graph.dims}
     passed = {(each.obligation.node.op, each.obligation.code) for each in passing if each.obligation.at_load}
-    for failure in study.failures:
+    for failure in session.failures:
         # Such a node need not be in the branch that these dims take.
         if failure.obligation.at_load and (failure.obligation.node.op, failure.obligation.code) not in passed:
-            return _finding(study, study.graph, failure.obligation, dims, dims)
+            return _finding(session, session.graph, failure.obligation, dims, dims)
     skipped = {each.obligation.node.name for each in passing if not each.obligation.at_load}
     try:
-        run = Study(study.program, study.clock, dims)
+        run = Session(session.program, session.clock, dims)
     except InputError:  # past a limit at these sizes, as with millions of rounds; the file is not to blame
         return None
     if run.graph.domain is not True:
         return None
     # A run at one size cannot tell by itself whether such data worked at smaller ones.
-    trials = {(each.node.name, each.hint) for each in study.graph.obligations if each.is_trial}
+    trials = {(each.node.name, each.hint) for each in session.graph.obligations if each.is_trial}
     for failure in run.failures:
         if failure.obligation.at_load or failure.obligation.node.name in skipped:
             continue
@@ -39,14 +39,14 @@ def replay(study: Study, point: Mapping[str, int], passing: Collection[Failure] 
             continue
         data = _failing_data(run, failure)
         if data is not None:
-            return _finding(study, run.graph, failure.obligation, dims, data)
+            return _finding(session, run.graph, failure.obligation, dims, data)
     return None
 
 
-def _failing_data(run: Study, failure: Failure) -> Mapping[str, int] | None:
+def _failing_data(run: Session, failure: Failure) -> Mapping[str, int] | None:
     """Values of unknowns for which the obligation fails; none are needed if it fails whatever they are."""
     obligation = failure.obligation
-    if run.solver.example(negate(obligation.guard & obligation.fails)).impossible:
+    if run.solver.example(negate(obligation.path_condition & obligation.fails)).impossible:
         return {}
     return run.solver.example(failure.real).point
 
@@ -66,12 +66,14 @@ def message_of(obligation: Obligation, value: Callable[[Size], Size]) -> str:
     return obligation.template.format(*map(text, obligation.arguments))
 
 
-def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, int], data: Mapping[str, int]) -> Finding:
+def _finding(
+    session: Session, run: Graph, failed: Obligation, dims: Mapping[str, int], data: Mapping[str, int]
+) -> Finding:
     value, node = at_point(run, data), failed.node
-    case, general = _symbolic_twin(study.graph, failed, dims) or (None, None)
+    path, general = _symbolic_twin(session.graph, failed, dims) or (None, None)
     symbolic = general and general.node
-    ancestry = case and Ancestry(case, at_point(study.graph, dims))
-    operands, makers = [], {tensor: maker for each in run.cases for tensor, maker in each.makers().items()}
+    ancestry = path and Ancestry(path, at_point(session.graph, dims))
+    operands, makers = [], {tensor: maker for each in run.paths for tensor, maker in each.makers().items()}
     for n, tensor in enumerate(node.inputs):
         sizes = [value(size) for size in tensor.shape]
         twin = symbolic.inputs[n] if symbolic and symbolic.inputs[n].rank == tensor.rank else None
@@ -83,7 +85,7 @@ def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, in
         )
     needs = tuple(
         f"{unknown.what} is {data[unknown.symbol.name]}"
-        for unknown in run.unknowns.values()
+        for unknown in run.data_symbols.values()
         if unknown.symbol.name in data and not unknown.is_position
     )
     message = message_of(failed, value)
@@ -98,22 +100,22 @@ def _finding(study: Study, run: Graph, failed: Obligation, dims: Mapping[str, in
         needs,
         failed.hint
         or (general and general.hint)
-        or frozen_size(case, general)
+        or frozen_size(path, general)
         or swapped_axes(symbolic or node, failed.code)
-        or (changed_rank(study.graph, case) if case else None),
+        or (changed_rank(session.graph, path) if path else None),
         node.origin(),
     )
 
 
-def _symbolic_twin(graph: Graph, failed: Obligation, dims: Mapping[str, int]) -> tuple[Case, Obligation] | None:
+def _symbolic_twin(graph: Graph, failed: Obligation, dims: Mapping[str, int]) -> tuple[Path, Obligation] | None:
     """The obligation of the symbolic graph that one of a replay stands for, or else another of the same node."""
     value, node = at_point(graph, dims), failed.node
     place = node.name, node.op, node.location, len(node.inputs)
     twins = [
-        (case, each)
-        for case in graph.cases
-        for each in case.obligations
+        (path, each)
+        for path in graph.paths
+        for each in path.obligations
         if (each.node.name, each.node.op, each.node.location, len(each.node.inputs)) == place
-        and value(each.guard) is not False
+        and value(each.path_condition) is not False
     ]
     return min(twins, key=lambda twin: value(twin[1].fails) is False, default=None)

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal
 
-from shapez3.graph.costs import MEASURES
-from shapez3.graph.source import Location, Notice
 from shapez3.symbolic.compiling import PortableTest
+from shapez3.trace.costs import MEASURES
+from shapez3.trace.diagnostics import Location, Notice
 
 Verdict = Literal["proved", "refuted", "unknown"]
 PrintedSize = int | str | None  # an integer, an expression over the free dims, or None where data decides it

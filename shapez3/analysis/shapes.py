@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.evaluable import evaluable
-from shapez3.analysis.notices import warnings_of
-from shapez3.analysis.refuting import doubt_finding, first_failure
 from shapez3.analysis.results import Finding, PrintedSize, ShapesResult, TensorShape
-from shapez3.analysis.study import Study, within_limits
-from shapez3.graph.clock import Clock, OutOfTime
-from shapez3.graph.program import Program
-from shapez3.graph.record import Case, Unknown
-from shapez3.graph.tensor import Tensor, show_shape
-from shapez3.graph.walk import Walk
+from shapez3.analysis.session import Session, within_limits
+from shapez3.analysis.warnings import warnings_of
 from shapez3.solver.knowledge import Facts
 from shapez3.solver.search import GLANCE
 from shapez3.symbolic import Size, ite, negate, same, show
 from shapez3.symbolic.printing import printable
+from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.program import Program
+from shapez3.trace.record import DataSymbol, Path
+from shapez3.trace.tensor import Tensor, show_shape
+from shapez3.trace.walk import Walk
 
 NOT_KNOWN = TensorShape(None, None, "not known")
 
@@ -27,7 +27,7 @@ NOT_KNOWN = TensorShape(None, None, "not known")
 def shapes(program: Program, timeout: float | None = None) -> ShapesResult:
     clock = Clock(timeout)
     try:
-        return replace(_shapes(Study(program, clock)), names=program.names)
+        return replace(_shapes(Session(program, clock)), names=program.names)
     except OutOfTime:
         return ShapesResult(program.file, {}, False, True, (out_of_time(clock),))
 
@@ -37,22 +37,24 @@ def out_of_time(clock: Clock) -> Finding:
     return Finding("timeout", None, None, f"no answer within {clock.seconds:g} s", hint=hint)
 
 
-def _shapes(study: Study) -> ShapesResult:
-    merger = ShapeMerger(study)
-    tensors = merger.shapes(lambda case: case.tensors)
-    any_valid = not study.solver.example(negate(study.fails)).impossible
-    unfollowed = [failure for failure in study.failures if failure.obligation.reason]
-    findings = [doubt_finding(study, each) for each in unfollowed if not study.solver.example(each.possible).impossible]
+def _shapes(session: Session) -> ShapesResult:
+    merger = ShapeMerger(session)
+    tensors = merger.shapes(lambda path: path.tensors)
+    any_valid = not session.solver.example(negate(session.fails)).impossible
+    unfollowed = [failure for failure in session.failures if failure.obligation.reason]
+    findings = [
+        doubt_finding(session, each) for each in unfollowed if not session.solver.example(each.possible).impossible
+    ]
     exact = not findings and merger.all_printed
     if not any_valid:
-        found, _ = first_failure(study)
+        found, _ = first_failure(session)
         findings = [found] if found else []
-    unknowns = {each.symbol.name: described(each) for each in study.graph.unknowns_in(*merger.sizes)}
-    file, warnings = study.program.file, warnings_of(study)
-    return ShapesResult(file, tensors, exact, any_valid, tuple(findings), warnings, unknowns, horizon=study.horizon)
+    unknowns = {each.symbol.name: described(each) for each in session.graph.data_symbols_in(*merger.sizes)}
+    file, warnings = session.program.file, warnings_of(session)
+    return ShapesResult(file, tensors, exact, any_valid, tuple(findings), warnings, unknowns, horizon=session.horizon)
 
 
-def described(unknown: Unknown) -> str:
+def described(unknown: DataSymbol) -> str:
     low, high = ("" if end is None else show(end) for end in (unknown.low, unknown.high))
     return unknown.what + (f", in {low}..{high}" if low or high else "")
 
@@ -60,17 +62,17 @@ def described(unknown: Unknown) -> str:
 class ShapeMerger:
     """Gives one shape for a name over all the cases that can be valid."""
 
-    def __init__(self, study: Study) -> None:
-        self._graph = graph = study.graph
-        self._solver = study.solver
-        self._valid = valid = negate(study.fails)
-        cases = [case for case in graph.cases if case.complete or case.given_up]
-        if len(cases) > 1:
-            cases = [case for case in cases if not study.solver.example(case.guard & valid).impossible]
+    def __init__(self, session: Session) -> None:
+        self._graph = graph = session.graph
+        self._solver = session.solver
+        self._valid = valid = negate(session.fails)
+        paths = [path for path in graph.paths if path.complete or path.given_up]
+        if len(paths) > 1:
+            paths = [path for path in paths if not session.solver.example(path.path_condition & valid).impossible]
         # With no valid values, the shapes up to the failure are still of use.
-        self._cases = cases or graph.cases[:1]
-        self._walk = Walk(graph, Facts(study.solver), study.clock, [])
-        if cases and cases[0].complete and study.solver.example(valid, GLANCE).point is not None:
+        self._paths = paths or graph.paths[:1]
+        self._walk = Walk(graph, Facts(session.solver), session.clock, [])
+        if paths and paths[0].complete and session.solver.example(valid, GLANCE).point is not None:
             self._walk.learn(valid)
         self._printed: dict[Size, PrintedSize] = {}
         self.all_printed = True
@@ -79,16 +81,16 @@ class ShapeMerger:
     def sizes(self) -> list[Size]:
         return list(self._printed)
 
-    def shapes(self, table: Callable[[Case], Mapping[str, Tensor | None]]) -> dict[str, TensorShape]:
-        names = dict.fromkeys(name for case in self._cases for name in table(case))
+    def shapes(self, table: Callable[[Path], Mapping[str, Tensor | None]]) -> dict[str, TensorShape]:
+        names = dict.fromkeys(name for path in self._paths for name in table(path))
         merged = {}
         for name in names:
             # A name inside a branch is in some cases only, but a case that was given up may have had any.
-            having = [case for case in self._cases if name in table(case) or case.given_up]
-            merged[name] = self._merge(having, [table(case).get(name) for case in having])
+            having = [path for path in self._paths if name in table(path) or path.given_up]
+            merged[name] = self._merge(having, [table(path).get(name) for path in having])
         return merged
 
-    def _merge(self, cases: Sequence[Case], found: Sequence[Tensor | None]) -> TensorShape:
+    def _merge(self, paths: Sequence[Path], found: Sequence[Tensor | None]) -> TensorShape:
         tensors = [tensor for tensor in found if tensor is not None]
         if len(tensors) < len(found):
             return NOT_KNOWN
@@ -96,8 +98,10 @@ class ShapeMerger:
         if any(tensor.rank != tensors[0].rank for tensor in tensors):
             return TensorShape(None, dtype, " or ".join(dict.fromkeys(show_shape(each.shape) for each in tensors)))
         shape = list(tensors[-1].shape)
-        for case, tensor in zip(cases[-2::-1], tensors[-2::-1]):
-            shape = [old if same(new, old) else ite(case.guard, new, old) for new, old in zip(tensor.shape, shape)]
+        for path, tensor in zip(paths[-2::-1], tensors[-2::-1]):
+            shape = [
+                old if same(new, old) else ite(path.path_condition, new, old) for new, old in zip(tensor.shape, shape)
+            ]
         shape = [self._walk.settle(size) for size in shape]
         printed = tuple(map(self._print, shape))
         texts = (show(size) if text is None else str(text) for size, text in zip(shape, printed))
@@ -107,7 +111,7 @@ class ShapeMerger:
         if isinstance(size, int):
             return size
         if size not in self._printed:
-            by_data = bool(self._graph.unknowns_in(size))
+            by_data = bool(self._graph.data_symbols_in(size))
             self.all_printed &= by_data or printable(size)
             is_shown = printable(size) and not by_data
             self._printed[size] = evaluable(show(size), size, self._solver, self._valid) if is_shown else None

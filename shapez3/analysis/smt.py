@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator
 
 from shapez3.analysis.audit import claims_of
-from shapez3.analysis.refuting import first_failure
+from shapez3.analysis.counterexamples import first_failure
 from shapez3.analysis.results import Finding, SmtResult
+from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import out_of_time
-from shapez3.analysis.study import Study, within_limits
-from shapez3.graph.clock import Clock, OutOfTime
-from shapez3.graph.program import Program
 from shapez3.solver.smtlib import definitions, is_linear, name
 from shapez3.symbolic import Size, Truth, implies
 from shapez3.symbolic.terms import RecordingPool
+from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.program import Program
 
 
 @within_limits()
@@ -22,19 +22,19 @@ def smt(program: Program, timeout: float | None = None, steps: bool = False) -> 
     """With `steps`, the simplifier's steps in place of the obligations that they leave."""
     clock = Clock(timeout)
     try:
-        study = Study(program, clock, pool=RecordingPool() if steps else None)
-        return SmtResult(program.file, "\n".join(_steps(study) if steps else _problem(study)))
+        session = Session(program, clock, pool=RecordingPool() if steps else None)
+        return SmtResult(program.file, "\n".join(_steps(session) if steps else _problem(session)))
     except OutOfTime:
         findings: tuple[Finding, ...] = (out_of_time(clock),)
         return SmtResult(program.file, None, findings)
 
 
-def _problem(study: Study) -> Iterator[str]:
-    graph = study.graph
-    goals = [implies(each.guard, each.holds) for each in graph.obligations]
-    given = [graph.domain, *(unknown.constraint for unknown in graph.unknowns_in(*goals))]
+def _problem(session: Session) -> Iterator[str]:
+    graph = session.graph
+    goals = [implies(each.path_condition, each.holds) for each in graph.obligations]
+    given = [graph.domain, *(unknown.constraint for unknown in graph.data_symbols_in(*goals))]
     values: list[Size | Truth] = [*graph.sizes.values(), *given, *goals]
-    yield f"; {_plain(study.program.file)}: the obligations that simplification leaves. `unsat` proves them all."
+    yield f"; {_plain(session.program.file)}: the obligations that simplification leaves. `unsat` proves them all."
     yield "; `sat` gives sizes that fail; or, where data decides a size or an op is not known, sizes that may."
     yield "(set-option :produce-models true)"
     yield f"(set-logic {'QF_LIA' if is_linear(values) else 'QF_NIA'})"
@@ -49,11 +49,11 @@ def _problem(study: Study) -> Iterator[str]:
     yield "(check-sat)"
 
 
-def _steps(study: Study) -> Iterator[str]:
-    first_failure(study)
-    yield f"; {_plain(study.program.file)}: each step taken without a solver. Every answer should be `unsat`."
+def _steps(session: Session) -> Iterator[str]:
+    first_failure(session)
+    yield f"; {_plain(session.program.file)}: each step taken without a solver. Every answer should be `unsat`."
     yield "(set-logic QF_NIA)"
-    for claim in claims_of(study):
+    for claim in claims_of(session):
         yield f"; {_plain(claim.text)}\n(push 1)\n{claim.script}\n(check-sat)\n(pop 1)"
 
 

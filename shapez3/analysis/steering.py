@@ -4,31 +4,31 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from shapez3.analysis.refuting import first_failure
+from shapez3.analysis.counterexamples import first_failure
 from shapez3.analysis.repairs import Reshapable, input_shapes
 from shapez3.analysis.results import Finding
-from shapez3.analysis.study import Study
-from shapez3.graph.tensor import Tensor
+from shapez3.analysis.session import Session
 from shapez3.symbolic import show
+from shapez3.trace.tensor import Tensor
 
 _MOST_ELEMENTS = 8  # of a float input that may hold sizes or scales
 
 
-def failure_by_value(study: Study) -> Finding | None:
+def failure_by_value(session: Session) -> Finding | None:
     """A failure of a run in which the unbounded inputs that the doubts turn on hold one value."""
-    program, shapes = study.program, input_shapes(study)
-    unknowns = study.graph.unknowns_in(*(doubt.possible for doubt in study.doubts))
+    program, shapes = session.program, input_shapes(session)
+    unknowns = session.graph.data_symbols_in(*(doubt.possible for doubt in session.doubts))
     unbounded = {each.input for each in unknowns if each.low is None and each.high is None}
     names = [name for name in shapes if name in unbounded]
-    if not names and any(each.wild for each in unknowns):
-        inputs = (node for node in study.graph.cases[0].nodes if node.op == "input")
+    if not names and any(each.tainted for each in unknowns):
+        inputs = (node for node in session.graph.paths[0].nodes if node.op == "input")
         names = [node.name for node in inputs if _may_hold_sizes(node.outputs[0])]
     if not names or not isinstance(program, Reshapable):
         return None
-    are_floats = all(node.outputs[0].dtype.is_float for node in study.graph.cases[0].nodes if node.name in names)
+    are_floats = all(node.outputs[0].dtype.is_float for node in session.graph.paths[0].nodes if node.name in names)
     for fill in (1, 0, -1) if are_floats else (1, 0):
         filled = {name: f"{{shape: '[{', '.join(map(show, shapes[name]))}]', value: {fill}}}" for name in names}
-        found, _ = first_failure(Study(program.reshaped(filled), study.clock))
+        found, _ = first_failure(Session(program.reshaped(filled), session.clock))
         if found:
             data = (*(f"every element of `{name}` is {fill}" for name in names), *found.data)
             flags = " ".join(f"--value {name}=N" for name in names)

@@ -39,17 +39,17 @@ class WorstCases:
     def of(self, objectives: Sequence[tuple[Size, Truth]]) -> Worst:
         """The greatest of several sizes, each where its guard holds."""
         worst = NOTHING
-        for objective, guard in sorted(objectives, key=lambda pair: -bounds(pair[0])[1]):
+        for objective, path_condition in sorted(objectives, key=lambda pair: -bounds(pair[0])[1]):
             if worst.most == INFINITY and worst.exact:
                 break
-            found = self._of_one(objective, guard, int(worst.most) if worst.exact else -1)
+            found = self._of_one(objective, path_condition, int(worst.most) if worst.exact else -1)
             worst = max(worst, found, key=lambda each: (each.most, each.exact))
         return worst
 
-    def _of_one(self, objective: Size, guard: Truth, floor: int) -> Worst:
+    def _of_one(self, objective: Size, path_condition: Truth, floor: int) -> Worst:
         solver = self._solver
-        unknowns = solver.graph.unknowns_in(objective, guard)
-        condition = all_of((self._valid, guard, *solver.domain, *(each.constraint for each in unknowns)))
+        unknowns = solver.graph.data_symbols_in(objective, path_condition)
+        condition = all_of((self._valid, path_condition, *solver.domain, *(each.constraint for each in unknowns)))
         axes = {symbol: self._axis(symbol) for symbol in symbols_in(objective, condition)}
         finite = {symbol: axis for symbol, axis in axes.items() if axis is not None}
         attainable = are_attainable(unknowns)
@@ -74,7 +74,7 @@ class WorstCases:
         if start is None:
             return NOTHING
         if ceiling == INFINITY:
-            if solver.graph.unknowns_in(objective, condition):
+            if solver.graph.data_symbols_in(objective, condition):
                 return known
             for symbol in symbols_in(objective):
                 distant = example(solver, condition & (symbol.expr > _FAR)) if self._axis(symbol) is None else None

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from shapez3.analysis.results import Advice, Finding, Lineage, Operand, Step
-from shapez3.graph.source import Location, Notice
-from shapez3.report.advice import advice_hint, advice_notes, next_step
 from shapez3.report.diagnostic import Diagnostic
 from shapez3.report.lines import Line, Span, Style, aligned
+from shapez3.report.suggestions import advice_hint, advice_notes, next_step
 from shapez3.report.words import MOST_LISTED, bracketed, more, sizes_text
+from shapez3.trace.diagnostics import Location, Notice
 
 _MOST_STEPS = 5
 

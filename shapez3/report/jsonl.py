@@ -16,9 +16,9 @@ from shapez3.analysis.results import (
     SmtResult,
     TensorShape,
 )
-from shapez3.graph.costs import MEASURES
-from shapez3.graph.source import Location, Notice
 from shapez3.report.problem import Problem
+from shapez3.trace.costs import MEASURES
+from shapez3.trace.diagnostics import Location, Notice
 
 VERSION = 1
 

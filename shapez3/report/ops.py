@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
 
-from shapez3.ops.reference import Entry, Family
-from shapez3.ops.registry import SYNONYMS
+from shapez3.dialects.reference import Entry, Family
+from shapez3.dialects.registry import SYNONYMS
 from shapez3.report.jsonl import Record, as_record
 from shapez3.report.lines import Line, Span, Style, aligned
 from shapez3.report.text import as_lines

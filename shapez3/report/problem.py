@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from shapez3.analysis.results import Reportable
-from shapez3.graph.source import InputError, Location
+from shapez3.trace.diagnostics import InputError, Location
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -18,14 +18,14 @@ from shapez3.analysis.results import (
     SmtResult,
     TensorShape,
 )
-from shapez3.graph.source import Location
-from shapez3.report.advice import fix_lines
 from shapez3.report.costs import cost_lines
 from shapez3.report.diagnostic import Diagnostic
 from shapez3.report.findings import diagnostics
 from shapez3.report.lines import Line, Span, Style, aligned, plain
 from shapez3.report.problem import Problem
+from shapez3.report.suggestions import fix_lines
 from shapez3.report.words import counted, glossary, sections, shortened
+from shapez3.trace.diagnostics import Location
 
 _VERDICT_STYLES = {"proved": Style.GOOD, "refuted": Style.BAD, "unknown": Style.DOUBT}
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from shapez3.graph.clock import Clock
+from shapez3.trace.clock import Clock
 
 Status = Literal["sat", "unsat", "unknown"]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 
-from shapez3.graph.clock import Clock
 from shapez3.symbolic import INFINITY, Atom, Cond, Expr, Size, Truth
 from shapez3.symbolic.boxes import BoxEvaluator, Interval
 from shapez3.symbolic.compiling import compile_values
 from shapez3.symbolic.evaluation import parts
+from shapez3.trace.clock import Clock
 
 Values = tuple[int, ...]
 

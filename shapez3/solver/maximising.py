@@ -6,12 +6,12 @@ import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from shapez3.graph.clock import Clock
 from shapez3.symbolic import INFINITY, Atom, Size, Truth
 from shapez3.symbolic.boxes import BoxEvaluator
 from shapez3.symbolic.compiling import compile_test, compile_values
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.terms import Bound
+from shapez3.trace.clock import Clock
 
 Box = tuple[Sequence[int], ...]  # for each symbol, its values, ascending
 

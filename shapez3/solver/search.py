@@ -10,8 +10,6 @@ from functools import cached_property
 from itertools import islice, product
 from math import prod
 
-from shapez3.graph.clock import Clock
-from shapez3.graph.record import Graph
 from shapez3.solver import smtlib
 from shapez3.solver.backend import Z3
 from shapez3.solver.enumeration import Values, branch_and_bound, distinct_values, in_order, size_order
@@ -19,6 +17,8 @@ from shapez3.symbolic import INFINITY, Atom, Cond, Size, Truth, all_of, mask_of,
 from shapez3.symbolic.compiling import compile_test
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.logic import conjuncts
+from shapez3.trace.clock import Clock
+from shapez3.trace.record import Graph
 
 # Effort is in Z3's resource units, of which a million take about 0.3 s. It also scales the other searches.
 GLANCE, MODERATE, THOROUGH = 100_000, 2_000_000, 30_000_000
@@ -126,7 +126,7 @@ class Solver:
         """The condition, with its unknowns' ranges and the parts of the domain that bear on it."""
         if isinstance(condition, bool):
             return condition
-        whole = all_of((condition, *(unknown.constraint for unknown in self.graph.unknowns_in(condition))))
+        whole = all_of((condition, *(unknown.constraint for unknown in self.graph.data_symbols_in(condition))))
         mask, pending, chosen = mask_of(whole), list(self.domain), [whole]
         while linked := [part for part in pending if isinstance(part, bool) or part.mask & mask]:
             for part in linked:

@@ -3,9 +3,9 @@
 from itertools import product
 from math import isqrt
 
-from shapez3.analysis.study import Study
-from shapez3.graph.clock import Clock
-from shapez3.graph.costs import Account
+from shapez3.analysis.session import Session
+from shapez3.trace.clock import Clock
+from shapez3.trace.costs import Account
 
 FUNCTIONS = {"min": min, "max": max, "abs": abs, "isqrt": isqrt, "ceil_log2": lambda n: (n - 1).bit_length()}
 
@@ -62,9 +62,9 @@ def every_run(program):
     axes = [dim.choices or range(dim.low, dim.high + 1, dim.step) for dim in program.dims]
     for values in product(*axes):
         point = {dim.name: value for dim, value in zip(program.dims, values)}
-        run = Study(program, Clock(), point)
+        run = Session(program, Clock(), point)
         if run.graph.domain is True:
-            yield point, None if run.fails is True else run.graph.cases[0]
+            yield point, None if run.fails is True else run.graph.paths[0]
 
 
 def measured(case):

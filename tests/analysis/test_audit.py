@@ -6,11 +6,11 @@ import pytest
 
 from shapez3.analysis.check import check
 from shapez3.analysis.smt import smt
+from shapez3.load import load
 from shapez3.solver import search
-from shapez3.spec import load
 from shapez3.symbolic import division
 from tests.cli.commands import invoke
-from tests.spec.helpers import loaded
+from tests.frontends.spec.helpers import loaded
 
 SPECS = Path(__file__).parents[2] / "specs"
 HALVES = "dims: {n: 1..99}\ninputs: {x: [n]}\ngraph: {y: relu(x)}\nassert: [2 * (n // 2) == n]"

@@ -8,7 +8,7 @@ import pytest
 from shapez3.analysis.bounds import bounds
 from shapez3.analysis.results import Extent
 from tests.analysis.drawing import draw_spec, every_run, value_of
-from tests.spec.helpers import loaded
+from tests.frontends.spec.helpers import loaded
 
 
 def asserting(condition, **dims):

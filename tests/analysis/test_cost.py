@@ -6,11 +6,11 @@ import pytest
 
 from shapez3.analysis.bounds import bounds
 from shapez3.analysis.cost import cost
-from shapez3.graph.tracer import limit, refuse
-from shapez3.spec import load
+from shapez3.load import load
+from shapez3.trace.tracer import limit, refuse
 from tests.analysis.drawing import draw_spec, every_run, measured, value_of
+from tests.frontends.spec.helpers import checked, loaded, refusal
 from tests.programs import FunctionProgram
-from tests.spec.helpers import checked, loaded, refusal
 
 SPECS = Path(__file__).parents[2] / "specs"
 

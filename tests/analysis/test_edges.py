@@ -8,7 +8,7 @@ from shapez3.analysis.bounds import bounds
 from shapez3.analysis.cost import cost
 from shapez3.analysis.shapes import shapes
 from tests.analysis.drawing import value_of
-from tests.spec.helpers import checked, loaded
+from tests.frontends.spec.helpers import checked, loaded
 
 DIVIDING = """
     dims: {a: 0..9, b: 0..9}

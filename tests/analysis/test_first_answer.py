@@ -11,7 +11,7 @@ import shapez3
 from shapez3.report.jsonl import as_json
 from shapez3.symbolic import Pool, evaluate, negate, one_of, show
 from tests.cli.commands import invoke
-from tests.onnx.oracle import Input, model_of, node, np, onnx
+from tests.dialects.onnx.oracle import Input, model_of, node, np, onnx
 
 INT32, INT64 = 6, 7
 ONE = np.array([1])

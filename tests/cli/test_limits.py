@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from tests.cli.commands import spawn
-from tests.spec.test_reader import BOMB
+from tests.language.test_reader import BOMB
 
 HUGE = 4 * 10**9
 INT, BOOL, FLOAT = TensorProto.INT64, TensorProto.BOOL, TensorProto.FLOAT

@@ -1,8 +1,8 @@
 import json
 from pathlib import Path
 
-from shapez3.ops import registry
-from shapez3.ops.reference import KIND_WORDS
+from shapez3.dialects import registry
+from shapez3.dialects.reference import KIND_WORDS
 from tests.cli.commands import invoke
 
 PAGE = Path(__file__).parents[2] / "docs" / "ops.md"

@@ -6,9 +6,9 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from shapez3.spec import document, op_declarations
+from shapez3.contract import document, op_declarations
 from tests.cli.commands import invoke
-from tests.spec.helpers import loaded, refusal
+from tests.frontends.spec.helpers import loaded, refusal
 
 ROOT = Path(__file__).parents[2]
 BASE = "inputs: {x: [2]}\n"

@@ -7,8 +7,8 @@ from pathlib import Path
 import onnx
 import pytest
 
-from shapez3.graph.source import InputError
 from shapez3.report.html import missing_libraries
+from shapez3.trace.diagnostics import InputError
 from shapez3.writing import PAGE, Destination
 from tests.cli.commands import invoke
 from tests.cli.test_write import assert_runs_alike, saved, stored, written

@@ -19,14 +19,14 @@ from shapez3.analysis.bounds import bounds
 from shapez3.analysis.check import check
 from shapez3.analysis.cost import cost
 from shapez3.analysis.shapes import shapes
-from shapez3.graph.program import Overrides
-from shapez3.graph.source import InputError
+from shapez3.load import load
 from shapez3.report.annotations import as_github, as_sarif
 from shapez3.report.jsonl import as_json
 from shapez3.report.lines import plain
 from shapez3.report.problem import problem_of
 from shapez3.report.text import as_lines
-from shapez3.spec import load
+from shapez3.trace.diagnostics import InputError
+from shapez3.trace.program import Overrides
 
 TIMEOUT = 1  # as given to --timeout
 HANG = 5  # seconds of CPU, in one analysis, that show that the timeout is not heeded

@@ -4,7 +4,7 @@ import math
 
 from onnx import AttributeProto, ModelProto, helper
 
-from shapez3.onnx.registry import NEWEST_OPSET, find_rule
+from shapez3.dialects.onnx.rule_table import NEWEST_OPSET, find_rule
 
 INTEGERS = [0, 0, 1, 1, 2, 3, 4, -1, -1, -2, 7, 65, 2**31, 10**10, 2**63 - 1, -(2**63)]
 REALS = [0.0, 1.0, 0.5, 2.0, -1.0, 1e30, 1e-40, math.inf, -math.inf, math.nan]

@@ -6,8 +6,8 @@ from itertools import product
 
 import torch
 
+from tests.dialects.torch.harness import Draw
 from tests.fuzz.spec_runs import DTYPES, FAILURES, after, bound, holds, value
-from tests.ops.harness import Draw
 
 DOMAINS = {
     "0..4": range(5),

@@ -2,11 +2,11 @@
 
 import json
 
-from shapez3.graph.dtypes import DType
-from shapez3.ops.registry import REQUIRED, all_ops
+from shapez3.dialects.registry import REQUIRED, all_ops
+from shapez3.trace.dtypes import DType
+from tests.dialects.torch.harness import Data, Draw, Skip
+from tests.dialects.torch.test_coverage import built_in_ops, tables
 from tests.fuzz.harness import assert_reaches, fuzz
-from tests.ops.harness import Data, Draw, Skip
-from tests.ops.test_coverage import built_in_ops, tables
 
 SIZES = ["0", "1", "1", "2", "2", "3", "4", "-1", "-2", "n", "n", "n - 1", "-n", "n / 2", "65", "10**10", "2**200"]
 INTEGERS = ["0", "0", "1", "1", "2", "3", "-1", "-2", "-5", "n", "10**10", "-2**200"]

@@ -4,10 +4,10 @@ from functools import cache
 
 from onnx import helper
 
-from shapez3.onnx import registry
+from shapez3.dialects.onnx import rule_table as registry
+from tests.frontends.onnx.test_node_tests import node_tests, prepared
 from tests.fuzz import mutations
 from tests.fuzz.harness import assert_reaches, fuzz, mutated_bytes
-from tests.onnx.test_node_tests import node_tests, prepared
 
 
 @cache

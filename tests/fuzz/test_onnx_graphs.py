@@ -14,16 +14,16 @@ import pytest
 from shapez3.analysis.bounds import bounds
 from shapez3.analysis.check import check
 from shapez3.analysis.replay import replay
-from shapez3.analysis.study import Study
-from shapez3.graph.clock import Clock, OutOfTime
-from shapez3.graph.content import Probe, any_position
-from shapez3.graph.walk import current
+from shapez3.analysis.session import Session
 from shapez3.symbolic import Expr, all_of, ceil_log2, evaluate, isqrt
+from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.walk import current
+from shapez3.values.content import Probe, any_position
+from tests.dialects.onnx.oracle import DEPARTURES, Input, model_of
+from tests.dialects.onnx.programs import program_of
 from tests.fuzz.harness import seeds
 from tests.fuzz.onnx_graphs.runtime import Runtime, Unanswered
 from tests.fuzz.onnx_graphs.steps import drawn_graph
-from tests.onnx.oracle import DEPARTURES, Input, model_of
-from tests.onnx.programs import program_of
 from tests.programs import FunctionProgram
 
 TIMEOUT = 5
@@ -76,7 +76,7 @@ class Comparison:
 
     def read_elements(self, **sizes):
         self.program.run(sizes)
-        case = current().case
+        case = current().path
         for name, tensor in case.outputs.items():
             if tensor is not None and tensor.dtype.is_discrete and tensor.content is not None:
                 place = any_position(tensor.shape)
@@ -84,7 +84,7 @@ class Comparison:
 
     def confirm_failure(self, point, said):
         """Where shapez3 says that it fails, and the first draws of the data ran."""
-        finding = replay(self.study, point)
+        finding = replay(self.session, point)
         assert finding, f"{said} at {point}, where a replay passes"
         if not any(departs(finding) for departs in STRICTER.values()):
             (real,) = self.runs([point], MANY_DRAWS)
@@ -100,13 +100,13 @@ class Comparison:
         if isinstance(found[0], str) and ("InferenceError" in found[0] or self.is_refused_in_subgraph(found[0])):
             raise Unanswered("not loaded")
         result, valid = check(self.program, TIMEOUT), bounds(self.program, TIMEOUT)
-        self.study = Study(FunctionProgram(self.read_elements, **self.dims), Clock(TIMEOUT))
+        self.session = Session(FunctionProgram(self.read_elements, **self.dims), Clock(TIMEOUT))
         first = result.counterexample
         if first and max(first.values()) <= LARGEST_RUN:
             self.confirm_failure(first, "refuted")
         passing = []
         for point, real in zip(self.points, found):
-            is_allowed, fails = valid.allows(**point), evaluate(self.study.fails, point)
+            is_allowed, fails = valid.allows(**point), evaluate(self.session.fails, point)
             assert value_of(valid.condition, point) == is_allowed, f"`{valid.condition}` misprints {point}"
             if isinstance(real, str):
                 assert result.verdict != "proved", f"proved, but {point} fails: {real}"
@@ -134,20 +134,20 @@ class Comparison:
 
     def compare_elements(self, point, samples):
         """An integer that is followed is the real one, or can be where data decides it."""
-        graph = self.study.graph
-        for case in graph.cases:
+        graph = self.session.graph
+        for case in graph.paths:
             elements = self.elements.get(case, {})
-            if graph.unknowns_in(case.guard) or not evaluate(case.guard, point):
+            if graph.data_symbols_in(case.path_condition) or not evaluate(case.path_condition, point):
                 continue
             for name, sample in zip(self.names, samples):
                 if name in elements and sample:
                     (place, item), (index, real) = elements[name], sample
                     at = point | {i.atom.name: n for i, n in zip(place, index) if isinstance(i, Expr)}
-                    if all(each.symbol.name in at for each in graph.unknowns_in(item)):
+                    if all(each.symbol.name in at for each in graph.data_symbols_in(item)):
                         assert evaluate(item, at) == real, f"`{name}`{index} is {real} at {point}, not {item}"
                     elif self.r.random() < 0.3 and real != UNDEFINED_CAST:
                         pins = [*zip(place, index), *zip(graph.sizes.values(), point.values()), (item, real)]
-                        answer = self.study.solver.example(all_of(a == b for a, b in pins))
+                        answer = self.session.solver.example(all_of(a == b for a, b in pins))
                         assert not answer.impossible, f"`{name}`{index} is {real} at {point}, which {item} never is"
 
 

@@ -11,7 +11,7 @@ from shapez3.analysis.bounds import bounds
 from shapez3.analysis.check import check
 from shapez3.analysis.cost import cost
 from shapez3.analysis.shapes import shapes
-from shapez3.spec import load
+from shapez3.load import load
 from tests.analysis.drawing import FUNCTIONS
 
 SEEN = 40  # each range is compared up to here

@@ -9,11 +9,11 @@ import pytest
 from shapez3.analysis.bounds import bounds
 from shapez3.analysis.check import check
 from shapez3.analysis.cost import cost
+from shapez3.analysis.session import Session
 from shapez3.analysis.shapes import shapes
-from shapez3.analysis.study import Study
-from shapez3.graph.clock import Clock
-from shapez3.graph.program import Overrides
-from shapez3.spec import load
+from shapez3.load import load
+from shapez3.trace.clock import Clock
+from shapez3.trace.program import Overrides
 from tests.analysis.drawing import measured, value_of
 
 pytest.importorskip("torch")
@@ -100,8 +100,8 @@ def compare_costs(spec):
     # A block that reads its index is never folded.
     blocks = {name: block | {"assert": ["i >= 0"]} for name, block in spec.document["blocks"].items()}
     program, point = load(spec.document | {"blocks": blocks}), spec.r.choice(spec.valid)
-    run = Study(program, Clock(), named(point)).graph
-    if run.unknowns_in(*(costs := measured(run.cases[0])).values()) or len(run.cases) > 1:
+    run = Session(program, Clock(), named(point)).graph
+    if run.data_symbols_in(*(costs := measured(run.paths[0])).values()) or len(run.paths) > 1:
         return
     for name, figure in cost(spec.program).figures.items():
         if figure.formula is not None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from shapez3.graph.program import Overrides
-from shapez3.spec.functions import FUNCTIONS, SCALAR_FORMS
+from shapez3.language.functions import FUNCTIONS, SCALAR_FORMS
+from shapez3.trace.program import Overrides
 from tests.fuzz.harness import assert_reaches, fuzz, mutated_bytes
 
 ROOT = Path(__file__).parents[2]

@@ -5,11 +5,11 @@ from dataclasses import replace
 from textwrap import dedent
 
 from shapez3.analysis.results import CheckResult, Finding, Operand, ShapesResult, TensorShape
-from shapez3.graph.source import InputError, Location, Notice
 from shapez3.report.jsonl import as_json
 from shapez3.report.lines import coloured, plain
 from shapez3.report.problem import Problem, problem_of
 from shapez3.report.text import as_lines
+from shapez3.trace.diagnostics import InputError, Location, Notice
 
 PLACE = Location("m.yaml", 12, 6, 5, "  y: a + b  # sum")
 OPERANDS = (Operand("a", (6, 4), ("n", "4"), "f32"), Operand("bias", (5, 4), ("5", "4"), "f32"))

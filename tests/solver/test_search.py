@@ -5,12 +5,12 @@ from random import Random
 
 import pytest
 
-from shapez3.graph.clock import Clock, OutOfTime
-from shapez3.graph.program import Dim
-from shapez3.graph.walk import empty_graph, read_assumptions
 from shapez3.solver import search
 from shapez3.solver.enumeration import size_order
 from shapez3.solver.search import THOROUGH, Solver
+from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.program import Dim
+from shapez3.trace.walk import empty_graph, read_assumptions
 from tests.programs import FunctionProgram
 from tests.symbolic.drawing import draw_condition
 

@@ -4,7 +4,6 @@ from random import Random
 
 import pytest
 
-from shapez3.graph.clock import Clock
 from shapez3.solver.backend import Z3
 from shapez3.solver.rewrites import claims
 from shapez3.symbolic import (
@@ -21,8 +20,9 @@ from shapez3.symbolic import (
     show,
 )
 from shapez3.symbolic.boxes import BoxEvaluator
+from shapez3.symbolic.closed_forms import refit
 from shapez3.symbolic.compiling import compile_values
-from shapez3.symbolic.refitting import refit
+from shapez3.trace.clock import Clock
 from tests.symbolic.drawing import draw_condition, draw_ranges, draw_size
 
 

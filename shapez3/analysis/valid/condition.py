@@ -6,13 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from shapez3.analysis.evaluable import evaluable
-from shapez3.analysis.study import Study
+from shapez3.analysis.session import Session
 from shapez3.analysis.valid.one_dim import fit
 from shapez3.analysis.valid.phrases import ALWAYS, NEVER, Phrase, conjoin, shortest, spoken
 from shapez3.analysis.valid.several_dims import Learner
 from shapez3.analysis.valid.vocabulary import may_divide_by_zero
 from shapez3.analysis.wraps import before_wrapping
-from shapez3.graph.record import Graph
 from shapez3.solver.search import GLANCE, Solver
 from shapez3.symbolic import (
     Atom,
@@ -32,6 +31,7 @@ from shapez3.symbolic.compiling import compile_test
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.logic import conjuncts
 from shapez3.symbolic.printing import printable
+from shapez3.trace.record import Graph
 
 _PROBES = 600
 
@@ -45,22 +45,22 @@ class ValidSet:
     necessary: Phrase = ALWAYS  # where it is not exact: elsewhere the graph certainly fails
 
 
-def valid_set(study: Study, effort: int, *, wrapping: bool = True) -> ValidSet:
+def valid_set(session: Session, effort: int, *, wrapping: bool = True) -> ValidSet:
     """Without `wrapping`, sizes that work only by luck, after an integer has wrapped round, are left out."""
-    solver = study.solver
-    may_fail = any_of(_for_some_data(study.graph, doubt.possible) for doubt in study.doubts)
-    whole = negate(study.fails | may_fail)
+    solver = session.solver
+    may_fail = any_of(_for_some_data(session.graph, doubt.possible) for doubt in session.doubts)
+    whole = negate(session.fails | may_fail)
     kept = whole if wrapping else before_wrapping(whole)
     needed = conjuncts(kept)
     described = [_described(solver, group, effort) for group in independent(needed)]
     phrase = _evaluable(solver, conjoin(each.phrase for each in described))
-    exact = not study.doubts and all(each.exact for each in described)
+    exact = not session.doubts and all(each.exact for each in described)
     exact = exact and (kept is whole or solver.example(whole & negate(kept), GLANCE).impossible)
     if solver.example(phrase.truth, effort).impossible:
-        phrase, exact = NEVER, solver.example(negate(study.fails), effort).impossible
-    if exact or not study.doubts or kept is not whole:
+        phrase, exact = NEVER, solver.example(negate(session.fails), effort).impossible
+    if exact or not session.doubts or kept is not whole:
         return ValidSet(phrase, exact)
-    certain = [_described(solver, group, effort) for group in independent(conjuncts(negate(study.fails)))]
+    certain = [_described(solver, group, effort) for group in independent(conjuncts(negate(session.fails)))]
     return ValidSet(phrase, False, _evaluable(solver, conjoin(each.phrase for each in certain if each.exact)))
 
 
@@ -68,16 +68,16 @@ def _evaluable(solver: Solver, phrase: Phrase) -> Phrase:
     return replace(phrase, text=evaluable(phrase.text, phrase.truth, solver))
 
 
-def short_form(study: Study, effort: int) -> Truth:
+def short_form(session: Session, effort: int) -> Truth:
     """Where the graph is not certain to fail, in as few terms as can be proved."""
-    groups = independent(conjuncts(negate(study.fails)))
-    described = [_described(study.solver, group, effort) for group in groups]
+    groups = independent(conjuncts(negate(session.fails)))
+    described = [_described(session.solver, group, effort) for group in groups]
     return all_of(each.phrase.truth if each.exact else group for group, each in zip(groups, described))
 
 
 def _for_some_data(graph: Graph, condition: Truth) -> Truth:
     """A condition on the dims alone that holds wherever some values of the unknowns satisfy this one."""
-    if isinstance(condition, bool) or not (unknowns := graph.unknowns_in(condition)):
+    if isinstance(condition, bool) or not (unknowns := graph.data_symbols_in(condition)):
         return condition
     if condition.op in ("and", "or"):
         return (all_of if condition.op == "and" else any_of)(_for_some_data(graph, each) for each in condition.args)

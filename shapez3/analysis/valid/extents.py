@@ -7,7 +7,6 @@ from dataclasses import replace
 from math import gcd
 
 from shapez3.analysis.results import Extent
-from shapez3.graph.program import Assumption, Dim
 from shapez3.solver.search import MODERATE, Solver
 from shapez3.symbolic import (
     INFINITY,
@@ -24,7 +23,8 @@ from shapez3.symbolic import (
     substitute,
     symbols_in,
 )
-from shapez3.symbolic.refitting import cycle
+from shapez3.symbolic.closed_forms import cycle
+from shapez3.trace.program import Assumption, Dim
 
 Point = Mapping[str, int]
 

@@ -5,32 +5,32 @@ from __future__ import annotations
 from contextlib import suppress
 
 from shapez3.analysis.evaluable import evaluable
+from shapez3.analysis.multiples import holds_in_steps
 from shapez3.analysis.results import Fix
-from shapez3.analysis.strides import holds_in_steps
-from shapez3.analysis.study import Study, declaration
+from shapez3.analysis.session import Session, declaration
 from shapez3.analysis.valid.extents import Undecided, example, extent, restricted, within
 from shapez3.analysis.valid.phrases import Phrase, conjoin
-from shapez3.graph.program import Dim
 from shapez3.solver.search import GLANCE, Solver
 from shapez3.symbolic import Expr, Truth, all_of, bounds, mask_of, negate, one_of, substitute, symbols_in
-from shapez3.symbolic.refitting import cycle
+from shapez3.symbolic.closed_forms import cycle
+from shapez3.trace.program import Dim
 
 _LONGEST_ASSUMPTION = 170
 _LONGEST_CYCLE = 2**16
 
 
-def proved_fix(study: Study, valid: Phrase) -> Fix | None:
+def proved_fix(session: Session, valid: Phrase) -> Fix | None:
     """A declaration for each dim whose own clauses one can express, and an assumption for each other clause."""
     if isinstance(valid.truth, bool):
         return None
-    solver = study.solver
+    solver = session.solver
     dims: dict[str, str] = {}
     left = list(valid.clauses)
     declared: Truth = True
     for dim in solver.graph.dims:
         size = solver.graph.sizes[dim.name]
         own = [clause for clause in left if isinstance(size, Expr) and mask_of(clause.truth) == size.mask]
-        if own and (found := _declaration(study, all_of(clause.truth for clause in own), dim)):
+        if own and (found := _declaration(session, all_of(clause.truth for clause in own), dim)):
             dims[dim.name], declared = found[0], declared & found[1]
             left = [clause for clause in left if clause not in own]
     # A new declaration replaces the old one, so it is not enough to prove this within the old domain.
@@ -42,9 +42,9 @@ def proved_fix(study: Study, valid: Phrase) -> Fix | None:
     return Fix(dims, tuple(evaluable(clause.text, clause.truth, solver, narrowed) for clause in left))
 
 
-def _declaration(study: Study, condition: Truth, dim: Dim) -> tuple[str, Truth] | None:
+def _declaration(session: Session, condition: Truth, dim: Dim) -> tuple[str, Truth] | None:
     """One that allows exactly the values of the old one that satisfy the condition."""
-    solver = restricted(study.solver, condition)
+    solver = restricted(session.solver, condition)
     size = solver.graph.sizes[dim.name]
     with suppress(Undecided):
         if (start := example(solver, condition)) is None:
@@ -53,7 +53,7 @@ def _declaration(study: Study, condition: Truth, dim: Dim) -> tuple[str, Truth] 
         is_series = not dim.choices and solver.example(within(size, reach) & negate(condition)).impossible
         if is_series and reach.min % reach.step == 0 and reach.min != reach.max:
             # A dim that reaches the horizon stays open, and is given the horizon again when it is checked.
-            is_open = dim.name in study.open_dims and (reach.max is None or reach.max + reach.step > bounds(size)[1])
+            is_open = dim.name in session.open_dims and (reach.max is None or reach.max + reach.step > bounds(size)[1])
             return declaration(Dim(dim.name, reach.min, None if is_open else reach.max, reach.step)), within(
                 size, reach
             )

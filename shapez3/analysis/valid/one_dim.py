@@ -8,8 +8,8 @@ from shapez3.analysis.valid.patterns import describe
 from shapez3.analysis.valid.phrases import Phrase, spoken
 from shapez3.solver.search import Solver
 from shapez3.symbolic import Atom, Truth, all_of, negate
+from shapez3.symbolic.closed_forms import cycle
 from shapez3.symbolic.compiling import compile_test
-from shapez3.symbolic.refitting import cycle
 
 _ROUNDS = 8
 _NARROWEST_WINDOW, _WIDEST_WINDOW = 1100, 20_000

@@ -9,7 +9,7 @@ from typing import Any
 
 from pygraphviz import AGraph
 
-from shapez3.analysis.portrait.data import Arrow, Box, View
+from shapez3.analysis.report_model.data import Arrow, Box, View
 from shapez3.report.lines import cells, visible
 from shapez3.report.words import counted
 

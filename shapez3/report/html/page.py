@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from shapez3 import __version__
-from shapez3.analysis.portrait.data import Cell, Portrait, SizeMap
+from shapez3.analysis.report_model.data import Cell, ReportModel, SizeMap
 from shapez3.analysis.results import CheckResult, CostResult
 from shapez3.report.costs import TITLES, worst_text
 from shapez3.report.findings import diagnostics
@@ -24,15 +24,15 @@ _CELL_WORDS = {Cell.VALID: "valid", Cell.INVALID: "fails", Cell.UNDECIDED: "not 
 _HEAVIEST = 5
 
 
-def page_of(portrait: Portrait) -> str:
-    check, sizes, cost = portrait.check, portrait.size_map, portrait.cost
+def page_of(report_model: ReportModel) -> str:
+    check, sizes, cost = report_model.check, report_model.size_map, report_model.cost
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_printable
     )
     environment.filters |= {"counted": counted, "sizes": sizes_text, "printable": visible}
     script = _asset("page.js")
     return environment.from_string(_asset("page.html")).render(
-        portrait=portrait,
+        report_model=report_model,
         check=check,
         version=__version__,
         style=Markup(_asset("page.css")),
@@ -42,14 +42,14 @@ def page_of(portrait: Portrait) -> str:
         findings=list(diagnostics(check.file, check.findings, check.warnings, check.minimal, check.advice, check.ties))[
             :-1
         ],
-        layouts=[layout_of(view) for view in portrait.drawing.views] if portrait.drawing else [],
+        layouts=[layout_of(view) for view in report_model.drawing.views] if report_model.drawing else [],
         line_height=LINE,
         map_image=sizes and map_image(sizes),
         map_key=sizes and list(_key(sizes)),
         map_notes=sizes and list(_coverage(sizes)),
         figures=list(_figures(cost)) if cost else [],
         heaviest=list(_heaviest(cost)) if cost else [],
-        curves=[(curve, curve_image(curve)) for curve in portrait.curves],
+        curves=[(curve, curve_image(curve)) for curve in report_model.curves],
     )
 
 

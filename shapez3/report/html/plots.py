@@ -14,7 +14,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from shapez3.analysis.portrait.data import Axis, Cell, Curve, SizeMap
+from shapez3.analysis.report_model.data import Axis, Cell, Curve, SizeMap
 from shapez3.report.costs import TITLES
 from shapez3.report.lines import visible
 from shapez3.report.words import in_units

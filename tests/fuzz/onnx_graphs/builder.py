@@ -3,7 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from tests.onnx.oracle import Input, code_of, np, onnx
+from tests.dialects.onnx.oracle import Input, code_of, np, onnx
 
 END = 2**63 - 1
 OPSETS = (9, 10, 11, 12, 13, 14, 16, 17, 18, 19, 21, 22)

@@ -8,8 +8,8 @@ from concurrent.futures.process import BrokenProcessPool
 from random import Random
 from typing import NamedTuple
 
-from tests.onnx.oracle import np, runner
-from tests.onnx.programs import size_of
+from tests.dialects.onnx.oracle import np, runner
+from tests.dialects.onnx.programs import size_of
 
 SECONDS, MOST_BYTES, MOST_ELEMENTS = 2, 2**31, 10**5
 EXHAUSTED = ("alloc", "Integer overflow", "size overflow", "max_size")

@@ -1,7 +1,7 @@
 """The patterns that a random graph is made of. Each takes a `Builder` and gives a tensor, or None if it cannot."""
 
+from tests.dialects.onnx.oracle import np, onnx
 from tests.fuzz.onnx_graphs.builder import END, FACTORS, INPUTS_SINCE, Builder
-from tests.onnx.oracle import np, onnx
 
 
 def _or_size(b, *choices, share=0.4):

@@ -1,0 +1,130 @@
+"""Where a size came from: the nodes that made it, without those that left it alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+from shapez3.analysis.results import Lineage, Step
+from shapez3.symbolic import Expr, Size, bounds, mask_of, same, show
+from shapez3.trace.record import Graph, Node, Obligation, Path
+from shapez3.trace.tensor import Tensor, show_shape
+
+_LONGEST = 400
+_LONGEST_LABEL = 32
+
+
+class Ancestry:
+    """`value` gives sizes at a counterexample."""
+
+    def __init__(self, path: Path, value: Callable[[Size], Size]) -> None:
+        self._value = value
+        self._makers = path.makers()
+        self._first_holders: dict[Size, tuple[Tensor, int]] = {}
+        for tensor in self._makers:
+            for axis, size in enumerate(tensor.shape):
+                self._first_holders.setdefault(size, (tensor, axis))
+
+    def lineages(self, obligation: Obligation, operand: Tensor) -> tuple[Lineage, ...]:
+        """For the operand's sizes that the obligation's message speaks of."""
+        mask = mask_of(obligation.holds)
+        named = [each for each in obligation.arguments if isinstance(each, Expr)]
+        varying = [(axis, size) for axis, size in enumerate(operand.shape) if mask_of(size) & mask]
+        is_named = [
+            any(same(size, each) for each in named) for tensor in obligation.node.inputs for size in tensor.shape
+        ]
+        if any(is_named):
+            varying = [(axis, size) for axis, size in varying if any(same(size, each) for each in named)]
+            # Of equal sizes, such as H and W at a square counterexample, the message means one axis.
+            varying = varying[-1:] if len({id(size) for _, size in varying}) < len(varying) else varying
+        return tuple(
+            Lineage(axis, show(size), self._steps(operand, axis, obligation.node)) for axis, size in varying[:2]
+        )
+
+    def _steps(self, tensor: Tensor, axis: int, user: Node) -> tuple[Step, ...]:
+        """A detour that ends at the size where it began, as flattening and unflattening do, is left out."""
+        steps: dict[Size, Step] = {}
+        for size, node, value in reversed(list(self._changes(tensor, axis))):
+            while size in steps and next(reversed(steps)) is not size:
+                steps.popitem()
+            steps.setdefault(size, Step(label_of(node, user) or node.name, node.op, value))
+        return tuple(steps.values())
+
+    def _changes(self, tensor: Tensor, axis: int) -> Iterator[tuple[Size, Node, int]]:
+        """Latest first."""
+        for _ in range(_LONGEST):
+            size = tensor.shape[axis]
+            tensor, axis = self._earliest_holder(tensor, axis)
+            node, value = self._makers.get(tensor), self._value(size)
+            if node is None or not isinstance(value, int):
+                return
+            earlier = self._size_before(node, tensor, axis)
+            if earlier is None and self._first_holders.get(size, (tensor,))[0] is not tensor:
+                tensor, axis = self._first_holders[size]  # it came as a number, read from that tensor's shape
+                continue
+            if earlier is None or not same(self._value(earlier[0].shape[earlier[1]]), value):
+                yield size, node, value
+            if earlier is None:
+                return
+            tensor, axis = earlier
+
+    def _size_before(self, node: Node, result: Tensor, axis: int) -> tuple[Tensor, int] | None:
+        """Of each operand's likeliest source of the size, the largest."""
+        mask = mask_of(result.shape[axis])
+        axes = (
+            (each, [n for n in _axes_from(each, result, axis) if mask_of(each.shape[n]) & mask]) for each in node.inputs
+        )
+        sources = [(each, found[0]) for each, found in axes if found]
+        return max(sources, key=lambda pair: bounds(self._value(pair[0].shape[pair[1]]))[0], default=None)
+
+    def _earliest_holder(self, tensor: Tensor, axis: int) -> tuple[Tensor, int]:
+        while node := self._makers.get(tensor):
+            size = tensor.shape[axis]
+            holders = ((each, n) for each in node.inputs for n in _axes_from(each, tensor, axis))
+            holder = next((pair for pair in holders if same(pair[0].shape[pair[1]], size)), None)
+            if holder is None:
+                break
+            tensor, axis = holder
+        return tensor, axis
+
+
+def _axes_from(operand: Tensor, result: Tensor, axis: int) -> list[int]:
+    """The operand's axes, the likeliest source of the result's axis first."""
+    return sorted(range(operand.rank), key=lambda n: abs(operand.rank - n - result.rank + axis))
+
+
+def label_of(maker: Node | None, user: Node) -> str | None:
+    """The source text of a result that has no name, as it is made inside the expression that uses it."""
+    place = maker.location if maker and maker.name == user.name else None
+    text = place.text[place.column - 1 :][: place.width] if place else ""
+    return (text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "...") or None
+
+
+def changed_rank(graph: Graph, path: Path) -> str | None:
+    """The cause, if this case fails because a node gives another rank here than at other sizes."""
+    others = {(n.name, n.location): n for other in graph.paths if other is not path for n in other.nodes if n.outputs}
+    for node in path.nodes:
+        twin = others.get((node.name, node.location))
+        if twin and node.outputs and node.op.lower() == "squeeze" and twin.outputs[0].rank > node.outputs[0].rank:
+            here, elsewhere = (show_shape(each.outputs[0].shape) for each in (node, twin))
+            return f"`{node.name}` is {here} here, but {elsewhere} at other sizes: squeeze only axes that are always 1"
+    return None
+
+
+def swapped_axes(node: Node, code: str) -> str | None:
+    """The cure, if two operands would fit at every size with two axes of one exchanged."""
+    if len(node.inputs) < 2:
+        return None
+    a, b = node.inputs[:2]
+    if code == "inner" and min(a.rank, b.rank) >= 2:
+        if node.op == "linear":
+            fits = same(a.shape[-1], b.shape[0])
+            return f"`{b.name}` looks like [in, out]: say `weight_layout=in_out`, or transpose it" if fits else None
+        turned = b if same(a.shape[-1], b.shape[-1]) else a if same(a.shape[-2], b.shape[-2]) else None
+        return f"the last two axes of `{turned.name}` look swapped: transpose them" if turned else None
+    if code in ("broadcast", "concat") and a.rank == b.rank:
+        differing = [n for n in range(a.rank) if not same(a.shape[n], b.shape[n])]
+        for m, n in combinations(differing, 2):
+            if same(a.shape[m], b.shape[n]) and same(a.shape[n], b.shape[m]):
+                return f"axes {m} and {n} of `{b.name}` look swapped: transpose them"
+    return None

@@ -1,0 +1,30 @@
+"""Importing this registers every built-in op."""
+
+from shapez3.dialects.stablehlo import rules as stablehlo  # noqa: F401
+from shapez3.dialects.torch import (  # noqa: F401
+    activations,
+    along_axis,
+    arithmetic,
+    attention,
+    choosing,
+    convolution,
+    gradients,
+    indexing,
+    joining,
+    losses,
+    matrices,
+    movement,
+    norms,
+    padding,
+    pooling,
+    products,
+    quantisation,
+    rearranging,
+    recurrent,
+    reductions,
+    resizing,
+    sized_by_data,
+    sources,
+    spectra,
+    unary,
+)

@@ -1,0 +1,1 @@
+"""A graph that is written in YAML."""

@@ -1,0 +1,130 @@
+"""Moving elements about: reshape, permute, concatenate, expand."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from shapez3.shape_rules.axes import agreed, replaced
+from shapez3.symbolic import Expr, Size, all_of, any_of, ite, product, same
+from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tracer import branch, refuse, require
+from shapez3.values.content import Elements, Index, Item, Probe, derived, flat_index, rearranged
+from shapez3.values.inputs import require_sizes
+
+
+def resolved_shape(source: Shape, target: Sequence[Size], hint: str | None = None) -> Shape:
+    """The target of a reshape with its -1 worked out, checked against the number of elements."""
+    inferred = [axis for axis, size in enumerate(target) if branch(size == -1)]
+    if len(inferred) > 1:
+        refuse("reshape", "only one size of {} may be -1", tuple(target))
+    given = [size for axis, size in enumerate(target) if axis not in inferred]
+    require_sizes(given)
+    common, have, want = _cancelled(source, given)
+    template = "cannot reshape {} to {}: {} elements "
+    if not inferred:
+        fits = any_of((*(size == 0 for size in common), have == want))
+        template += "are not {}"
+        require(fits, "reshape", template, source, tuple(target), product(source), product(given), hint=hint)
+        return tuple(target)
+    nonempty = all_of(size != 0 for size in given)
+    require(nonempty, "reshape", "-1 beside a size of 0 could be anything, in {}", tuple(target))
+    template += "are no multiple of {}"
+    require(have % want == 0, "reshape", template, source, tuple(target), product(source), product(given), hint=hint)
+    return replaced(target, inferred[0], have // want)
+
+
+def _cancelled(source: Sequence[Size], target: Sequence[Size]) -> tuple[list[Size], Size, Size]:
+    """The symbolic sizes that both have, and the product of what is left of each: a smaller problem for the solver."""
+    common: list[Size] = []
+    left, right = [], list(target)
+    for size in source:
+        twin = next((n for n, other in enumerate(right) if other is size), None) if isinstance(size, Expr) else None
+        if twin is None:
+            left.append(size)
+        else:
+            common.append(right.pop(twin))
+    return common, product(left), product(right)
+
+
+def reshaped(x: Tensor, shape: Sequence[Size]) -> Tensor:
+    """The same elements in the same order, in a shape that is known to hold as many."""
+    shape = tuple(shape)
+    if x.content is None or (isinstance(x.content, Elements) and all(type(size) is int for size in shape)):
+        return Tensor(shape, x.dtype, x.content, free=x.free)
+
+    def source(index: Index) -> Index:
+        kept = [(i, size) for i, size in zip(index, shape) if not same(size, 1)]
+        if same(tuple(size for _, size in kept), tuple(size for size in x.shape if not same(size, 1))):
+            places = (i for i, _ in kept)
+            return tuple(0 if same(size, 1) else next(places) for size in x.shape)
+        return unflat_index(flat_index(index, shape), x.shape)
+
+    return Tensor(shape, x.dtype, rearranged(shape, x, source), free=x.free)
+
+
+def unflat_index(place: Size, shape: Shape) -> Index:
+    """The position of the element that is at this place in row-major order."""
+    reverse = []
+    for size in shape[:0:-1]:
+        place, rest = (0, 0) if same(size, 0) else (place // size, place % size)
+        reverse.append(rest)
+    return (place, *reversed(reverse))[: len(shape)]
+
+
+def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
+    """Axis n of the result is axis `order[n]` of x. The order must be a permutation, counted from the front."""
+    shape = tuple(x.shape[axis] for axis in order)
+    content = rearranged(shape, x, lambda index: tuple(index[order.index(axis)] for axis in range(x.rank)))
+    layout = "".join(x.layout[axis] for axis in order) if x.layout and len(x.layout) == x.rank else None
+    return Tensor(shape, x.dtype, content, layout=layout, free=x.free)
+
+
+def expanded(x: Tensor, shape: Shape) -> Tensor:
+    """A tensor stretched to a shape that it is known to broadcast to."""
+    content = x.content and derived(shape, x.dtype, [x], lambda probe, index: probe.broadcast(x, shape, index))
+    return Tensor(shape, x.dtype, content, layout=x.layout if len(shape) == x.rank else None)
+
+
+def tiled(x: Tensor, repeats: Sequence[Size]) -> Tensor:
+    """Whole copies of a tensor side by side, with a count for each of its axes."""
+    for count in repeats:
+        require(count >= 0, "negative-size", "a number of repeats is negative: {}", count)
+    shape = tuple(size * count for size, count in zip(x.shape, repeats))
+
+    def source(index: Index) -> Index:
+        return tuple(i if same(count, 1) else i % size for i, size, count in zip(index, x.shape, repeats))
+
+    return Tensor(shape, x.dtype, rearranged(shape, x, source), layout=x.layout)
+
+
+def concatenated(parts: Sequence[Tensor], axis: int) -> Tensor:
+    """Tensors of one dtype joined along an axis, which is counted from the front."""
+    first = parts[0]
+    sizes = list(first.shape)
+    for part in parts[1:]:
+        if part.rank != first.rank:
+            refuse("concat", "ranks differ: {} and {}", first, part)
+        sizes = [
+            size + own if n == axis else agreed(size, own, "concat", "sizes differ on axis {}: {} and {}", n)
+            for n, (size, own) in enumerate(zip(sizes, part.shape))
+        ]
+    shape = tuple(sizes)
+
+    def at(probe: Probe, index: Index) -> Item:
+        start: Size = 0
+        choices = []
+        for part in parts:
+            inside = index[axis] < start + part.shape[axis]
+            if inside is not False:
+                choices.append((inside, probe.element(part, replaced(index, axis, index[axis] - start))))
+            if inside is True:
+                break
+            start += part.shape[axis]
+        result = choices.pop()[1] if choices else 0
+        for inside, item in reversed(choices):
+            result = ite(inside, item, result) if first.dtype.is_discrete else None
+        return result
+
+    tracked = [part.content is not None for part in parts]
+    followed = any(tracked) if first.dtype.is_discrete else all(tracked)
+    return Tensor(shape, first.dtype, derived(shape, first.dtype, parts, at) if followed else None, layout=first.layout)

@@ -1,0 +1,125 @@
+"""What a front end hands to the analyses: free dims, assumptions, and a walk that calls op rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from shapez3.symbolic import Size, Truth
+from shapez3.trace.clock import OutOfTime
+from shapez3.trace.diagnostics import Location, Notice
+
+Runtime = Literal["onnxruntime", "any"]
+RUNTIMES: tuple[Runtime, ...] = ("onnxruntime", "any")
+
+
+@dataclass(frozen=True, slots=True)
+class Dim:
+    """A free dim: `low, low + step, ...` up to `high`, or only `choices` where those are given."""
+
+    name: str
+    low: int = 1  # always an allowed value, as is `high`
+    high: int | None = None
+    step: int = 1
+    choices: tuple[int, ...] | None = None  # ascending
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Assumption:
+    condition: Truth
+    text: str
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Overrides:
+    """What the command line adds to a file, as the user typed it."""
+
+    dims: tuple[str, ...] = ()  # NAME=7, NAME=1..512
+    assume: tuple[str, ...] = ()
+    asserts: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()  # NAME=[batch,3,H,W]
+    ignore: tuple[str, ...] = ()  # CODE, or CODE@NODE
+    values: tuple[str, ...] = ()  # NAME=16000, NAME=0..999
+    runtime: str | None = None
+
+
+class Program(Protocol):
+    """A file that has been read. It is walked many times: on symbols, once for each case, and on plain integers."""
+
+    @property
+    def file(self) -> str: ...
+
+    @property
+    def files_read(self) -> Sequence[str | Path]:
+        """No command writes over these."""
+
+    @property
+    def dims(self) -> Sequence[Dim]:
+        """The free dims, in the order declared."""
+
+    @property
+    def pinned(self) -> Mapping[str, Dim]:
+        """The free dims that `--dim NAME=7` holds at one value, as the file declares them."""
+
+    @property
+    def names(self) -> Mapping[str, str]:
+        """The model's own name for each dim that had to be given another."""
+
+    @property
+    def notices(self) -> Sequence[Notice]:
+        """Warnings from reading the file."""
+
+    @property
+    def ignored(self) -> Sequence[tuple[str, str | None]]:
+        """Warnings that the user has accepted: a code, and the node if it is for one only."""
+
+    def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
+        """What is taken as given, over the free dims. Called under a scratch tracer, whose record is dropped."""
+
+    def run(self, sizes: Mapping[str, Size]) -> None:
+        """Walk the graph under the current tracer, with `sizes` for the free dims."""
+
+
+class Variant:
+    """A program over other ranges of its free dims."""
+
+    def __init__(self, program: Program, dims: Sequence[Dim]) -> None:
+        self.dims = dims
+        self.pinned: dict[str, Dim] = {}
+        self.file, self.names, self.notices, self.ignored = (
+            program.file,
+            program.names,
+            program.notices,
+            program.ignored,
+        )
+        self._program = program
+
+    @property
+    def files_read(self) -> Sequence[str | Path]:
+        return self._program.files_read
+
+    def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
+        return self._program.assumptions(sizes)
+
+    def run(self, sizes: Mapping[str, Size]) -> None:
+        self._program.run(sizes)
+
+
+class Unread:
+    """Stands for a file that could not be read in time, so that each analysis gives its own answer to that."""
+
+    def __init__(self, file: str) -> None:
+        self.file, self.files_read = file, [file]
+        self.dims = self.notices = self.ignored = ()
+        self.pinned: dict[str, Dim] = {}
+        self.names: dict[str, str] = {}
+
+    def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
+        raise OutOfTime
+
+    def run(self, sizes: Mapping[str, Size]) -> None:
+        raise OutOfTime

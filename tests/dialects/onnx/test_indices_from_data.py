@@ -1,0 +1,74 @@
+"""Indices that are computed from an input with no `values`."""
+
+import pytest
+
+import shapez3
+
+numpy = pytest.importorskip("numpy")
+onnxruntime = pytest.importorskip("onnxruntime")
+parser = pytest.importorskip("onnx.parser")
+
+
+def model(inputs, body):
+    return parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["": 21]>
+        g (float[8, 4] table, {inputs}) => (y) <int64 zero = {{0}}, int64 one = {{1}}, int64 far = {{100}}> {{
+            {body}
+            y = Gather(table, index)
+        }}""")
+
+
+def runs(proto, **feed):
+    options = onnxruntime.SessionOptions()  # its optimiser makes a Slice, which clamps, of some Gathers of a Range
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    try:
+        onnxruntime.InferenceSession(proto.SerializeToString(), options).run(
+            None, {"table": numpy.zeros((8, 4), "f"), **feed}
+        )
+    except onnxruntime.capi.onnxruntime_pybind11_state.InvalidArgument:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("dtype", ["int64", "int32", "uint8"])
+def test_positions_from_a_mask_of_ones(dtype):
+    proto = model(
+        f"{dtype}[b, n] mask",
+        "m = Cast<to = 7>(mask) count = CumSum(m, one) kept = Mul(count, m) index = Add(kept, one)",
+    )
+    result = shapez3.check(proto)
+    assert result.counterexample == {"b": 1, "n": 7}
+    assert result.findings[0].data == ("every element of `mask` is 1",)
+    assert [runs(proto, mask=numpy.ones((1, n), dtype)) for n in (6, 7)] == [True, False]
+    valid = shapez3.bounds(proto)
+    assert (valid.condition, valid.exact) == ("n <= 6", True)
+    assert shapez3.check(proto, dims={"n": "20..30"}).verdict == "refuted"
+    assert shapez3.check(proto, dims={"n": "1..6"}).provisos == ("the indices made from mask are in range",)
+
+
+LENGTH = "s = Shape(x) n = Gather(s, zero)"
+
+
+@pytest.mark.parametrize(
+    "body", ["r = Range(zero, n, one) index = Add(r, past)", "end = Add(past, n) index = Range(past, end, one)"]
+)
+def test_positions_after_an_offset(body):
+    proto = model("float[n] x, int64 past", f"{LENGTH} {body}")
+    result = shapez3.check(proto)
+    assert result.verdict == "refuted"
+    past = int(result.findings[0].data[0][-1])
+    assert not runs(proto, x=numpy.zeros(result.counterexample["n"], "f"), past=numpy.array(past))
+    assert shapez3.check(proto, dims={"n": "1..4"}).provisos == ("past is in 0..8 - n",)
+
+
+def test_positions_that_no_offset_fits():
+    proto = model("float[n] x, int64 past", f"{LENGTH} r = Range(zero, n, one) p = Add(r, past) index = Add(p, far)")
+    assert shapez3.check(proto).counterexample == {"n": 17}
+    for n, possible in ((16, True), (17, False)):
+        assert any(runs(proto, x=numpy.zeros(n, "f"), past=numpy.array(p)) for p in range(-110, -105)) == possible
+
+
+def test_a_proof_says_what_it_needs_of_raw_indices():
+    result = shapez3.check(model("int64[n] ids", "index = Identity(ids)"))
+    assert (result.verdict, result.provisos, result.unchecked_indices) == ("proved", ("ids is in 0..7",), ("y",))
+    assert "provided   that ids is in 0..7" in str(result)
