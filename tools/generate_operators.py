@@ -1,6 +1,6 @@
 """Write shapez3/frontends/onnx/operators.jsonl from the installed `onnx` and ONNX Runtime.
 
-`shapez3/frontends/onnx/signatures.py` describes the format. What ONNX Runtime does not list is found by loading small models.
+`signatures.py`, beside it, describes the format. What ONNX Runtime does not list is found by loading small models.
 """
 
 import json

@@ -21,7 +21,8 @@ from shapez3.solver.search import GLANCE, MODERATE
 from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, mask_of, maximum, same, weight
 from shapez3.symbolic.printing import show_in_full
 from shapez3.trace.clock import Clock, OutOfTime
-from shapez3.trace.costs import Account, bytes_moved_by, bytes_of, flops_of
+from shapez3.trace.costs import Account, bytes_moved_by, flops_of
+from shapez3.trace.liveness import bytes_of
 from shapez3.trace.program import Program
 from shapez3.trace.record import Node, Path
 
@@ -178,7 +179,10 @@ class _Ledger:
         account = self._accounts[case]
         place = account.peaks[max(account.peaks, key=value)]
         makers = case.makers()
-        held = ((f"{each.name} ({makers[each].op})", value(bytes_of(each))) for each in account.alive_at(place))
+        held = (
+            (f"{each.name} ({makers[each].op})", value(bytes_of(each)))
+            for each in account.liveness.alive_at(place, at_point(self._session.graph, point))
+        )
         alive = sorted(held, key=lambda pair: -pair[1])
         return Peak(case.nodes[place].name, value(account.parameter_bytes), tuple(alive))
 

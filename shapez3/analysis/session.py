@@ -10,7 +10,7 @@ from functools import cached_property
 
 from shapez3.analysis.failures import Failure, failures_of
 from shapez3.analysis.horizon import horizon_of
-from shapez3.solver.knowledge import Facts
+from shapez3.solver.knowledge import QuickProver
 from shapez3.solver.search import MODERATE, THOROUGH, Solver
 from shapez3.symbolic import Pool, Truth, any_of, negate, symbols_in
 from shapez3.symbolic.terms import TooComplexError
@@ -55,7 +55,7 @@ class Session:
         self.solver = Solver(self.graph, self.clock)
         if at is None and self.solver.example(self.graph.domain, THOROUGH // 4).impossible:
             raise self._contradiction()
-        trace(program, self.graph, lambda: Facts(self.solver), self.clock)
+        trace(program, self.graph, lambda: QuickProver(self.solver), self.clock)
         self.failures = failures_of(self.graph)
 
     def _rules_out_all(self, program: Program) -> bool:

@@ -10,11 +10,12 @@ from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.results import Finding, PrintedSize, ShapesResult, TensorShape
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.warnings import warnings_of
-from shapez3.solver.knowledge import Facts
+from shapez3.solver.knowledge import QuickProver
 from shapez3.solver.search import GLANCE
 from shapez3.symbolic import Size, ite, negate, same, show
 from shapez3.symbolic.printing import printable
 from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.facts import Facts
 from shapez3.trace.program import Program
 from shapez3.trace.record import DataSymbol, Path
 from shapez3.trace.tensor import Tensor, show_shape
@@ -71,7 +72,7 @@ class ShapeMerger:
             paths = [path for path in paths if not session.solver.example(path.path_condition & valid).impossible]
         # With no valid values, the shapes up to the failure are still of use.
         self._paths = paths or graph.paths[:1]
-        self._walk = Walk(graph, Facts(session.solver), session.clock, [])
+        self._walk = Walk(graph, Facts(QuickProver(session.solver)), session.clock)
         if paths and paths[0].complete and session.solver.example(valid, GLANCE).point is not None:
             self._walk.learn(valid)
         self._printed: dict[Size, PrintedSize] = {}

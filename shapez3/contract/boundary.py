@@ -15,9 +15,8 @@ from shapez3.language.syntax import Term, names_in
 from shapez3.symbolic import Expr, maximum, minimum, product
 from shapez3.trace.diagnostics import InputError
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Item, Shape, Tensor
 from shapez3.trace.tracer import blaming, publish_output, require
-from shapez3.values.content import Item
 from shapez3.values.float_scaling import to_float32
 from shapez3.values.inputs import ValueRange, declare_input
 

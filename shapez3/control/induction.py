@@ -1,163 +1,202 @@
-"""The rounds of a Loop or a Scan, however many there are.
+"""Proves a loop for every number of rounds.
 
-The first round is walked as it is. From it and a trial of the second comes a guess at the state before any round. One
-more walk, of a round whose number is a symbol, checks all later rounds and proves the guess by induction. Where there
-is no such proof the rounds are walked one by one, as far as that is feasible.
+From the rounds that were walked comes a guess at the state before any later round: an invariant. One more walk, of a
+round whose number is a symbol, checks all those rounds at once, and proves the guess if it gives the next state.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
-from shapez3.control.containers import Value
-from shapez3.control.invariants import Invariant, NoInvariantError, age_now, invariant_of, is_newer, like
+from shapez3.control.invariants import (
+    Invariant,
+    NoInvariantError,
+    Unchanged,
+    age_now,
+    carried_on,
+    invariant_of,
+    is_newer,
+    like,
+)
+from shapez3.control.loop_liveness import LoopLiveness
+from shapez3.control.speculation import Checkpoint, speculate
 from shapez3.shape_rules.axes import agreed_shape
-from shapez3.shape_rules.reshaping import concatenated, reshaped
-from shapez3.symbolic import Cond, Expr, Size, Truth, bounds, implies, ite, maximum, minimum, substitute
+from shapez3.symbolic import Cond, Expr, Size, Truth, implies, ite, maximum, minimum, substitute
 from shapez3.symbolic.logic import conjuncts
 from shapez3.trace.costs import count_by_round
+from shapez3.trace.diagnostics import InputError
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import branch, data_symbol, known, limit, refuse, repeated, settle
-from shapez3.trace.walk import DeadPath, current
+from shapez3.trace.tracer import data_symbol, known, refuse, repeated, settle
+from shapez3.trace.walk import DeadPath, Unsupported, current
 from shapez3.values.content import any_position
 
 ENDLESS = 2**62  # exporters write a `while` loop with the greatest trip count that there is
 _PROBED = 2**30  # rounds of an endless loop that a trial covers; a 32-bit counter does not wrap in them
 _ATTEMPTS = 6
-_MOST_SPLITS, _FEW_SPLITS = 32, 8  # a case for each trip count: all of a short range, or the start of a long one
-_MOST_NODES = 100_000
-_SAMPLED_ROUNDS, _SAMPLED_NODES = 1000, 10_000  # of a loop whose trip count is beyond reach
 
 
 class Round(NamedTuple):
     goes_on: Truth
-    state: Sequence[Value]
+    state: Sequence[Any]
     emitted: Sequence[Tensor]  # stacked over the rounds
 
 
-Step = Callable[[Size, Sequence[Value]], Round]  # of the round's number and the state before it
+class Loop(ABC):
+    """What a front end says of one loop."""
+
+    def __init__(self, most: Size, *, shares_state: bool, reads_number: bool = True) -> None:
+        """It runs at most `most` rounds. If it `shares_state`, its tensors pass from round to round and out of the loop
+        as they are; if not, a node round the loop holds them."""
+        self.most, self.shares_state, self.reads_number = most, shares_state, reads_number
+        self.liveness = LoopLiveness()
+
+    @abstractmethod
+    def step(self, number: Size, state: Sequence[Any]) -> Round:
+        """Walk one round."""
+
+    @abstractmethod
+    def wants_induction(self, walked: int, is_steady: bool) -> bool:
+        """Whether to try induction after so many rounds. It `is_steady` if the last of them changed nothing."""
+
+    @abstractmethod
+    def reason_to_stop(self, walked: int, forks: int) -> str | None:
+        """Why no more rounds are walked one by one, if that is so."""
 
 
-def run_rounds(step: Step, state: Sequence[Value], most: Size, unrolled: int) -> list[Value]:
-    """The final state, then the stacked outputs, of a loop of 1 to `most` rounds. Up to `unrolled` are just walked."""
-    first = step(0, state)
-    is_short = isinstance(most, int) and most <= unrolled and first.goes_on is True
-    if not is_short and not known(implies(first.goes_on, most <= 1)):
-        with suppress(NoInvariantError):
-            return _by_induction(step, first, most)
-    return _one_by_one(step, first, most)
-
-
-def _one_by_one(step: Step, first: Round, most: Size) -> list[Value]:
-    rounds, splits, nodes = [first], 0, current().path.nodes
-    is_beyond_reach = bounds(most)[0] > _MOST_NODES
-    last_node = len(nodes) + (_SAMPLED_NODES if is_beyond_reach else _MOST_NODES)
-    last_round = _SAMPLED_ROUNDS if is_beyond_reach else _MOST_NODES
-    most_splits = _MOST_SPLITS if bounds(most)[1] <= _MOST_SPLITS else _FEW_SPLITS
-    while True:
-        goes_on = rounds[-1].goes_on & (most > len(rounds))
-        splits += not known(goes_on)
-        if splits > most_splits or len(nodes) > last_node or len(rounds) >= last_round:
-            reason = f"what the loop carries changes by no fixed step, so only {len(rounds)} rounds are followed"
-            limit(implies(goes_on, False), "not-followed", reason, "narrow the dims that decide its trip count")
-        if not branch(goes_on):
-            return [*rounds[-1].state, *map(_stacked, zip(*(each.emitted for each in rounds)))]
-        rounds.append(step(len(rounds), rounds[-1].state))
-        _require_alike(first, rounds[-1])
-
-
-def _stacked(parts: Sequence[Tensor]) -> Tensor:
-    shape = parts[0].shape
-    content = concatenated([reshaped(part, (1, *shape)) for part in parts], 0).content if parts[0].content else None
-    return like(parts[-1], (len(parts), *shape), content)
-
-
-def _require_alike(first: Round, later: Round) -> None:
+def require_alike(first: Round, later: Round) -> None:
     for a, b in zip(first.emitted, later.emitted):
         if a.dtype is not b.dtype:
             refuse("dtype", "`{}` is {} in one round and {} in another", a.name, a.dtype.label, b.dtype.label)
         agreed_shape(a.shape, b.shape, "loop-shape", f"the values of `{a.name}` in two rounds")
 
 
-@dataclass
-class _Trial:
-    kept: bool = False
-
-
-@contextmanager
-def _trial(condition: Truth, times: Size) -> Iterator[_Trial]:
-    """Walk under a guess, and drop the record unless it is `kept`. What is learnt holds only under a new flag."""
-    walk, trial = current(), _Trial()
-    (flag,) = any_position((2,))
-    mark = walk.mark()
-    try:
-        with walk.scoped(condition & (flag == 1)), repeated(times):
-            yield trial
-    except DeadPath:
-        raise NoInvariantError from None
-    finally:
-        walk.keep_since(mark) if trial.kept else walk.drop_since(mark)
-
-
-def _by_induction(step: Step, first: Round, most: Size) -> list[Value]:
-    with _trial(first.goes_on & (most > 1), 1):
-        age = age_now()
-        invariants = [invariant_of(a, b, age) for a, b in zip(first.state, step(1, first.state).state)]
-    is_endless = (most >= ENDLESS) is True
-    # The body's condition allows `stop` rounds; `is_exact` if it never ends the loop sooner.
-    stop: Size | None = None
-    is_exact = True
+def by_induction(loop: Loop, last: Round, start: int, is_steady: bool) -> list[Any]:
+    """The results of the loop, whose first `start` rounds have been walked. Raises `NoInvariantError` with no proof."""
+    proof = _Proof(loop, last, start, is_steady)
+    trips = _TripCount(loop.most, start)
     for _ in range(_ATTEMPTS):
-        is_probe = is_endless and is_exact and stop is None
-        ceiling = _PROBED if is_probe else most if stop is None else stop if is_endless else minimum(most, stop)
-        count = ceiling if is_exact else data_symbol("the number of rounds that the loop runs", 1, ceiling)
-        count = settle(ite(first.goes_on, count, 1))
-        with _trial(count > 1, count - 1) as trial:
-            start = age_now()
-            number, before = any_position((count - 1,))[0] + 1, len(current().path.nodes)
-            age = age_now()
-            later, holds = _any_round(step, first, invariants, number, start)
-            allowed = True if stop is None else number + 1 < stop
-            ends_right = known(implies(later.goes_on, allowed)) and (
-                not is_exact or known(implies(allowed & (number + 1 < most), later.goes_on))
-            )
-            trial.kept = holds and ends_right and not is_probe
-        if trial.kept:
-            count_by_round(current().path.nodes[before:], number, count - 1)
-            state = [invariant.after(count - 1) for invariant in invariants]
-            stacks = (like(b if a.from_data else a, (count, *a.shape)) for a, b in zip(first.emitted, later.emitted))
-            return [*state, *stacks]
-        if holds and stop is None:
-            stop, is_exact = _stop_of(later.goes_on, number, age)
-        elif holds:
-            stop, is_exact = stop if is_exact else None, False
+        if (results := proof.attempt(trips)) is not None:
+            return results
     raise NoInvariantError
 
 
-def _any_round(
-    step: Step, first: Round, invariants: Sequence[Invariant], number: Size, start: int
-) -> tuple[Round, bool]:
-    """Walk the round of this number on the guessed state, and say whether it gives the next guess."""
-    path, age = current().path, age_now()
-    state = [invariant.after(number - 1) for invariant in invariants]
-    later = step(number, state)
-    _require_alike(first, later)
-    confirmed = [
-        invariant.confirm(given, result, number, age)
-        for invariant, given, result in zip(invariants, state, later.state)
-    ]
-    # A case that holds for some rounds only says nothing of the others.
-    if is_newer(start, path.path_condition):
-        raise NoInvariantError
-    return later, all(confirmed)
+class _TripCount:
+    """A guess at how many rounds the loop runs, which the condition in its body may cut short."""
+
+    def __init__(self, most: Size, start: int) -> None:
+        self.most, self.start = most, start
+        self.stop: Size | None = None  # the rounds that the condition allows
+        self.is_exact = True  # whether the condition never ends the loop sooner than that
+
+    @property
+    def is_probe(self) -> bool:
+        """An endless loop is first walked only to learn when its condition stops it."""
+        return (self.most >= ENDLESS) is True and self.is_exact and self.stop is None
+
+    def count(self) -> Size:
+        if self.is_probe:
+            return _PROBED
+        ceiling = self.most
+        if self.stop is not None:
+            ceiling = self.stop if (self.most >= ENDLESS) is True else minimum(self.most, self.stop)
+        return ceiling if self.is_exact else data_symbol("the number of rounds that the loop runs", self.start, ceiling)
+
+    def fits(self, goes_on: Truth, number: Size) -> bool:
+        """Whether the condition that the round of this number gives bears the guess out."""
+        allowed = True if self.stop is None else number + 1 < self.stop
+        if self.is_probe or not known(implies(goes_on, allowed)):
+            return False
+        return not self.is_exact or known(implies(allowed & (number + 1 < self.most), goes_on))
+
+    def weaken(self, goes_on: Truth, number: Size, age: int) -> None:
+        """First a count is read off the condition; if that is wrong, it is only a bound; then not even that."""
+        if self.stop is None:
+            self.stop, self.is_exact = _stop_of(goes_on, number, age, self.start)
+        elif self.is_exact:
+            self.is_exact = False
+        else:
+            self.stop = None
 
 
-def _stop_of(goes_on: Truth, number: Size, age: int) -> tuple[Size | None, bool]:
+class _Proof:
+    def __init__(self, loop: Loop, last: Round, start: int, is_steady: bool) -> None:
+        self.loop, self.last, self.start, self.is_steady = loop, last, start, is_steady
+        self.invariants: list[Invariant] = list(map(Unchanged, last.state)) if is_steady else self._guess()
+
+    def _guess(self) -> list[Invariant]:
+        """Compare the state with what one more round makes of it."""
+        with _trial(self.last.goes_on & (self.loop.most > self.start), 1):
+            age = age_now()
+            following = self.loop.step(self.start, self.last.state)
+            return [invariant_of(a, b, age) for a, b in zip(self.last.state, following.state)]
+
+    def attempt(self, trips: _TripCount) -> list[Any] | None:
+        """Walk any one of the remaining rounds on the guessed state. If that proves nothing, weaken the guesses."""
+        loop, start, path = self.loop, self.start, current().path
+        count = settle(ite(self.last.goes_on, trips.count(), start))
+        rest = count - start
+        times = rest if not loop.shares_state or (rest >= 1) is True else ite(rest >= 1, 1, 0) * rest
+        if not self.is_steady and loop.shares_state:
+            loop.liveness.hold_state(self.last.state)
+        with _trial(count > start, times) as trial:
+            before, first_node = age_now(), len(path.nodes)
+            steps = 0 if self.is_steady and not loop.reads_number else any_position((rest,))[0]
+            age = age_now()
+            state = self._state_after(steps)
+            loop.liveness.start_round()
+            later = loop.step(start + steps, state)
+            require_alike(self.last, later)
+            checks = zip(self.invariants, state, later.state)
+            confirmed = [invariant.confirm(given, result, steps + 1, age) for invariant, given, result in checks]
+            holds = all(confirmed)
+            # A path is a set of dims, so one that only some rounds fall in stands for no run.
+            if is_newer(before, path.path_condition):
+                raise NoInvariantError
+            if is_proved := holds and trips.fits(later.goes_on, start + steps):
+                count_by_round(path.nodes[first_node:], steps, rest)
+                if loop.shares_state:
+                    loop.liveness.fold(state, later.state, rest > 1)
+                trial.keep()
+        if is_proved:
+            pairs = zip(self.last.emitted, later.emitted)
+            return [
+                *self._final_state(later, rest),
+                *(like(b if a.from_data else a, (count, *a.shape)) for a, b in pairs),
+            ]
+        if holds:
+            trips.weaken(later.goes_on, start + steps, age)
+        return None
+
+    def _state_after(self, steps: Size) -> Sequence[Any]:
+        state = [invariant.after(steps) for invariant in self.invariants]
+        return self.loop.liveness.allocated(state, self.last.state) if self.loop.shares_state else state
+
+    def _final_state(self, later: Round, rest: Size) -> Sequence[Any]:
+        if not self.is_steady:
+            return self._state_after(rest if known(rest >= 0) else maximum(rest, 0))
+        if (rest >= 1) is True:
+            return later.state
+        state = [carried_on(old, new) for old, new in zip(self.last.state, later.state)]
+        self.loop.liveness.may_skip(self.last.state, later.state, state)
+        return state
+
+
+@contextmanager
+def _trial(condition: Truth, times: Size) -> Iterator[Checkpoint]:
+    """Walk rounds on a guess. An error there may be the guess's own, as when an exponent needs the round's number."""
+    try:
+        with speculate() as trial, current().scoped(condition), repeated(times):
+            yield trial
+    except (DeadPath, Unsupported, InputError):
+        raise NoInvariantError from None
+
+
+def _stop_of(goes_on: Truth, number: Size, age: int, start: int) -> tuple[Size | None, bool]:
     """A guess at how many rounds a condition such as `i + 1 < n` allows, and whether it is the whole condition."""
-    stops = [_rounds_while(part, number, age) for part in conjuncts(goes_on)]
+    stops = [_rounds_while(part, number, age, start) for part in conjuncts(goes_on)]
     stop: Size | None = None
     for each in stops:
         if each is not None:
@@ -165,15 +204,15 @@ def _stop_of(goes_on: Truth, number: Size, age: int) -> tuple[Size | None, bool]
     return stop, stop is not None and not any(each is None for each in stops)
 
 
-def _rounds_while(condition: Truth, number: Size, age: int) -> Size | None:
+def _rounds_while(condition: Truth, number: Size, age: int, start: int) -> Size | None:
     if condition is False:
-        return 2
+        return start + 1
     symbol = number.atom if isinstance(number, Expr) else None
     if symbol is None or not isinstance(condition, Cond) or condition.op not in ("ge", "ne"):
         return None
     room = condition.args[0]
-    in_second = substitute(room, {symbol: 0})
-    fall = in_second - substitute(room, {symbol: 1})
+    at_start = substitute(room, {symbol: 0})
+    fall = at_start - substitute(room, {symbol: 1})
     if is_newer(age, room) or not isinstance(fall, int) or fall == 0 or (fall < 0 and condition.op == "ge"):
         return None
-    return maximum(in_second // fall + (3 if condition.op == "ge" else 2), 2)
+    return maximum(at_start // fall + start + (2 if condition.op == "ge" else 1), start + 1)

@@ -1,21 +1,23 @@
-"""Guesses at what a loop carries after any number of rounds, made from what two rounds gave.
+"""Guesses at what a loop carries after any number of rounds, made from its state before and after one.
 
 Each size, and each element of a small integer tensor, is guessed to change by a fixed step. A guess proves nothing:
-`rounds.py` has it confirmed by induction, and it grows weaker each time that fails.
+`induction` has it confirmed by induction, and it grows weaker each time that fails.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol, TypeAlias
 
-from shapez3.control.containers import Maybe, TensorList, Value
+from shapez3.control.containers import Maybe, TensorList
 from shapez3.control.merge import chosen
-from shapez3.symbolic import Size, Truth, all_of, implies, same
-from shapez3.trace.tensor import Tensor
+from shapez3.symbolic import Expr, Size, Truth, all_of, implies, same
+from shapez3.trace.tensor import Content, Elements, Formula, Tensor
 from shapez3.trace.tracer import data_symbol, known
 from shapez3.trace.walk import current
-from shapez3.values.content import Content, Elements, Formula, any_position, integers, is_listable
+from shapez3.values.content import any_position, integers, is_listable
+
+Value: TypeAlias = Any  # a tensor, a size, a tuple, a `TensorList`, a `Maybe`, or a constant of a front end
 
 
 class NoInvariantError(Exception):
@@ -24,7 +26,7 @@ class NoInvariantError(Exception):
 
 class Invariant(Protocol):
     def after(self, steps: Size) -> Value:
-        """The value this many rounds after the first."""
+        """The value this many rounds after those that were walked."""
 
     def confirm(self, given: Value, result: Value, steps: Size, age: int) -> bool:
         """Whether a round that was `given` the guess before has the guess after `steps` as its result.
@@ -53,21 +55,44 @@ def unfollowed(tensor: Tensor) -> Content | None:
 
 
 def like(model: Tensor, shape: Sequence[Size], content: Content | None = None) -> Tensor:
-    tensor = Tensor(shape, model.dtype, content or unfollowed(model))
-    tensor.name, tensor.from_data = model.name, model.from_data
-    return tensor
+    return model.derive(shape, content=content or unfollowed(model))
+
+
+def is_unchanged(before: Value, after: Value) -> bool:
+    """Whether no round can tell the two values apart."""
+    if before is after:
+        return True
+    if isinstance(before, Tensor) and isinstance(after, Tensor):
+        traits = [(each.dtype, each.layout, each.from_data, each.free) for each in (before, after)]
+        return before.content is after.content and traits[0] == traits[1] and is_unchanged(before.shape, after.shape)
+    if isinstance(before, (tuple, list)) and isinstance(after, (tuple, list)):
+        return len(before) == len(after) and all(map(is_unchanged, before, after))
+    if type(before) in (int, Expr) and type(after) in (int, Expr):
+        return known(before == after)
+    return type(before) in (float, str) and type(after) is type(before) and before == after
+
+
+def carried_on(before: Value, after: Value) -> Value:
+    """What stands after a round that changed nothing, but may not run. Sizes that hold only if it does are left out."""
+    return after if isinstance(after, Tensor) and same(before.shape, after.shape) else before
 
 
 def invariant_of(first: Value, second: Value, age: int) -> Invariant:
     """`second` is what a round made of `first`; the unknowns made since `age` are that round's."""
     if first is second:
-        return _Constant(first)
+        return Unchanged(first)
+    if isinstance(first, (int, Expr)) and type(second) in (int, Expr) and not is_newer(age, second):
+        return _SizeInvariant(first, second - first)
+    if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
+        return _TupleInvariant([invariant_of(a, b, age) for a, b in zip(first, second)])
     if isinstance(first, Tensor):
         return _TensorInvariant(first, _alike(first, second), age)
     if isinstance(first, TensorList) and isinstance(second, TensorList):
         return _ListInvariant(first, second, age)
     if isinstance(first, Maybe) and first.value:
         return _Present(invariant_of(_held(first), _held(second), age))
+    if is_unchanged(first, second):
+        return Unchanged(first)
     raise NoInvariantError
 
 
@@ -87,7 +112,7 @@ def _steps(first: Sequence[Size], second: Sequence[Size], age: int) -> list[Size
     return [None if is_newer(age, b) else b - a for a, b in zip(first, second)]
 
 
-class _Constant:
+class Unchanged:
     def __init__(self, value: Value) -> None:
         self._value = value
 
@@ -95,9 +120,38 @@ class _Constant:
         return self._value
 
     def confirm(self, given: Value, result: Value, steps: Size, age: int) -> bool:
-        if result is not given:
+        if not is_unchanged(given, result):
             raise NoInvariantError
         return True
+
+
+class _SizeInvariant:
+    def __init__(self, first: Size, step: Size) -> None:
+        self._first, self._step = first, step
+
+    def after(self, steps: Size) -> Value:
+        return self._first + steps * self._step
+
+    def confirm(self, given: Value, result: Value, steps: Size, age: int) -> bool:
+        if not (type(result) in (int, Expr) and known(result == self.after(steps))):
+            raise NoInvariantError
+        return True
+
+
+class _TupleInvariant:
+    def __init__(self, parts: Sequence[Invariant]) -> None:
+        self._parts = parts
+
+    def after(self, steps: Size) -> Value:
+        return tuple(part.after(steps) for part in self._parts)
+
+    def confirm(self, given: Value, result: Value, steps: Size, age: int) -> bool:
+        if not (isinstance(result, tuple) and len(result) == len(self._parts)):
+            raise NoInvariantError
+        confirmed = [
+            part.confirm(a, b, steps, age) for part, a, b in zip(self._parts, given, result)
+        ]  # each may be weakened
+        return all(confirmed)
 
 
 class _Present:
@@ -105,7 +159,7 @@ class _Present:
         self._inner = inner
 
     def after(self, steps: Size) -> Value:
-        return Maybe(True, self._inner.after(steps))  # type: ignore[arg-type]
+        return Maybe(True, self._inner.after(steps))
 
     def confirm(self, given: Value, result: Value, steps: Size, age: int) -> bool:
         return self._inner.confirm(_held(given), _held(result), steps, age)
@@ -136,10 +190,14 @@ class _TensorInvariant:
         content = first.content if self._keeps_content else None
         if self._items and not any(step is None for step in self._item_steps):
             content = Elements([item + steps * step for item, step in zip(self._items, self._item_steps)])  # type: ignore[operator]
-        return like(self._model, shape, content)
+        tensor = like(self._model, shape, content)
+        tensor.layout = first.layout
+        return tensor
 
     def confirm(self, given: Value, result: Value, steps: Size, age: int) -> bool:
         result, holds = _alike(self._first, result), True
+        if result.layout != self._first.layout:
+            raise NoInvariantError
         for axis, (size, step) in enumerate(zip(self._first.shape, self._size_steps)):
             if step is not None and not known(result.shape[axis] == size + steps * step):
                 if not is_newer(age, result.shape[axis]):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from shapez3.dialects.registry import REQUIRED, Op, Parameter, all_ops, signature
 
-_TITLES = {"stablehlo": "StableHLO", "along_axis": "Along an axis"}
+_TITLES = {"rules": "StableHLO", "along_axis": "Along an axis"}
 
 # What a spec may give for each kind of parameter.
 KIND_WORDS = {

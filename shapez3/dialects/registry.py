@@ -109,6 +109,7 @@ class Op:
     flops: Callable[..., Size] | None  # of the first result and then the rule's arguments, by name; None if not known
     moves: Moves
     trusted: bool = False  # a user's own, which a verdict names
+    is_view: bool = False  # whether its results share the storage of an operand, where the rule made them by views
     declared_parameters: tuple[Parameter, ...] | None = None  # for a rule that is not a function
 
     @cached_property
@@ -162,7 +163,9 @@ class Op:
             return results
 
         inputs = _tensors_in(list(values.values()))
-        node = run_node(name, self.name, location, inputs, trusted_rule if self.trusted else rule, self.moves)
+        node = run_node(
+            name, self.name, location, inputs, trusted_rule if self.trusted else rule, self.moves, strided=self.is_view
+        )
         if flops := self.flops:
             node.flops = lambda: flops(node.outputs[0], **values) if node.outputs else 0
         return node.outputs if several else node.outputs[0]
@@ -189,6 +192,7 @@ def op(
     *aliases: str,
     flops: Callable[..., Size] | None = None,
     moves: Moves = "all",
+    is_view: bool = False,
 ) -> Callable[[Rule], Rule]:
     """Register a rule, under its function's name unless one is given. An ONNX op's name is `domain::Op`.
 
@@ -199,7 +203,7 @@ def op(
 
     def register(rule: Rule) -> Rule:
         is_built_in = (rule.__module__ or "").startswith("shapez3.dialects.")  # a rule made by `exec` has no module
-        entry = Op(name or rule.__name__, rule, flops, moves)
+        entry = Op(name or rule.__name__, rule, flops, moves, is_view=is_view or moves == "view")
         if not is_built_in:
             entry = Op(entry.name, guarded(rule), flops and guarded(flops), moves, trusted=True)
             _vet(entry, aliases)

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Protocol
 
 from shapez3.contract.document import Block
+from shapez3.control.merge import either
 from shapez3.dialects.registry import ArgumentError, Op, Parameter, all_ops
 from shapez3.language.arithmetic import Arithmetic, Value, as_truth, limited_list, mismatch
 from shapez3.language.binding import converted
 from shapez3.language.budgets import cost_so_far
 from shapez3.language.functions import SCALAR_FORMS, as_list, as_tensor, item_at
 from shapez3.language.syntax import Term
-from shapez3.symbolic import Cond, Expr, Size, Truth, ite, negate
+from shapez3.symbolic import Cond, Expr, Size, Truth, negate
 from shapez3.trace.diagnostics import InputError
+from shapez3.trace.storage import Choice
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import assuming, branch, concrete, run_node, stands_for
-from shapez3.trace.walk import DeadPath
+from shapez3.trace.tracer import assuming, concrete, run_node
 
 _TENSOR_OPS = {
     "+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floor_divide", "%": "remainder", "**": "pow", "@": "matmul",
@@ -212,32 +214,19 @@ class Evaluator:
 
     def _if(self, term: Term) -> Value:
         condition = self._test(term.parts[0])
-        first = _where(condition, self.value, term.parts[1])
-        second = _where(negate(condition), self.value, term.parts[2])
-        if first is None or second is None:
-            if (only := first or second) is None:
-                raise DeadPath
-            return only[0]
-        return self._either(term, condition, first[0], second[0])
+        value = either(condition, partial(self.value, term.parts[1]), partial(self.value, term.parts[2]))
+        return self._recorded(term, value)
 
-    def _either(self, term: Term, condition: Truth, a: Value, b: Value) -> Value:
-        """One value for both sides of a choice where that loses nothing; else a case for each."""
-        if a is b:
-            return a
-        if isinstance(a, (bool, Cond)) and isinstance(b, (bool, Cond)):
-            return (condition & a) | (negate(condition) & b)
-        if type(a) in (int, Expr) and type(b) in (int, Expr):
-            return ite(condition, a, b)
-        if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
-            return tuple(self._either(term, condition, *pair) for pair in zip(a, b))
-        if isinstance(a, Tensor) and isinstance(b, Tensor) and alike(a, b) and a.content is None:
-            shape = [ite(condition, *sizes) for sizes in zip(a.shape, b.shape)]
-            merged = Tensor(shape, a.dtype, layout=a.layout, free=a.free)
-            node = run_node(self.node, "if", term.location, (a, b), lambda: [merged], "view")
-            node.flops = int
-            stands_for(node.outputs[0], b)
-            return node.outputs[0]
-        return a if branch(condition) else b
+    def _recorded(self, term: Term, value: Value) -> Value:
+        """Make a node of each tensor that was merged from two, so that reports can show where it came from."""
+        if isinstance(value, tuple):
+            return tuple(self._recorded(term, each) for each in value)
+        if not (isinstance(value, Tensor) and isinstance(value.view, Choice) and not value.view.is_recorded):
+            return value
+        value.view.is_recorded = True
+        node = run_node(self.node, "if", term.location, value.view.sources, lambda: [value], "view", 0, strided=True)
+        node.flops = int
+        return node.outputs[0]
 
     def _block(self, term: Term) -> Value:
         assert self.blocks
@@ -250,15 +239,6 @@ class Evaluator:
         rounds = self.size(term.parts[0])
         arguments = dict(zip(names, map(self.value, term.parts[1:])))
         return self.blocks.repeat(block, rounds, arguments, f"{self.node}/{block.name}", wanted)
-
-
-def alike(a: Tensor, b: Tensor) -> bool:
-    """Whether nothing but their sizes tells two tensors apart."""
-    return (
-        a.content is b.content
-        and (a.rank, a.dtype, a.layout, a.from_data) == (b.rank, b.dtype, b.layout, b.from_data)
-        and a.free is b.free
-    )
 
 
 def _plain(size: Size) -> int:

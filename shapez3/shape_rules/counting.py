@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapez3.shape_rules.reshaping import unflat_index
+from shapez3.shape_rules.views import unflat_index
 from shapez3.symbolic import Expr, Size, ite, maximum, minimum, product, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Elements, Formula, Index, Item, Shape, Tensor
 from shapez3.trace.tracer import data_symbol, known
 from shapez3.trace.walk import current
-from shapez3.values.content import Elements, Formula, Index, Item, Probe, any_position, rearranged
+from shapez3.values.content import Probe, any_position, rearranged
 
 
 def nonzero_count(mask: Tensor) -> Size:

@@ -8,10 +8,11 @@ from shapez3.shape_rules.filling import stored
 from shapez3.symbolic import Size, Truth, Valuation, all_of, implies, negate
 from shapez3.symbolic.dependence import independence
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.storage import Alias
+from shapez3.trace.tensor import Content, Elements, Index, Item, Shape, Tensor
 from shapez3.trace.tracer import require, require_between
 from shapez3.trace.walk import current
-from shapez3.values.content import Content, Elements, Index, Item, Probe, derived, position_in, where_tainted
+from shapez3.values.content import Probe, derived, position_in, where_tainted
 
 
 def like(x: Tensor, dtype: DType | None = None, content: Content | None = None) -> Tensor:
@@ -20,7 +21,9 @@ def like(x: Tensor, dtype: DType | None = None, content: Content | None = None) 
 
 
 def unchanged(x: Tensor) -> Tensor:
-    return Tensor(x.shape, x.dtype, x.content, layout=x.layout, free=x.free)
+    result = Tensor(x.shape, x.dtype, x.content, layout=x.layout, free=x.free)
+    result.view = Alias(x)
+    return result
 
 
 def converted(x: Tensor, dtype: DType) -> Tensor:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from shapez3.symbolic import Expr, Size, Truth, ite
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Item, Tensor
 from shapez3.trace.tracer import require
-from shapez3.values.content import Item, derived
+from shapez3.values.content import derived
 from shapez3.values.inputs import require_sizes
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from shapez3.shape_rules.axes import replaced
 from shapez3.shape_rules.slicing import position
 from shapez3.symbolic import Size, maximum, minimum
-from shapez3.trace.tensor import Shape, Tensor
-from shapez3.values.content import Index, Item, Probe, derived, reads_tainted_data
+from shapez3.trace.tensor import Index, Item, Shape, Tensor
+from shapez3.values.content import Probe, derived, reads_tainted_data
 
 
 def taken(x: Tensor, indices: Tensor, axis: int) -> Tensor:

@@ -9,10 +9,10 @@ from shapez3.shape_rules.axes import replaced
 from shapez3.shape_rules.elements import has_elements, require_each
 from shapez3.symbolic import Atom, Expr, Size, Truth, all_of, bounds, implies, negate, substitute, symbols_in
 from shapez3.trace.record import DataSymbol, Obligation
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Index, Tensor
 from shapez3.trace.tracer import provide, require
 from shapez3.trace.walk import current
-from shapez3.values.content import Index, Probe, position_in
+from shapez3.values.content import Probe, position_in
 from shapez3.values.inputs import fill_of
 
 _OUT_OF_RANGE = "index {} is out of range for an axis of size {}"

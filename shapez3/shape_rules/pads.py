@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Literal
 
 from shapez3.symbolic import Size, absolute, all_of, ite, maximum, minimum
-from shapez3.trace.tensor import Shape, Tensor
-from shapez3.values.content import Index, Item, Probe, derived, rearranged
+from shapez3.trace.tensor import Index, Item, Shape, Tensor
+from shapez3.values.content import Probe, derived, rearranged
 
 Margins = Mapping[int, tuple[Size, Size]]  # before and after, by axis
 Border = Literal["reflect", "replicate", "circular"]

@@ -8,10 +8,10 @@ from typing import TypeAlias
 from shapez3.shape_rules.axes import replaced
 from shapez3.symbolic import Expr, Size, bounds, ite, maximum, minimum, product, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Content, Elements, Formula, Index, Shape, Tensor
 from shapez3.trace.tracer import data_symbol, require
 from shapez3.trace.walk import current
-from shapez3.values.content import LISTED, Content, Elements, Formula, Index, Probe, any_position, derived
+from shapez3.values.content import LISTED, Probe, any_position, derived
 
 _FEW = 8  # so many elements are combined one by one, even if each is a formula
 

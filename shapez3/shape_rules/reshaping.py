@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapez3.shape_rules.axes import agreed, replaced
+from shapez3.shape_rules.views import Expansion, Permutation, Reshape
 from shapez3.symbolic import Expr, Size, all_of, any_of, ite, product, same
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Elements, Index, Item, Shape, Tensor, View
 from shapez3.trace.tracer import branch, refuse, require
-from shapez3.values.content import Elements, Index, Item, Probe, derived, flat_index, rearranged
+from shapez3.values.content import Probe, derived, rearranged
 from shapez3.values.inputs import require_sizes
 
 
@@ -46,43 +47,38 @@ def _cancelled(source: Sequence[Size], target: Sequence[Size]) -> tuple[list[Siz
     return common, product(left), product(right)
 
 
+def view_of(x: Tensor, shape: Shape, view: View) -> Tensor:
+    """A tensor whose elements are those of x that the view picks."""
+    result = x.derive(shape, content=rearranged(shape, x, view.source_index))
+    result.view = view
+    return result
+
+
 def reshaped(x: Tensor, shape: Sequence[Size]) -> Tensor:
     """The same elements in the same order, in a shape that is known to hold as many."""
     shape = tuple(shape)
-    if x.content is None or (isinstance(x.content, Elements) and all(type(size) is int for size in shape)):
-        return Tensor(shape, x.dtype, x.content, free=x.free)
-
-    def source(index: Index) -> Index:
-        kept = [(i, size) for i, size in zip(index, shape) if not same(size, 1)]
-        if same(tuple(size for _, size in kept), tuple(size for size in x.shape if not same(size, 1))):
-            places = (i for i, _ in kept)
-            return tuple(0 if same(size, 1) else next(places) for size in x.shape)
-        return unflat_index(flat_index(index, shape), x.shape)
-
-    return Tensor(shape, x.dtype, rearranged(shape, x, source), free=x.free)
-
-
-def unflat_index(place: Size, shape: Shape) -> Index:
-    """The position of the element that is at this place in row-major order."""
-    reverse = []
-    for size in shape[:0:-1]:
-        place, rest = (0, 0) if same(size, 0) else (place // size, place % size)
-        reverse.append(rest)
-    return (place, *reversed(reverse))[: len(shape)]
+    if isinstance(x.content, Elements) and all(type(size) is int for size in shape):
+        result = x.derive(shape, content=x.content)
+        result.view = Reshape(x, shape)
+    else:
+        result = view_of(x, shape, Reshape(x, shape))
+    result.free = x.free
+    return result
 
 
 def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
     """Axis n of the result is axis `order[n]` of x. The order must be a permutation, counted from the front."""
-    shape = tuple(x.shape[axis] for axis in order)
-    content = rearranged(shape, x, lambda index: tuple(index[order.index(axis)] for axis in range(x.rank)))
-    layout = "".join(x.layout[axis] for axis in order) if x.layout and len(x.layout) == x.rank else None
-    return Tensor(shape, x.dtype, content, layout=layout, free=x.free)
+    result = view_of(x, tuple(x.shape[axis] for axis in order), Permutation(x, order))
+    result.layout = "".join(x.layout[axis] for axis in order) if x.layout and len(x.layout) == x.rank else None
+    result.free = x.free
+    return result
 
 
 def expanded(x: Tensor, shape: Shape) -> Tensor:
     """A tensor stretched to a shape that it is known to broadcast to."""
-    content = x.content and derived(shape, x.dtype, [x], lambda probe, index: probe.broadcast(x, shape, index))
-    return Tensor(shape, x.dtype, content, layout=x.layout if len(shape) == x.rank else None)
+    result = view_of(x, shape, Expansion(x, shape))
+    result.layout = x.layout if len(shape) == x.rank else None
+    return result
 
 
 def tiled(x: Tensor, repeats: Sequence[Size]) -> Tensor:

@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from shapez3.shape_rules.indices import require_indices as require_indices
+from shapez3.shape_rules.reshaping import view_of
+from shapez3.shape_rules.views import Slice, Span
 from shapez3.symbolic import Size, ceildiv, ite, maximum, minimum
 from shapez3.trace.tensor import Free, Tensor
 from shapez3.trace.tracer import branch, require, settle
-from shapez3.values.content import Index, rearranged
 
 # No axis is this long, so an end beyond it, such as 2**63 - 1, only means "to the end".
 _ENDLESS = 2**62
-
-
-class Span(NamedTuple):
-    """The positions `first, first + step, ...` along an axis."""
-
-    first: Size
-    length: Size
-    step: Size = 1
 
 
 def clamped_span(size: Size, start: Size | None, stop: Size | None, step: Size = 1) -> Span:
@@ -44,12 +35,9 @@ def _clamped(place: Size | None, size: Size, low: Size, high: Size, default: Siz
 def sliced(x: Tensor, spans: Mapping[int, Span]) -> Tensor:
     """The part of a tensor that lies in the spans, by axis."""
     shape = tuple(spans[axis].length if axis in spans else size for axis, size in enumerate(x.shape))
-
-    def source(index: Index) -> Index:
-        return tuple(spans[axis].first + i * spans[axis].step if axis in spans else i for axis, i in enumerate(index))
-
-    free = x.free and Free(x.free.source, (x, *spans.items()))
-    return Tensor(shape, x.dtype, rearranged(shape, x, source), layout=x.layout, free=free)
+    result = view_of(x, shape, Slice(x, spans))
+    result.layout, result.free = x.layout, x.free and Free(x.free.source, (x, *spans.items()))
+    return result
 
 
 def position(index: Size, size: Size) -> Size:

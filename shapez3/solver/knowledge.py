@@ -20,6 +20,10 @@ class _Sample:
         self.value = Valuation({s: point[s.name] for s in solver.graph.pool.symbols if s.name in point})
         self._facts_seen = self._spoilt = 0
 
+    def forget_after(self, count: int) -> None:
+        if self._facts_seen > count:
+            self._facts_seen = self._spoilt = 0
+
     def contradicts(self, condition: Cond, facts: list[Cond]) -> bool:
         if self._spoilt & condition.mask or self.value(condition) is not False:
             return False
@@ -30,7 +34,7 @@ class _Sample:
         return not self._spoilt & condition.mask
 
 
-class Facts:
+class QuickProver:
     """Most questions have the answer "no", which a sample point gives without the solver."""
 
     def __init__(self, solver: Solver) -> None:
@@ -38,13 +42,26 @@ class Facts:
         self._facts: list[Cond] = []
         self._strongest: dict[int, dict[Hashable, Cond]] = {}  # by mask; of the inequalities on one form, the tightest
         self._samples: list[_Sample] = []
+        self._undo: list[tuple[Cond, Hashable, Cond | None] | None] = []  # for each fact, the one that it displaced
 
-    def add(self, fact: Cond) -> None:
+    def push(self, fact: Cond) -> None:
         group = self._strongest.setdefault(fact.mask, {})
         key = fact.args[0].terms if fact.op == "ge" else fact
         if key not in group or (fact.op == "ge" and fact.args[0].constant < group[key].args[0].constant):
+            self._undo.append((fact, key, group.get(key)))
             group[key] = fact
             self._facts.append(fact)
+        else:
+            self._undo.append(None)
+
+    def pop(self) -> None:
+        if undo := self._undo.pop():
+            fact, key, displaced = undo
+            group = self._strongest[fact.mask]
+            group.pop(key) if displaced is None else group.update({key: displaced})
+            self._facts.pop()
+            for sample in self._samples:
+                sample.forget_after(len(self._facts))
 
     def entails(self, condition: Cond) -> bool:
         if condition.weight > _HEAVIEST_QUESTION:

@@ -6,20 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from shapez3.symbolic import Expr, Size, ceildiv, mask_of, maximum, same
+from shapez3.symbolic import Expr, Size, mask_of
 from shapez3.symbolic.closed_forms import straighten
-from shapez3.symbolic.dominance import undominated
 from shapez3.symbolic.factors import exact_quotient
 from shapez3.symbolic.sums import summed
+from shapez3.trace.liveness import SOURCES, Liveness, bytes_of
 from shapez3.trace.record import Node, Path
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.walk import Unsupported
 
 MEASURES = ("flops", "bytes_moved", "parameters", "peak_bytes")
-_SOURCES = ("input", "param")
-
-
-def bytes_of(tensor: Tensor) -> Size:
-    return ceildiv(tensor.numel * tensor.dtype.bits, 8)
 
 
 def flops_of(node: Node) -> Size:
@@ -27,7 +22,7 @@ def flops_of(node: Node) -> Size:
 
 
 def bytes_moved_by(node: Node) -> Size:
-    if node.moves not in ("all", "result") or node.op in _SOURCES:
+    if node.moves not in ("all", "result") or node.op in SOURCES:
         return 0
     read = node.inputs if node.moves == "all" else node.outputs
     return _over_runs(node, sum(map(bytes_of, (*read, *node.outputs))))
@@ -41,6 +36,8 @@ def count_by_round(nodes: Iterable[Node], number: Size, rounds: Size) -> None:
     counter = number.atom if isinstance(number, Expr) else None
     for node in nodes if counter else ():
         assert counter
+        if node.op == "param" and any(mask_of(each.numel) & counter.mask for each in node.outputs):
+            raise Unsupported("the weights depend on the round")
         node.counters += ((counter, rounds),)
         if node.flops and _sum_over_runs(node, node.flops()) is None:
             node.flops = None
@@ -107,65 +104,14 @@ class Account:
     def parameter_bytes(self) -> Size:
         return _total(bytes_of(tensor) * times for tensor, times in self._weights)
 
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self._path)
+
     @property
     def peak_is_exact(self) -> bool:
-        """Nodes that may not run are counted as if they did, which gives only an upper bound."""
-        path = self._path
-        all_run = all((times >= 1) is True for times in {node.times for node in path.nodes})
-        return all_run and not path.stand_ins and all(certain for _, _, certain in path.holds)
+        return self.liveness.is_exact
 
-    @cached_property
+    @property
     def peaks(self) -> dict[Size, int]:
-        """The bytes held besides the weights, at each place among the nodes where they may be the most."""
-        nodes, freed = self._path.nodes, defaultdict(list)
-        for tensor, (_, last) in self._lifetimes.items():
-            freed[last].append(tensor)
-        held: Size = 0
-        moments: dict[Size, int] = {}
-        for place, node in enumerate(nodes):
-            held += sum(self._room(tensor) for tensor in node.outputs if tensor in self._lifetimes)
-            # Until something is freed, what is held only grows.
-            is_declaring = node.op in _SOURCES and all(each in node.outputs for each in freed.get(place, ()))
-            if place in freed and (not is_declaring or place == len(nodes) - 1):
-                moments.setdefault(held, place)
-            held -= sum(map(self._room, freed.get(place, ())))
-        return {size: moments[size] for size in undominated(moments)} or {0: 0}
-
-    def _room(self, tensor: Tensor) -> Size:
-        """Where a node does not run, nothing keeps the sizes of its results from being negative."""
-        return maximum(bytes_of(tensor), 0) if tensor in self._perhaps_made else bytes_of(tensor)
-
-    @cached_property
-    def _perhaps_made(self) -> set[Tensor]:
-        return {tensor for node in self._path.nodes if (node.times >= 1) is not True for tensor in node.outputs}
-
-    def alive_at(self, place: int) -> list[Tensor]:
-        return [tensor for tensor, (first, last) in self._lifetimes.items() if first <= place <= last]
-
-    @cached_property
-    def _lifetimes(self) -> dict[Tensor, tuple[int, int]]:
-        """The first and last place of each tensor that owns its bytes and is no weight."""
-        path = self._path
-        last = dict.fromkeys(filter(None, path.outputs.values()), len(path.nodes) - 1)
-        held: dict[int, list[Tensor]] = defaultdict(list)
-        stand_ins = defaultdict(list)
-        for place, tensors, _ in path.holds:
-            held[place].extend(tensors)
-        for place, tensor, other in path.stand_ins:
-            stand_ins[place].append((tensor, other))
-        spans: dict[Tensor, tuple[int, int]] = {}
-
-        def use(tensor: Tensor, place: int) -> None:
-            last[tensor] = max(last.get(tensor, place), place)
-
-        for place, node in reversed(list(enumerate(path.nodes))):
-            for tensor, other in reversed(stand_ins.get(place, ())):
-                use(other, last.get(tensor, place))
-            for tensor in (*held.get(place, ()), *node.inputs):
-                use(tensor, place)
-            for tensor in reversed(node.outputs):
-                if node.is_view:
-                    use(node.inputs[0], last.get(tensor, place))
-                elif node.op != "param" and not same(tensor.numel, 0):
-                    spans[tensor] = place, last.get(tensor, place)
-        return dict(reversed(spans.items()))
+        return self.liveness.peaks

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from shapez3.symbolic import Atom, Pool, Size, Truth, all_of, maximum, one_of, same, symbols_in
 from shapez3.trace.diagnostics import Location, Notice
 from shapez3.trace.program import Assumption, Dim
+from shapez3.trace.storage import Write
 from shapez3.trace.tensor import Shape, Tensor
 
 # Which bytes a node moves: all its operands and results; only what it returns; none, as a view of its first operand;
 # none, as the nodes inside it do the moving; or an amount that is not known.
 Moves = Literal["all", "result", "view", "none", "unknown"]
 POSITION = object()
+
+
+class Frequency(NamedTuple):
+    """How often a node runs."""
+
+    times: Size = 1  # more than once in a folded loop, perhaps never in a branch
+    when: Truth = True  # the conditions on the dims of the branches that it is in
+    is_sure: bool = True  # whether it runs wherever they hold
 
 
 @dataclass(slots=True, eq=False)
@@ -26,12 +35,16 @@ class Node:
     outputs: tuple[Tensor, ...] = ()
     flops: Callable[[], Size] | None = None  # None where the cost is not known
     moves: Moves = "all"
-    times: Size = 1  # how often it runs: more than once in a folded loop, perhaps never in a branch
+    frequency: Frequency = Frequency()  # noqa: RUF009
     # Of the folded loops that it is in, innermost first: the symbol for the round, and the number of rounds.
     counters: tuple[tuple[Atom, Size], ...] = ()
     froze: tuple[tuple[int, str], ...] = ()  # axes whose varying size it replaces by a number, each with a hint
     origin: Callable[[], str | None] = lambda: None  # where an exporter says that it came from
     module: Callable[[], str] = str  # and the dotted path of the module that it was in
+
+    @property
+    def times(self) -> Size:
+        return self.frequency.times
 
     @property
     def is_view(self) -> bool:
@@ -57,6 +70,11 @@ class Obligation:
     hint: str | None = None
     at_load: bool = False  # the model is refused before it runs, so at every size
     is_trial: bool = False  # it is for inputs of all zeros or all ones, and counts only if those work at small sizes
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for one obligation as two walks record it."""
+        return self.node.name, self.code, self.path_condition, self.holds, self.fails, self.reason
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -94,6 +112,16 @@ class DataSymbol:
 
 
 @dataclass(slots=True, eq=False)
+class Hold:
+    """Tensors that stay in memory up to a place among the nodes, though no node there reads them."""
+
+    place: int
+    tensors: Sequence[Tensor]
+    when: Truth
+    is_sure: bool  # whether they do so wherever `when` holds
+
+
+@dataclass(slots=True, eq=False)
 class Path:
     """One way through the graph. There are several where a rank or a branch depends on the dims."""
 
@@ -104,8 +132,9 @@ class Path:
     obligations: list[Obligation] = field(default_factory=list)
     suspicions: list[Obligation] = field(default_factory=list)  # warnings, given where `fails` at valid dims
     stretches: list[tuple[Node, Shape, Shape]] = field(default_factory=list)  # broadcasts that grow both shapes
-    holds: list[tuple[int, Sequence[Tensor], bool]] = field(default_factory=list)  # see `tracer.hold`
+    holds: list[Hold] = field(default_factory=list)
     stand_ins: list[tuple[int, Tensor, Tensor]] = field(default_factory=list)  # see `tracer.stands_for`
+    writes: list[Write] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     unchecked_indices: dict[str, None] = field(default_factory=dict)
     provisos: dict[str, None] = field(default_factory=dict)  # what a proof takes as given, in words

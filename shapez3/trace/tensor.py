@@ -2,17 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias
 
-from shapez3.symbolic import Size, product, show
+from shapez3.symbolic import Size, Truth, product, show
 from shapez3.trace.dtypes import DType
 
-if TYPE_CHECKING:
-    from shapez3.values.content import Content
-
 Shape: TypeAlias = tuple[Size, ...]
+Index: TypeAlias = tuple[Size, ...]
+Strides: TypeAlias = tuple[Size, ...]  # in elements; that of an axis of size 1 has no effect
+Item: TypeAlias = Any  # a Size; in a float tensor, a float, a `Real`, or None where it is not known
+
+
+@dataclass(slots=True, eq=False)
+class Elements:
+    """All the elements of a tensor whose shape is plain integers, in row-major order."""
+
+    items: Sequence[Item]
+    is_listed: ClassVar[bool] = True
+
+
+@dataclass(slots=True, eq=False)
+class Formula:
+    """An element as a function of its index. It reads other tensors through the `Probe` that it is given."""
+
+    at: Callable[[Any, Index], Item]
+    depth: int = 0
+    ones: Callable[[], Size] | None = None  # of a mask of 0s and 1s that is made from another, how many are 1
+    is_listed: ClassVar[bool] = False
+
+
+Content: TypeAlias = Elements | Formula
+
+
+class View(Protocol):
+    """How a tensor's elements lie among those of another."""
+
+    @property
+    def sources(self) -> Sequence[Tensor]:
+        """The tensors that it is made from."""
+
+    def shared(self) -> Sequence[tuple[Truth, Tensor]]:
+        """Each tensor whose storage it may share, and where it does. Elsewhere it is a copy."""
+
+    def strides(self) -> Strides | None:
+        """None if they are not known."""
+
+    def source_index(self, index: Index) -> Index:
+        """Where an element is in the tensor that is shared."""
+
+    def own_index(self, source_index: Index) -> tuple[Truth, Index] | None:
+        """Whether an element of the shared tensor is in the view, and where. None if that has no single answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,9 +65,9 @@ class Free:
 
 
 class Tensor:
-    """Rules make tensors and never change them. The tracer fills in `name`, `from_data` and `viewed`."""
+    """Rules make tensors and never change them. The tracer fills in `name`, `from_data` and `view`."""
 
-    __slots__ = ("content", "dtype", "free", "from_data", "layout", "name", "shape", "viewed")
+    __slots__ = ("content", "dtype", "free", "from_data", "layout", "name", "shape", "strides", "view")
 
     def __init__(
         self,
@@ -44,11 +85,25 @@ class Tensor:
         self.free = free
         self.name = ""
         self.from_data = False  # whether input data that nothing bounds reaches its elements
-        self.viewed: Tensor | None = None  # the tensor whose bytes it shares
+        self.view: View | None = None  # how it shares the storage of another tensor
+        # How it lies in a storage of its own, if not row by row. Most are never asked for, so they are worked out late.
+        self.strides: Callable[[], Strides | None] | None = None
+
+    def derive(
+        self, shape: Iterable[Size] | None = None, dtype: DType | None = None, content: Content | None = None
+    ) -> Tensor:
+        """A tensor that is made from this one's elements, so that it has its name, and comes from data if this does."""
+        tensor = Tensor(self.shape if shape is None else shape, dtype or self.dtype, content)
+        tensor.name, tensor.from_data = self.name, self.from_data
+        return tensor
 
     @property
     def owner(self) -> Tensor:
-        return self.viewed or self
+        """The tensor whose storage it shares; the first, if that depends on the dims."""
+        tensor = self
+        while tensor.view and (shared := tensor.view.shared()):
+            tensor = shared[0][1]
+        return tensor
 
     @property
     def rank(self) -> int:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from math import prod
 from typing import NoReturn, TypeVar
 
 from shapez3.symbolic import INFINITY, Expr, Size, Truth, bounds, implies, ite, maximum, negate, weight
 from shapez3.trace.diagnostics import InputError, Location, Notice
-from shapez3.trace.record import DataSymbol, Moves, Node, Obligation
+from shapez3.trace.record import DataSymbol, Frequency, Hold, Moves, Node, Obligation
+from shapez3.trace.storage import Alias, view_through
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.walk import DeadPath, Unsupported, current
 
@@ -30,13 +31,15 @@ def run_node(
     rule: Callable[[], Sequence[Tensor]],
     moves: Moves = "all",
     reads: int | None = None,
+    strided: bool = False,
 ) -> Node:
     """Record a node, and run its rule. Use the node's `outputs`, not the tensors that the rule returned.
 
-    If `reads` is given, only so many leading inputs pass their `from_data` on to the results.
+    If `reads` is given, only so many leading inputs pass their `from_data` on to the results. If it is `strided`, a
+    result that the rule made as a view of an input shares its storage, with the strides of that view.
     """
     walk = current()
-    node = Node(name, op, location, tuple(inputs), moves=moves, times=walk.times)
+    node = Node(name, op, location, tuple(inputs), moves=moves, frequency=walk.frequency)
     nodes = walk.path.nodes
     nodes.append(node)
     if len(nodes) > MOST_NODES:
@@ -45,9 +48,12 @@ def run_node(
     outer, walk.node = walk.node, node
     try:
         from_data = any(tensor.from_data for tensor in inputs[:reads])
-        node.outputs = tuple([_adopted(result, name, from_data) for result in rule()])
-        for tensor in node.outputs if node.is_view else ():
-            tensor.viewed = inputs[0].owner
+        results = rule()
+        node.outputs = tuple([_adopted(result, name, from_data) for result in results])
+        for result, tensor in zip(results, node.outputs) if strided or node.is_view else ():
+            tensor.view = view_through(result, inputs) if strided else None
+            if tensor.view is None and node.is_view:
+                tensor.view = Alias(inputs[0], is_dense=True)
     finally:
         walk.node = outer
     return node
@@ -207,36 +213,49 @@ def concrete(size: Size, what: str) -> int:
     return next((value for value in range(int(low), int(high)) if branch(size == value)), int(high))
 
 
-def assuming(condition: Truth, work: Callable[[], T]) -> T | None:
-    """Do work that runs only where the condition holds. None if it never runs, or never passes."""
+def assuming(condition: Truth, work: Callable[[], T], *, is_round: bool = False) -> T | None:
+    """Do work that runs only where the condition holds. None if it never runs, or never passes.
+
+    For the peak of memory, a round of a loop counts as if it ran, which keeps the formula short.
+    """
     if condition is True:
         return work()
     walk = current()
     if walk.knows(negate(condition)):
         return None
-    with walk.scoped(condition), repeated(ite(condition, 1, 0)):
+    times, when, is_sure = walk.frequency
+    if is_round or walk.graph.data_symbols_in(condition):
+        is_sure = False
+    else:
+        when &= condition
+    with walk.scoped(condition), _running(Frequency(times * ite(condition, 1, 0), when, is_sure)):
         try:
             return work()
         except DeadPath:
             return None
 
 
-@contextmanager
-def repeated(times: Size) -> Iterator[None]:
+def repeated(times: Size) -> AbstractContextManager[None]:
     """The nodes recorded inside stand for this many runs each. Only costs read that."""
+    outer = current().frequency
+    return _running(Frequency(outer.times * times, outer.when, outer.is_sure and (times >= 1) is True))
+
+
+@contextmanager
+def _running(frequency: Frequency) -> Iterator[None]:
     walk = current()
-    outer, walk.times = walk.times, walk.times * times
+    outer, walk.frequency = walk.frequency, frequency
     try:
         yield
     finally:
-        walk.times = outer
+        walk.frequency = outer
 
 
 def hold(tensors: Sequence[Tensor], where: Truth = True, surely: bool = True) -> None:
     """The tensors stay in memory up to here, as a later round of a folded loop reads them. Only costs read that."""
-    path = current().path
+    walk = current()
     if tensors and where is not False:
-        path.holds.append((len(path.nodes) - 1, tensors, surely and where is True))
+        walk.path.holds.append(Hold(len(walk.path.nodes) - 1, tensors, walk.frequency.when, surely and where is True))
 
 
 def stands_for(tensor: Tensor, other: Tensor) -> None:

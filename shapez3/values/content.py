@@ -7,47 +7,23 @@ A formula is worked out only when an index is checked, so most are never run.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product as positions
 from math import prod
-from typing import Any, ClassVar, TypeAlias
 
 from shapez3.symbolic import Atom, Expr, Size, Truth, any_of, bounds, ite, one_of, same, substitute
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.logic import either
 from shapez3.trace.dtypes import DType
 from shapez3.trace.record import POSITION
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Content, Elements, Formula, Index, Item, Shape, Tensor
 from shapez3.trace.tracer import data_symbol, known, settle
 from shapez3.trace.walk import Unsupported, current
 from shapez3.values.tables import formula_of
-
-Index: TypeAlias = tuple[Size, ...]
-Item: TypeAlias = Any  # a Size; in a float tensor, a float or whatever a front end keeps for a symbolic one
 
 LISTED = 64  # a result of at most this many elements is worked out at once
 _DEEPEST = 48  # formulas call each other
 _VAST = 2**32
 _MOST_READS = 1000  # of formulas, for one element; those that each read two of the last would double without end
-
-
-@dataclass(slots=True, eq=False)
-class Elements:
-    """All the elements of a tensor whose shape is plain integers, in row-major order."""
-
-    items: Sequence[Item]
-    is_listed: ClassVar[bool] = True
-
-
-@dataclass(slots=True, eq=False)
-class Formula:
-    at: Callable[[Probe, Index], Item]
-    depth: int = 0
-    ones: Callable[[], Size] | None = None  # of a mask of 0s and 1s that is made from another, how many are 1
-    is_listed: ClassVar[bool] = False
-
-
-Content: TypeAlias = Elements | Formula
 
 
 class Probe:

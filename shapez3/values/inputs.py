@@ -8,9 +8,9 @@ from math import prod
 from shapez3.symbolic import Size, same
 from shapez3.trace.diagnostics import Location
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Free, Shape, Tensor
+from shapez3.trace.tensor import Content, Elements, Formula, Free, Index, Item, Shape, Tensor
 from shapez3.trace.tracer import data_symbol, publish, require, run_node
-from shapez3.values.content import Content, Elements, Formula, Index, Item, Probe, is_listable
+from shapez3.values.content import Probe, is_listable
 
 ValueRange = tuple[Size | None, Size | None]  # None for an open end
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from shapez3.symbolic import Size, ite
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Content, Elements, Index, Item, Shape, Tensor
 from shapez3.trace.tracer import data_symbol
-from shapez3.values.content import LISTED, Content, Elements, Index, Item, Probe, derived, is_listable
+from shapez3.values.content import LISTED, Probe, derived, is_listable
 from shapez3.values.float_to_int import integer_of, order_of
 from shapez3.values.floats import computed
 

@@ -8,7 +8,7 @@ from shapez3.dialects.onnx.runtime import lets_through, no_kernel_if
 from shapez3.dialects.promotion import same_dtype
 from shapez3.shape_rules.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.shape_rules.broadcasting import broadcast_to
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.windows import extent, require_window
 from shapez3.symbolic import Size, all_of
 from shapez3.trace.tensor import Shape, Tensor

@@ -8,9 +8,8 @@ from shapez3.dialects.onnx.operands import sizes_in
 from shapez3.dialects.promotion import FLOATS, require_dtype, same_dtype
 from shapez3.symbolic import Size, all_of
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Formula, Tensor
 from shapez3.trace.tracer import data_symbol, refuse, require
-from shapez3.values.content import Formula
 
 BYTES = (DType.I8, DType.U8)
 

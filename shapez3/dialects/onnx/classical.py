@@ -13,14 +13,13 @@ from shapez3.dialects.onnx.runtime import stricter_than_runtime
 from shapez3.dialects.promotion import require_dtype, same_dtype
 from shapez3.shape_rules.axes import agreed, require_rank, sizes
 from shapez3.shape_rules.gathering import taken
+from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import reshaped
-from shapez3.shape_rules.slicing import require_indices
 from shapez3.symbolic import Size, one_of
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Tensor
 from shapez3.trace.tracer import require
 from shapez3.trace.walk import Unsupported
-from shapez3.values.content import Elements
 
 ml = partial(rule, domain="ai.onnx.ml")
 Floats = Sequence[float]

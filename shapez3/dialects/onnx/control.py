@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from shapez3.control.containers import OPAQUE, Value
-from shapez3.control.induction import ENDLESS, Round, run_rounds
+from shapez3.control.induction import ENDLESS, Loop, Round
 from shapez3.control.invariants import like
-from shapez3.control.merge import either, scalar_of
+from shapez3.control.loops import run_loop
+from shapez3.control.merge import either
+from shapez3.dialects.onnx.operands import scalar_of
 from shapez3.dialects.onnx.proto import MalformedError, Proto, declared
 from shapez3.dialects.onnx.rule_table import free, rule
 from shapez3.dialects.onnx.runtime import stricter_than_runtime
@@ -16,19 +18,48 @@ from shapez3.frontends.onnx.static_shapes import check_state, require_inputs, re
 from shapez3.frontends.onnx.walker import Subgraph
 from shapez3.shape_rules.axes import agreed, agreed_shape, axis_of, replaced, require_rank
 from shapez3.shape_rules.reshaping import permuted
-from shapez3.symbolic import Size, Truth
+from shapez3.symbolic import Size, Truth, bounds, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Tensor
 from shapez3.trace.tracer import data_symbol, doubt, refuse, require
 from shapez3.trace.walk import Unsupported, current
-from shapez3.values.content import Elements, derived
+from shapez3.values.content import derived
+
+_MOST_FORKS, _FEW_FORKS = 32, 8  # a path for each trip count: all of a short range, or the start of a long one
+_MOST_NODES = 100_000
+_SAMPLED_ROUNDS, _SAMPLED_NODES = 1000, 10_000  # of a loop whose trip count is beyond reach
+
+
+class _BodyLoop(Loop):
+    """The rounds of a Loop or a Scan."""
+
+    def __init__(self, step: Callable[[Size, Sequence[Value]], Round], most: Size, body: Subgraph) -> None:
+        super().__init__(most, shares_state=False)
+        self._step, self._first_node = step, len(current().path.nodes)
+        self._is_short = isinstance(most, int) and most <= (64 if body.walker.depth <= 1 else 4)
+
+    def step(self, number: Size, state: Sequence[Value]) -> Round:
+        later = self._step(number, state)
+        self._is_short &= later.goes_on is True or not same(number, 0)
+        return later
+
+    def wants_induction(self, walked: int, is_steady: bool) -> bool:
+        return not self._is_short
+
+    def reason_to_stop(self, walked: int, forks: int) -> str | None:
+        least, most = bounds(self.most)
+        most_rounds, most_nodes = (_SAMPLED_ROUNDS, _SAMPLED_NODES) if least > _MOST_NODES else (_MOST_NODES,) * 2
+        is_long = walked >= most_rounds or len(current().path.nodes) - self._first_node > most_nodes
+        if is_long or forks >= (_MOST_FORKS if most <= _MOST_FORKS else _FEW_FORKS):
+            return f"what the loop carries changes by no fixed step, so only {walked} rounds are followed"
+        return None
 
 
 @rule("If", flops=free, moves="result", reads=0)
 def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph, outputs: int) -> Sequence[Value]:
     if not len(then_branch.graph.output) == len(else_branch.graph.output) == outputs:
         raise MalformedError(f"its branches do not both give its {outputs} outputs")
-    return either(_truth(condition), partial(_taken, then_branch), partial(_taken, else_branch))
+    return either(_truth(condition), partial(_taken, then_branch), partial(_taken, else_branch), prefer_fork=True)
 
 
 def _taken(branch: Subgraph) -> list[Value]:
@@ -60,8 +91,9 @@ def loop(
 
     return either(
         starts & (most >= 1),
-        lambda: run_rounds(step, initial, most, _unrolled(body)),
+        lambda: run_loop(_BodyLoop(step, most, body), initial),
         lambda: [*initial, *map(_never_emitted, body.graph.output[carried + 1 :])],
+        prefer_fork=True,
     )
 
 
@@ -99,7 +131,7 @@ def scan(
                 agreed_shape(before.shape, after.shape, "loop-shape", f"the state `{before.name}` and its next value")
         return Round(True, results[:carried], results[carried:])
 
-    results = run_rounds(step, initial, length, _unrolled(body))
+    results = run_loop(_BodyLoop(step, length, body), initial)
     placings = zip(results[carried:], _each(scan_output_axes, emitted), _each(scan_output_directions, emitted))
     return [*results[:carried], *(_placed(_tensor(stack), axis, back) for stack, axis, back in placings)]
 
@@ -117,10 +149,6 @@ def batched_scan(
     rows = [like(x, x.shape[1:]) for x in inputs]
     results = scan(*rows, body=body, num_scan_inputs=num_scan_inputs, scan_input_directions=directions)
     return [like(each, (inputs[0].shape[0], *each.shape)) for each in map(_tensor, results)]
-
-
-def _unrolled(body: Subgraph) -> int:
-    return 64 if body.walker.depth <= 1 else 4
 
 
 def _known(results: list[Value]) -> list[Value]:

@@ -16,10 +16,9 @@ from shapez3.shape_rules.counting import counted_from
 from shapez3.shape_rules.elements import require_each
 from shapez3.symbolic import Size, Truth, absolute, bounds, ite, maximum, minimum, same, truncdiv
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Free, Tensor
+from shapez3.trace.tensor import Free, Item, Tensor
 from shapez3.trace.tracer import data_symbol
 from shapez3.trace.walk import current
-from shapez3.values.content import Item
 from shapez3.values.float_to_int import Rounding, integer_of, order_of
 from shapez3.values.floats import Real, computed
 from shapez3.values.mapping import combined, converted, is_listed

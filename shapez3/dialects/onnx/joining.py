@@ -13,13 +13,14 @@ from shapez3.dialects.promotion import same_dtype
 from shapez3.shape_rules.axes import axes_of, axis_of, require_rank
 from shapez3.shape_rules.pads import Border, Margins, padded_from_itself, padded_shape, padded_with
 from shapez3.shape_rules.reshaping import concatenated
-from shapez3.shape_rules.slicing import Span, clamped_span, sliced
+from shapez3.shape_rules.slicing import clamped_span, sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Size, all_of, any_of, ceildiv, implies, ite, maximum, minimum, negate, one_of, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Item, Tensor
 from shapez3.trace.tracer import known, refuse, require, settle
 from shapez3.trace.walk import current
-from shapez3.values.content import Elements, Item, has_constant_beyond
+from shapez3.values.content import has_constant_beyond
 from shapez3.values.inputs import require_sizes
 
 _BORDERS: dict[str, Border] = {"reflect": "reflect", "edge": "replicate", "wrap": "circular"}

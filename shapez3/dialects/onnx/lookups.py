@@ -7,13 +7,14 @@ from shapez3.dialects.onnx.rule_table import free, rule
 from shapez3.dialects.promotion import require_dtype, same_dtype
 from shapez3.shape_rules.axes import agreed_shape, axis_of, replaced, require_rank
 from shapez3.shape_rules.gathering import gathered, looked_up_position, taken
-from shapez3.shape_rules.reshaping import unflat_index
-from shapez3.shape_rules.slicing import Span, position, require_indices, sliced
+from shapez3.shape_rules.indices import require_indices
+from shapez3.shape_rules.slicing import position, sliced
+from shapez3.shape_rules.views import Span, unflat_index
 from shapez3.symbolic import Size, Truth, ite
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Content, Elements, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, refuse, require
-from shapez3.values.content import Content, Elements, Index, Item, Probe, any_position, derived, flat_index
+from shapez3.values.content import Probe, any_position, derived, flat_index
 from shapez3.values.mapping import converted, is_listed
 
 

@@ -8,7 +8,7 @@ from shapez3.dialects.onnx.rule_table import per_input, rule
 from shapez3.dialects.onnx.runtime import stricter_than_runtime
 from shapez3.dialects.promotion import require_dtype
 from shapez3.shape_rules.axes import replaced, require_rank
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import require_indices
 from shapez3.symbolic import ite
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import require

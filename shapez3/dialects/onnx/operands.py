@@ -7,10 +7,10 @@ from shapez3.dialects.promotion import require_dtype
 from shapez3.shape_rules.axes import require_rank
 from shapez3.symbolic import Size, bounds, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Item, Tensor
 from shapez3.trace.tracer import AXIS_ITEMS, concrete, refuse, require, settle
 from shapez3.trace.walk import Unsupported, current
-from shapez3.values.content import Elements, Item, Probe, integers
+from shapez3.values.content import Probe, integers
 
 INDICES = (DType.I32, DType.I64)
 
@@ -27,6 +27,16 @@ def size_in(scalar: Tensor, what: str) -> Size:
     """The one element of an integer input."""
     require_single(scalar, what)
     return _integers_in(scalar, what)[0]
+
+
+def scalar_of(tensor: Tensor, what: str) -> Size:
+    """The one element of an integer or boolean tensor of any rank."""
+    if not tensor.dtype.is_discrete:
+        refuse("dtype", "{} cannot be {}", what, tensor.dtype.label)
+    require(tensor.numel == 1, "scalar", "{} must have one element, but is {}", what, tensor)
+    if not all(same(size, 1) for size in tensor.shape):
+        return Probe().element(tensor, (0,) * tensor.rank)  # type: ignore[no-any-return]
+    return integers(tensor)[0]
 
 
 def axes_in(axes: Tensor, what: str = "the axes") -> list[int]:

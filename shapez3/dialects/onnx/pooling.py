@@ -10,7 +10,7 @@ from shapez3.dialects.onnx.runtime import no_kernel_if
 from shapez3.dialects.onnx.sliding import Integers, windows_of
 from shapez3.dialects.promotion import FLOATS, require_dtype
 from shapez3.shape_rules.axes import require_rank, sizes
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.windows import transposed_size
 from shapez3.symbolic import all_of, product
 from shapez3.trace.dtypes import DType

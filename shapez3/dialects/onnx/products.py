@@ -11,7 +11,7 @@ from shapez3.dialects.registry import ArgumentError
 from shapez3.shape_rules.axes import agreed, replaced, require_rank, sizes
 from shapez3.shape_rules.broadcasting import broadcast_to
 from shapez3.shape_rules.contractions import contraction, gemm_shape, inner_size, matmul_shape, product_flops
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import require_indices
 from shapez3.symbolic import Size, all_of
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Shape, Tensor

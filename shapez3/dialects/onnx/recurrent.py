@@ -9,7 +9,7 @@ from shapez3.dialects.onnx.runtime import no_kernel_if
 from shapez3.dialects.promotion import require_dtype
 from shapez3.shape_rules.axes import require_rank, sizes
 from shapez3.shape_rules.elements import require_each
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import require_indices
 from shapez3.symbolic import Size, all_of
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor

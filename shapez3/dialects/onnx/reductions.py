@@ -22,23 +22,13 @@ from shapez3.shape_rules.reducing import (
     require_elements_along,
     total,
 )
-from shapez3.shape_rules.slicing import Span, sliced
+from shapez3.shape_rules.slicing import sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Size, absolute, ite, maximum, minimum, product, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Formula, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, known
-from shapez3.values.content import (
-    Elements,
-    Formula,
-    Index,
-    Item,
-    Probe,
-    any_position,
-    can_overflow,
-    derived,
-    unless_tainted,
-    where_tainted,
-)
+from shapez3.values.content import Probe, any_position, can_overflow, derived, unless_tainted, where_tainted
 from shapez3.values.float_intervals import PRECISION
 from shapez3.values.float_to_int import integer_of
 from shapez3.values.floats import computed, exact_ratio

@@ -15,10 +15,10 @@ from shapez3.frontends.onnx.constants import Missing
 from shapez3.shape_rules.axes import axes_of, require_rank
 from shapez3.symbolic import Size, all_of, implies
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Item, Tensor
 from shapez3.trace.tracer import branch, data_symbol, doubt, refuse, require
 from shapez3.trace.walk import current
-from shapez3.values.content import Elements, Item, Probe
+from shapez3.values.content import Probe
 from shapez3.values.float_scaling import scaled_size
 from shapez3.values.float_to_int import integer_of, order_of
 from shapez3.values.floats import Float, computed

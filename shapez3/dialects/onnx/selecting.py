@@ -10,13 +10,14 @@ from shapez3.shape_rules.counting import distinct, nonzero_count, nonzero_positi
 from shapez3.shape_rules.gathering import gathered
 from shapez3.shape_rules.reducing import ranking
 from shapez3.shape_rules.reshaping import reshaped
-from shapez3.shape_rules.slicing import Span, sliced
+from shapez3.shape_rules.slicing import sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Size, ceil_log2, maximum, minimum, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, require, settle
 from shapez3.trace.walk import current
-from shapez3.values.content import Elements, Index, Item, Probe, any_position, derived, rearranged
+from shapez3.values.content import Probe, any_position, derived, rearranged
 
 
 def _top_flops(values: Tensor, x: Tensor, /, *inputs: object, axis: int = -1, **attributes: object) -> Size:

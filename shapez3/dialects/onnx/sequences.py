@@ -7,19 +7,21 @@ from functools import partial
 
 from shapez3.control.containers import Maybe, TensorList, Value
 from shapez3.control.invariants import age_now, is_newer, like
-from shapez3.control.merge import chosen, scalar_of
+from shapez3.control.merge import chosen
+from shapez3.dialects.onnx.operands import scalar_of
 from shapez3.dialects.onnx.proto import MalformedError, Proto, declared, dtype_of
 from shapez3.dialects.onnx.rule_table import free, rule
 from shapez3.frontends.onnx.walker import Subgraph
 from shapez3.shape_rules.axes import agreed, axis_of, replaced
 from shapez3.shape_rules.reshaping import concatenated, reshaped
-from shapez3.shape_rules.slicing import Span, position, sliced
+from shapez3.shape_rules.slicing import position, sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Expr, Size, ceildiv, implies, ite, minimum, same, substitute
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Tensor
 from shapez3.trace.tracer import branch, known, refuse, repeated, require, settle, warn
 from shapez3.trace.walk import DeadPath, Unsupported, current
-from shapez3.values.content import Elements, any_position, integers
+from shapez3.values.content import any_position, integers
 from shapez3.values.inputs import require_sizes
 
 _LISTED = 1024  # items that are taken one by one

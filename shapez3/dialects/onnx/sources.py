@@ -14,9 +14,9 @@ from shapez3.shape_rules.counting import counted_from
 from shapez3.shape_rules.filling import filled, progression
 from shapez3.symbolic import Size, ceildiv, ite, maximum, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, known, refuse, require, settle
-from shapez3.values.content import Elements, Index, Item, Probe, derived
+from shapez3.values.content import Probe, derived
 from shapez3.values.float_intervals import PRECISION
 from shapez3.values.float_to_int import integer_of, order_of
 from shapez3.values.floats import Float, computed, exact_ratio

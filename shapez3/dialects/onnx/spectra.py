@@ -12,9 +12,8 @@ from shapez3.dialects.onnx.runtime import no_kernel_if, stricter_than_runtime
 from shapez3.shape_rules.axes import agreed, axis_of, replaced, require_rank, sizes
 from shapez3.shape_rules.windows import window_count
 from shapez3.symbolic import Size, ceil_log2, maximum, product
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Tensor
 from shapez3.trace.tracer import concrete, require, warn
-from shapez3.values.content import Elements
 
 
 def _require_parts(x: Tensor, allowed: tuple[int, ...]) -> None:

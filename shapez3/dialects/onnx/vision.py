@@ -17,12 +17,12 @@ from shapez3.dialects.onnx.rule_table import free, per_output, rule
 from shapez3.dialects.onnx.runtime import stricter_than_runtime
 from shapez3.dialects.promotion import require_dtype, same_dtype
 from shapez3.shape_rules.axes import axes_of, require_rank, sizes
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import require_indices
 from shapez3.symbolic import Size, all_of, ceil_log2, ite, maximum, minimum
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Formula, Index, Item, Tensor
 from shapez3.trace.tracer import concrete, data_symbol, require
-from shapez3.values.content import Formula, Index, Item, Probe
+from shapez3.values.content import Probe
 from shapez3.values.inputs import require_sizes
 
 

@@ -9,11 +9,12 @@ from shapez3.dialects.registry import Ints, Pair, Sizes, no_flops, op
 from shapez3.shape_rules.axes import agreed, agreed_shape, axes_of, axis_of, replaced, require_rank, sizes
 from shapez3.shape_rules.broadcasting import broadcast_to
 from shapez3.shape_rules.pads import padded_with
-from shapez3.shape_rules.slicing import Span, sliced
+from shapez3.shape_rules.slicing import sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Size, all_of, ceildiv, ite, maximum, minimum, product, same
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Index, Item, Shape, Tensor
 from shapez3.trace.tracer import refuse, require
-from shapez3.values.content import Index, Item, Probe, any_position, derived, rearranged
+from shapez3.values.content import Probe, any_position, derived, rearranged
 from shapez3.values.inputs import require_sizes
 
 

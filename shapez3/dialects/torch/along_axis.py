@@ -12,9 +12,9 @@ from shapez3.shape_rules.reducing import Fold, multiplied, ranking, running, tot
 from shapez3.shape_rules.reshaping import reshaped
 from shapez3.symbolic import Size, ceil_log2, ite, maximum
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Content, Index, Item, Tensor
 from shapez3.trace.tracer import refuse, require
-from shapez3.values.content import Content, Index, Item, Probe, any_position, derived, rearranged
+from shapez3.values.content import Probe, any_position, derived, rearranged
 
 
 def _axis(x: Tensor, axis: int) -> int:

@@ -8,8 +8,7 @@ from shapez3.dialects.torch.scalars import require_probability
 from shapez3.shape_rules.attending import attention_flops, attention_shape, head_size, require_groups
 from shapez3.shape_rules.axes import agreed, agreed_shape, require_rank, sizes
 from shapez3.shape_rules.elements import has_elements, require_each
-from shapez3.shape_rules.indices import leave_unchecked
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import leave_unchecked, require_indices
 from shapez3.symbolic import Expr, Size, Truth, all_of, ite, negate, same
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Shape, Tensor

@@ -15,10 +15,10 @@ from shapez3.shape_rules.axes import require_rank
 from shapez3.shape_rules.filling import require_storable
 from shapez3.symbolic import Expr, Size, Truth, ite, maximum, minimum, negate
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Free, Tensor
+from shapez3.trace.tensor import Formula, Free, Index, Tensor
 from shapez3.trace.tracer import data_symbol, known, require
 from shapez3.trace.walk import current
-from shapez3.values.content import Formula, Index, Probe
+from shapez3.values.content import Probe
 
 Relation = Callable[[Any, Any], Truth]
 _MODERATE = 60_000  # every float type of 16 bits or more has numbers on both sides of one this large

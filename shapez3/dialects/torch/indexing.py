@@ -7,19 +7,21 @@ from shapez3.dialects.registry import ArgumentError, Operand, no_flops, op
 from shapez3.shape_rules.axes import axis_of, require_rank
 from shapez3.shape_rules.filling import require_storable
 from shapez3.shape_rules.gathering import gathered, taken
+from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import reshaped
-from shapez3.shape_rules.slicing import Span, clamped_span, position, require_indices, sliced
+from shapez3.shape_rules.slicing import clamped_span, position, sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Expr, Size, Truth, any_of, ite, maximum, negate
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Tensor
 from shapez3.trace.tracer import branch, data_symbol, refuse, require
 from shapez3.trace.walk import current
-from shapez3.values.content import Elements, derived
+from shapez3.values.content import derived
 
 _INDICES = (DType.I32, DType.I64)
 
 
-@op(flops=no_flops, moves="result")
+@op(flops=no_flops, moves="result", is_view=True)
 def index(x: Tensor, items: object) -> Tensor:
     """Basic indexing, written `x[0, 1:, ..., None]`. A slice clamps and steps forwards; an integer must be in range."""
     shape: list[Size] = []

@@ -9,7 +9,8 @@ from shapez3.dialects.promotion import result_dtype
 from shapez3.dialects.registry import ArgumentError, Pieces, Split, Tensors, no_flops, op
 from shapez3.shape_rules.axes import agreed_shape, axis_of, replaced, require_rank
 from shapez3.shape_rules.reshaping import concatenated, reshaped
-from shapez3.shape_rules.slicing import Span, position, sliced
+from shapez3.shape_rules.slicing import position, sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Size, ceildiv, ite, maximum, minimum
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import known, require, settle
@@ -55,7 +56,7 @@ def _promoted(tensors: Tensors) -> list[Tensor]:
     ]
 
 
-@op(flops=no_flops, moves="result")
+@op(flops=no_flops, moves="result", is_view=True)
 def split(x: Tensor, sizes: Split, axis: int = 0) -> Pieces:
     """Cut an axis into pieces of the listed sizes, which add up to it; or of one size, but for a shorter last one."""
     axis = axis_of(axis, x.rank)
@@ -71,7 +72,7 @@ def split(x: Tensor, sizes: Split, axis: int = 0) -> Pieces:
     return _even_pieces(x, axis, sizes, ite(whole == 0, 1, ceildiv(whole, maximum(sizes, 1))))
 
 
-@op(flops=no_flops, moves="result")
+@op(flops=no_flops, moves="result", is_view=True)
 def chunk(x: Tensor, n: Size, axis: int = 0) -> Pieces:
     """Cut an axis into pieces of `ceildiv(size, n)`. The last may be shorter, and there may be fewer than n."""
     axis = axis_of(axis, x.rank)
@@ -92,14 +93,14 @@ def _even_pieces(x: Tensor, axis: int, step: Size, count: Size) -> Pieces:
     return Pieces(count, lambda n: sliced(x, {axis: Span(n * step, settle(minimum(step, x.shape[axis] - n * step)))}))
 
 
-@op(flops=no_flops, moves="result")
+@op(flops=no_flops, moves="result", is_view=True)
 def unbind(x: Tensor, axis: int = 0) -> Pieces:
     """One tensor for each position along an axis, without that axis."""
     axis = axis_of(axis, x.rank)
     return Pieces(x.shape[axis], lambda n: reshaped(sliced(x, {axis: Span(n, 1)}), replaced(x.shape, axis)))
 
 
-@op(flops=no_flops, moves="result")
+@op(flops=no_flops, moves="result", is_view=True)
 def narrow(x: Tensor, axis: int, start: Size, length: Size) -> Tensor:
     """`length` positions along an axis from `start`, which may count from the end. It does not clamp."""
     axis = axis_of(axis, x.rank)

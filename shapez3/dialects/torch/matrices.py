@@ -7,9 +7,9 @@ from shapez3.dialects.registry import no_flops, op
 from shapez3.shape_rules.axes import axes_of, require_rank
 from shapez3.symbolic import Size, absolute, ite, maximum, minimum, product
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Index, Item, Tensor
 from shapez3.trace.tracer import settle
-from shapez3.values.content import Index, Item, Probe, derived, rearranged
+from shapez3.values.content import Probe, derived, rearranged
 
 
 def _svd_flops(y: Tensor, x: Tensor, full_matrices: bool) -> Size:

@@ -5,19 +5,20 @@ from __future__ import annotations
 from shapez3.dialects.registry import Ints, Sizes, no_flops, op
 from shapez3.shape_rules.axes import axes_of, axis_of, replaced, require_rank
 from shapez3.shape_rules.broadcasting import broadcast_to
-from shapez3.shape_rules.reshaping import expanded, permuted, reshaped, resolved_shape, tiled
+from shapez3.shape_rules.reshaping import expanded, permuted, reshaped, resolved_shape, tiled, view_of
+from shapez3.shape_rules.views import Windows
 from shapez3.shape_rules.windows import window_count
 from shapez3.symbolic import Size, ite, product
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import branch, refuse, require
-from shapez3.values.content import Index, rearranged
+from shapez3.values.content import rearranged
 from shapez3.values.inputs import require_sizes
 
 
 @op("reshape", "view", flops=no_flops, moves="view")
 def reshape(x: Tensor, shape: Sizes) -> Tensor:
-    """The same elements in another shape, of which one size may be -1 for what is left. Strides are not followed, so
-    `view` is taken to succeed wherever `reshape` does."""
+    """The same elements in another shape, of which one size may be -1 for what is left. It is a copy where the
+    strides allow no view, and `view` means the same here."""
     return reshaped(x, resolved_shape(x.shape, shape))
 
 
@@ -116,8 +117,4 @@ def unfold(x: Tensor, axis: int, size: Size, step: Size) -> Tensor:
     # Unlike a kernel, this window may be empty. One more on both sides leaves the count as it is.
     count = window_count(length + 1, size + 1, step)
     shape = (*replaced(x.shape, axis, count), size) if x.rank else (size,)
-
-    def source(index: Index) -> Index:
-        return replaced(index[:-1], axis, index[axis] * step + index[-1])[: x.rank]
-
-    return Tensor(shape, x.dtype, rearranged(shape, x, source))
+    return view_of(x, shape, Windows(x, axis, step))

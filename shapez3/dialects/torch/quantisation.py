@@ -9,9 +9,8 @@ from shapez3.shape_rules.axes import agreed_shape, axis_of, replaced
 from shapez3.shape_rules.filling import require_storable
 from shapez3.symbolic import Size, all_of, ceildiv
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Formula, Shape, Tensor
 from shapez3.trace.tracer import data_symbol, require
-from shapez3.values.content import Formula
 
 _NIBBLES = (DType.I4, DType.U4)
 _QUANTISED = (*_NIBBLES, DType.I8, DType.U8, DType.I16, DType.U16, *FLOAT8)

@@ -8,13 +8,14 @@ from shapez3.shape_rules.axes import axis_of
 from shapez3.shape_rules.broadcasting import broadcast
 from shapez3.shape_rules.counting import copies_of, distinct, nonzero_count, nonzero_position
 from shapez3.shape_rules.reshaping import expanded
-from shapez3.shape_rules.slicing import Span, sliced
+from shapez3.shape_rules.slicing import sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Size, ceil_log2, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Formula, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol
 from shapez3.trace.walk import current
-from shapez3.values.content import Formula, Index, Item, Probe, derived
+from shapez3.values.content import Probe, derived
 
 
 @op(flops=no_flops)
@@ -66,7 +67,7 @@ def _between(what: str, low: Size, high: Size) -> Formula:
     return Formula(lambda probe, index: data_symbol(what, low, high))
 
 
-@op(flops=no_flops, moves="result")
+@op(flops=no_flops, moves="result", is_view=True)
 def dynamic_truncate(x: Tensor, axis: int) -> Tensor:
     """Keep a leading part of an axis, from none of it to all. Its length is given at run time, anew for each use."""
     axis = axis_of(axis, x.rank)

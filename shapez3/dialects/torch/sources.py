@@ -11,10 +11,9 @@ from shapez3.dialects.torch.weights import weight
 from shapez3.shape_rules.filling import filled, progression, require_storable, stored
 from shapez3.symbolic import Expr, Size, ceildiv, maximum
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Tensor
 from shapez3.trace.tracer import data_symbol, require, settle
 from shapez3.trace.walk import Unsupported
-from shapez3.values.content import Elements
 
 _EXACT = 2**12  # sizes are added and divided without rounding by floats whose denominators are at most this
 

@@ -20,6 +20,7 @@ from shapez3.dialects.registry import Fraction, Scalar, no_flops, op
 from shapez3.dialects.torch.flops import per_result
 from shapez3.dialects.torch.scalars import require_probability
 from shapez3.shape_rules.elements import converted, like, unchanged
+from shapez3.shape_rules.views import Compaction
 from shapez3.symbolic import Size, absolute, ite
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Free, Tensor
@@ -122,7 +123,7 @@ def bitwise_not(x: Tensor) -> Tensor:
     return logical_not(x) if x.dtype is DType.BOOL else _exact(x, BOOLS | INTEGERS, lambda item: -1 - item)
 
 
-@op("cast", "to", "astype", flops=no_flops)
+@op("cast", "to", "astype", flops=no_flops, is_view=True)
 def cast(x: Tensor, dtype: DType) -> Tensor:
     """Convert to a dtype. An integer that does not fit wraps round. For i4 and u4 there is `quantize`."""
     if dtype is x.dtype:
@@ -141,10 +142,18 @@ def dropout(x: Tensor, p: Scalar = 0.5, training: bool = True) -> Tensor:
     return like(x, require_dtype(x.dtype, FLOATS))
 
 
-@op("identity", "contiguous", "detach", flops=no_flops, moves="view")
+@op("identity", "detach", flops=no_flops, moves="view")
 def identity(x: Tensor) -> Tensor:
     """The tensor itself."""
     return unchanged(x)
+
+
+@op(flops=no_flops, moves="view")
+def contiguous(x: Tensor) -> Tensor:
+    """The tensor itself if it lies row by row with no gaps, and otherwise a copy that does."""
+    result = unchanged(x)
+    result.view = Compaction(x)
+    return result
 
 
 @op(flops=no_flops, moves="view")

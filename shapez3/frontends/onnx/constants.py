@@ -13,9 +13,9 @@ from typing import Any
 from shapez3.dialects.onnx.proto import MalformedError, Proto, dtype_of
 from shapez3.frontends.onnx.model_file import ModelFile
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Formula, Tensor
 from shapez3.trace.tracer import HIGHEST_RANK, data_symbol
-from shapez3.values.content import LISTED, Elements, Formula
+from shapez3.values.content import LISTED
 
 EXTERNAL = 1
 _LONGEST_TABLE = 2**24

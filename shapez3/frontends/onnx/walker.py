@@ -31,7 +31,9 @@ from shapez3.frontends.onnx.node_order import Step, in_running_order
 from shapez3.frontends.onnx.origins import module_of, origin_of
 from shapez3.frontends.onnx.own_ops import apply_own_op, qualified
 from shapez3.frontends.onnx.validate import DEEPEST
+from shapez3.symbolic import ite
 from shapez3.trace.diagnostics import Location
+from shapez3.trace.record import Frequency
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import AXIS_ITEMS, blaming, doubt, hold, past_failure, publish, run_node
 from shapez3.trace.walk import Unsupported, current
@@ -89,7 +91,8 @@ class Walker:
 
     def _weight(self, name: str, make: Callable[[], Tensor]) -> Tensor:
         node = run_node(name, "param", self.location, (), lambda: (make(),))
-        node.flops, node.times = int, 1  # a loop's body makes its weights once
+        when = node.frequency.when
+        node.flops, node.frequency = int, Frequency(ite(when, 1, 0), when)  # a loop's body makes its weights once
         return node.outputs[0]
 
     def _run_nodes(self, steps: Iterable[Step], scope: Scope) -> None:
@@ -267,24 +270,24 @@ def _filled(inputs: list[Any], found: Rule) -> list[Any]:
     return [*inputs, *found.signature.defaults[len(inputs) - found.signature.least :]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Subgraph:
     """A graph attribute, with the values that it can see."""
 
     walker: Walker
     graph: Proto
     outer: Scope
-    weights: Scope = field(default_factory=dict)  # made at the first call, so that a loop counts them once
 
     def __call__(self, *inputs: Value) -> list[Value]:
         names = [each.name for each in self.graph.input]
         if len(names) != len(inputs):
             raise MalformedError(f"its subgraph takes {len(names)} inputs, and is given {len(inputs)}")
-        if not self.weights:
-            self.walker.add_weights(self.graph, self.weights)
+        memory = current().memory
+        if self not in memory:  # the first round makes the weights, so that a loop counts them once
+            self.walker.add_weights(self.graph, memory.setdefault(self, {}))
         nodes = current().path.nodes
         start = len(nodes)
-        results = self.walker.run_body(self.graph, ChainMap(dict(zip(names, inputs)), self.weights, self.outer))
+        results = self.walker.run_body(self.graph, ChainMap(dict(zip(names, inputs)), memory[self], self.outer))
         # What it reads from outside stays in memory for as long as it runs.
         own = {*inputs, *(tensor for node in nodes[start:] for tensor in node.outputs)}
         hold([tensor for node in nodes[start:] for tensor in node.inputs if tensor not in own])

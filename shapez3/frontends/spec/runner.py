@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from functools import partial
+from collections.abc import Sequence
 
 from shapez3.contract.boundary import check_asserts
 from shapez3.contract.document import Assignment, Block
-from shapez3.control.liveness import LoopLiveness
+from shapez3.control.induction import Loop, Round
+from shapez3.control.loops import run_loop
 from shapez3.dialects.registry import ArgumentError
 from shapez3.frontends.spec.linking import DISCARDED, limit_nodes
 from shapez3.language import limits
 from shapez3.language.arithmetic import Arithmetic, Quotient, Value, describe
-from shapez3.language.evaluator import Evaluator, alike
+from shapez3.language.evaluator import Evaluator
 from shapez3.symbolic import Expr, Size, bounds, same
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.record import Node
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import assuming, blaming, branch, known, publish, repeated, require
-from shapez3.trace.walk import Unsupported, current
-from shapez3.values.content import any_position
+from shapez3.trace.tracer import blaming, publish, require
+from shapez3.trace.walk import current
 
 # A block that halves a size, or whose tracked elements fade out, has settled by then if it ever does.
 _ROUNDS_TO_SETTLE = 64
-_NARROW = "narrow the range of that dim, or pin it with --dim"
 
 State = tuple[Value, ...]  # a block's arguments, in order
 
@@ -76,7 +73,7 @@ class Runner:
         require(rounds >= 0, "repeat", "the number of rounds is negative: {}", rounds)
         times = self.times
         try:
-            return _Loop(self, block, rounds, path, wanted).run(tuple(arguments[name] for name in block.args))
+            return _Repeat(self, block, rounds, path, wanted).run(tuple(arguments[name] for name in block.args))
         finally:
             self.times = times
 
@@ -92,146 +89,72 @@ class _Scope(dict[str, Value]):
         return self.shared[name]
 
 
-class _Loop:
-    """A `repeat`. Once a round changes nothing, one more stands for all the rest."""
+class _Repeat(Loop):
+    """A `repeat`. Its state is the block's arguments, in order."""
 
     def __init__(self, runner: Runner, block: Block, rounds: Size, path: str, wanted: int | None) -> None:
-        self.runner, self.block, self.rounds, self.path = runner, block, rounds, path
+        super().__init__(rounds, shares_state=True, reads_number=block.reads_index)
+        self.runner, self.block, self.path = runner, block, path
         # How many results are fed back; None for a single one that is not in a list.
         self.carried = len(block.returns.parts) if block.returns.kind == "list" else wanted
-        self.liveness = LoopLiveness()
+        self._outer_times, self._steps_of_a_round, self._walked = runner.times, 0, 0
+        self._grows = False
 
     def run(self, state: State) -> Value:
-        number = changes = uncertain = alike_rounds = 0
-        times = self.runner.times
-        while (reached := self.rounds > number) is not False:
-            if isinstance(self.rounds, int) and self.block.reads_index:
-                self.runner.times = times * (self.rounds - number)
-            steps = self.runner.steps
-            certain = known(reached)
-            outcome = assuming(certain or reached, partial(self.round, number, state))
-            if outcome is None:
-                break
-            after, kept = outcome
-            alike_rounds += kept
-            steady = kept and self.liveness.is_steady(_tensors(state), _tensors(after), alike_rounds)
-            if certain:
-                state = after
-            elif kept:
-                state = self.carried_on(state, after)
-            elif not branch(reached):
-                break
-            else:
-                state, changes = after, changes + 1
-            number, uncertain = number + 1, uncertain + (not certain)
-            if steady and not self.block.reads_index:
-                state = self.remaining_rounds(number, state)
-                break
-            if changes > limits.CHANGING_ROUNDS and branch(self.rounds > number):
-                raise Unsupported(f"`{self.block.name}` changes its shapes in each of `{self.rounds}` rounds", _NARROW)
-            if steady and uncertain >= limits.SAMPLED_ROUNDS and bounds(self.rounds)[1] > limits.UNCERTAIN_ROUNDS:
-                state = self.indexed_rounds(number, state)
-                break
-            if isinstance(self.rounds, int) and number >= (2 if self.block.reads_index else _ROUNDS_TO_SETTLE):
-                projected = (self.runner.steps - steps) * (self.rounds - number) * times
-                limit_nodes(self.runner.steps + projected, self.block.key)
-        return state[0] if self.carried is None and state else state[: self.carried]
+        final = tuple(run_loop(self, state))
+        return final[0] if self.carried is None and final else final[: self.carried]
 
-    def round(self, number: Size, state: State) -> tuple[State, bool]:
-        """The arguments of the next round, and whether they are like this one's."""
-        block = self.block
+    def step(self, number: Size, state: Sequence[Value]) -> Round:
+        block, runner = self.block, self.runner
+        if isinstance(self.most, int) and block.reads_index:
+            runner.times = self._outer_times * (self.most - self._walked)
         arguments = dict(zip(block.args, state)) | ({block.index: number} if block.index else {})
-        label = number if isinstance(number, int) else block.index
-        self.liveness.start_round()
-        result = self.runner.call(block, arguments, f"{self.path}[{label}]")
-        results = result if isinstance(result, tuple) and not self.carries_one_list(state) else (result,)
+        label = number if isinstance(number, int) else block.index or self._walked
+        steps = runner.steps
+        result = runner.call(block, arguments, f"{self.path}[{label}]")
+        self._steps_of_a_round = runner.steps - steps
+        carries_one_list = block.returns.kind != "list" and bool(state) and isinstance(state[0], tuple)
+        results = result if isinstance(result, tuple) and not carries_one_list else (result,)
         if results is result:
             self.carried = len(results)
         if len(results) > len(state):
             message = f"`{block.name}` has {len(results)} results to feed back, and only {len(state)} arguments"
             raise ArgumentError(message, "a repeated block returns its leading arguments for the next round")
-        after = results + state[len(results) :]
-        return after, _keeps(state, after)
+        self._grows = _changes_only_sizes(tuple(state[: len(results)]), results)
+        return Round(True, (*results, *state[len(results) :]), ())
 
-    def carries_one_list(self, state: State) -> bool:
-        return self.block.returns.kind != "list" and bool(state) and isinstance(state[0], tuple)
+    def wants_induction(self, walked: int, is_steady: bool) -> bool:
+        """Rounds that are few are all walked, as each then has its own names and exact costs."""
+        self._walked, (least, most) = walked, bounds(self.most)
+        if not is_steady:
+            # An invariant forgets elements, so rounds that change those are walked as far as they can be.
+            is_long = least < most and most > limits.CHANGING_ROUNDS
+            return is_long and (self._grows or walked > least + limits.CHANGING_ROUNDS)
+        if not self.block.reads_index:
+            return True
+        return most > limits.UNCERTAIN_ROUNDS and walked == least + limits.SAMPLED_ROUNDS
 
-    def remaining_rounds(self, number: int, state: State) -> State:
-        def rest() -> State:
-            with repeated(self.rounds - number):
-                after = self.round(number, state)[0]
-            self.liveness.fold(_tensors(state), _tensors(after), self.rounds > number + 1)
-            return after
-
-        reached = self.rounds > number
-        after = None if reached is False else assuming(reached, rest)
-        if after is None:
-            return state
-        return after if reached is True else self.carried_on(state, after)
-
-    def carried_on(self, before: State, after: State) -> State:
-        """The results of a round that kept its shapes but may not run, less sizes that hold only where it does."""
-        chosen = tuple(
-            new if isinstance(new, Tensor) and same(old.shape, new.shape) else old for old, new in zip(before, after)
-        )
-        self.liveness.may_skip(_tensors(before), _tensors(after), _tensors(chosen))
-        return chosen
-
-    def indexed_rounds(self, number: int, state: State) -> State:
-        """The rest as one round whose index is any of theirs. By induction that is right if it keeps its shapes."""
-
-        def rest() -> tuple[State, bool]:
-            (offset,) = any_position((self.rounds - number,))
-            first = len(walk.path.nodes)
-            with repeated(self.rounds - number):
-                outcome = self.round(number + offset, state)
-            _forget_varying_costs(walk.path.nodes[first:], offset)
-            if outcome[1]:
-                self.liveness.fold(_tensors(state), _tensors(outcome[0]), self.rounds > number + 1)
-            return outcome
-
-        walk = current()
-        mark, path_condition, forks = walk.mark(), walk.path.path_condition, len(walk.forks)
-        # What needs a constant, such as an exponent, refuses a symbolic index.
-        with suppress(Unsupported, InputError):
-            outcome = assuming(self.rounds > number, rest)
-            # A case is a set of dims, so one that only some rounds fall in stands for no run.
-            if walk.path.path_condition is path_condition and (outcome is None or outcome[1]):
-                return state if outcome is None else self.carried_on(state, outcome[0])
-        walk.drop_since(mark)
-        del walk.forks[forks:]
-        walk.path.path_condition = path_condition
-        reason = f"what `{self.block.name}` does depends on its index, and only {number} of `{self.rounds}` rounds"
-        raise Unsupported(f"{reason} are followed", _NARROW)
+    def reason_to_stop(self, walked: int, forks: int) -> str | None:
+        block, rounds = self.block, self.most
+        self._walked = walked
+        if isinstance(rounds, int) and walked >= (2 if block.reads_index else _ROUNDS_TO_SETTLE):
+            projected = self._steps_of_a_round * (rounds - walked) * self._outer_times
+            limit_nodes(self.runner.steps + projected, block.key)
+        if forks > limits.CHANGING_ROUNDS:
+            return f"`{block.name}` changes its shapes by no fixed step, so only {walked} rounds are followed"
+        least, most = bounds(rounds)
+        if least < most and most > limits.UNCERTAIN_ROUNDS and walked > least + limits.SAMPLED_ROUNDS + forks:
+            return f"what `{block.name}` does depends on its index, and only {walked} of `{rounds}` rounds are followed"
+        return None
 
 
-def _forget_varying_costs(nodes: list[Node], offset: Size) -> None:
-    """A cost that changes from round to round is a sum over them, which one round times their number is not."""
-    graph = current().graph
-    for node in nodes:
-        sizes = [size for tensor in (*node.inputs, *node.outputs) for size in tensor.shape]
-        unknowns = graph.data_symbols_in(node.times, node.flops() if node.flops else 0, *sizes)
-        if any(each.symbol.expr is offset for each in unknowns):
-            if node.op == "param":
-                raise Unsupported("the weights depend on the round")
-            node.flops, node.moves = None, "unknown"
-
-
-def _keeps(before: Value, after: Value) -> bool:
-    """Whether no round can tell the two values apart."""
-    if before is after:
-        return True
-    if isinstance(before, Tensor) and isinstance(after, Tensor):
-        return alike(before, after) and _keeps(before.shape, after.shape)
-    if isinstance(before, tuple) and isinstance(after, tuple):
-        return len(before) == len(after) and all(map(_keeps, before, after))
-    if type(before) in (int, Expr) and type(after) in (int, Expr):
-        return known(before == after)
-    return type(before) in (float, str) and type(after) is type(before) and before == after
-
-
-def _tensors(state: State) -> list[Tensor]:
-    return [tensor for value in state for _, tensor in named_tensors("", value)]
+def _changes_only_sizes(before: State, after: State) -> bool:
+    """Whether a round changed some size, and no integer elements that are followed."""
+    pairs = [(a, b) for a, b in zip(before, after) if a is not b]
+    tensors = [(a, b) for a, b in pairs if isinstance(a, Tensor) and isinstance(b, Tensor)]
+    if any(b.dtype.is_discrete and b.content is not a.content for a, b in tensors):
+        return False
+    return any(not same(a.shape, b.shape) for a, b in tensors) or any(type(a) in (int, Expr) for a, _ in pairs)
 
 
 def _unpacked(value: Value, assignment: Assignment) -> tuple[Value, ...]:

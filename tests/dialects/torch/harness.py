@@ -32,9 +32,9 @@ from shapez3.dialects.registry import ArgumentError, all_ops
 from shapez3.symbolic import bounds, evaluate
 from shapez3.trace.clock import Clock
 from shapez3.trace.dtypes import DTYPE_NAMES, DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Elements, Formula, Tensor
 from shapez3.trace.walk import current, empty_graph, trace
-from shapez3.values.content import LISTED, Elements, Formula, Probe, flat_index
+from shapez3.values.content import LISTED, Probe, flat_index
 from tests.dialects.torch.drawing import TORCH_NAMES, Data, Draw
 from tests.programs import FunctionProgram
 

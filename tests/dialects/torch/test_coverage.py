@@ -5,19 +5,21 @@ from pathlib import Path
 
 import pytest
 
-import shapez3.dialects
+import shapez3
 from shapez3.dialects.registry import all_ops
 from tests.codes import codes_in
 from tests.dialects.torch.harness import compare, verdict_at, walked
 
-OPS = Path(shapez3.dialects.__file__).parent
+PACKAGE = Path(shapez3.__file__).parent
+RULES = [PACKAGE / each for each in ("dialects/torch", "dialects/stablehlo", "shape_rules")]
 
 
 def tables(name):
     """The table of this name in each test module. Skips the test if an oracle's library is missing."""
     for library in ("torch", "jax", "einops", "onnxruntime"):
         pytest.importorskip(library)
-    modules = [import_module(f"tests.ops.{path.stem}") for path in sorted(Path(__file__).parent.glob("test_*.py"))]
+    names = [f"torch.{path.stem}" for path in sorted(Path(__file__).parent.glob("test_*.py"))]
+    modules = [import_module(f"tests.dialects.{name}") for name in (*names, "stablehlo.test_rules")]
     return [getattr(module, name) for module in modules if hasattr(module, name)]
 
 
@@ -40,8 +42,9 @@ def test_the_negative_cases_fail_with_their_codes():
 def test_every_code_has_a_negative_test():
     seen = {code for table in tables("ORACLES") for oracle in table for code in compare(oracle)}
     seen |= {code for table in tables("NEGATIVE") for code in table}
-    assert "broadcast" in codes_in(OPS)
-    assert codes_in(OPS) - seen == set()
+    codes = set().union(*map(codes_in, RULES))
+    assert "broadcast" in codes
+    assert codes - seen == set()
 
 
 @pytest.mark.parametrize("attribute", ["documented", "costed"])
@@ -52,5 +55,6 @@ def test_every_op_is(attribute):
 
 def test_every_family_is_imported():
     registered = {op.rule.__module__ for op in built_in_ops().values()}
-    families = [path for path in (OPS / "families").glob("*.py") if "op(" in path.read_text(encoding="utf-8")]
+    families = [path for path in RULES[0].glob("*.py") if "op(" in path.read_text(encoding="utf-8")]
+    assert len(families) > 20
     assert {f"shapez3.dialects.torch.{path.stem}" for path in families} <= registered

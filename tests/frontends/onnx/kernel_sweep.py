@@ -89,9 +89,9 @@ def _from_node_tests():
 
 
 def _from_refusal_tables():
-    for path in sorted(Path(__file__).parent.glob("test_*.py")):
+    for path in sorted((Path(__file__).parents[2] / "dialects" / "onnx").glob("test_*.py")):
         if "refuse_all(" in path.read_text():
-            for entry in import_module(f"tests.onnx.{path.stem}").__dict__.values():
+            for entry in import_module(f"tests.dialects.onnx.{path.stem}").__dict__.values():
                 if inspect.isfunction(entry):
                     yield from map(_of_entry, getattr(entry, "nodes", ()))
 

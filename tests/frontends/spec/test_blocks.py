@@ -1,6 +1,7 @@
 import pytest
 
-from tests.frontends.spec.helpers import checked, first_failure, nodes, shapes_of
+from shapez3.analysis.cost import cost
+from tests.frontends.spec.helpers import checked, first_failure, loaded, nodes, shapes_of
 
 BLOCKS = """
 dims: {n: 1..40, depth: DEPTH}
@@ -46,9 +47,10 @@ def test_changing_shapes_over_a_short_range():
     assert first_failure(text, asserts=("y.shape[1] != 12",))[2] == {"n": 1, "depth": 4}
 
 
-def test_changing_shapes_over_a_long_range_is_never_proved():
+def test_changing_shapes_over_a_long_range():
     text = spec("y: repeat(grow, depth, x, 1)", depth="0..")
-    assert checked(text, asserts=("y.shape[1] < 1000",)).verdict == "unknown"
+    assert first_failure(text, asserts=("y.shape[1] < 1000",))[2] == {"n": 1, "depth": 996}
+    assert shapes_of(checked(text)) == {"y": ["n", "depth + 4"]}
 
 
 def test_index_is_followed():
@@ -85,10 +87,10 @@ def test_a_change_in_one_late_round_is_not_missed(result):
     assert checked(one_block(f'returns: "{result}"'), asserts=("y.shape[0] == 3",)).verdict == "unknown"
 
 
-def test_a_cost_that_changes_with_the_round_is_not_multiplied():
+def test_a_cost_that_changes_with_the_round_is_summed():
     text = one_block('returns: "t + sum(zeros([i, 3]), 0)"')
-    last = {node.op: node for node in nodes(text)}
-    assert (last["sum"].flops, last["sum"].moves, last["add"].flops()) == (None, "unknown", 3)
+    formula = cost(loaded(text)).flops.formula
+    assert all(eval(formula, {"n": n}) == sum(3 * i + 3 for i in range(n)) for n in (0, 1, 15, 16, 17, 18, 500))
 
 
 def test_tracked_elements_are_not_folded():

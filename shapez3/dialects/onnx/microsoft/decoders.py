@@ -13,13 +13,14 @@ from shapez3.dialects.onnx.runtime import no_kernel_if
 from shapez3.dialects.promotion import require_dtype
 from shapez3.shape_rules.attending import head_size, require_groups
 from shapez3.shape_rules.axes import require_rank, sizes
+from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import reshaped
-from shapez3.shape_rules.slicing import Span, require_indices, sliced
+from shapez3.shape_rules.slicing import sliced
+from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Size, Truth, all_of, maximum, minimum, negate, one_of
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Formula, Tensor
 from shapez3.trace.tracer import refuse, require, settle
-from shapez3.values.content import Formula
 
 microsoft = partial(rule, domain="com.microsoft")
 _TOO_FEW_ROWS = "{} positions are more than the {} rows of the rotary tables"

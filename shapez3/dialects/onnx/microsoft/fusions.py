@@ -13,7 +13,7 @@ from shapez3.dialects.onnx.sliding import Integers
 from shapez3.shape_rules.axes import require_rank, sizes
 from shapez3.shape_rules.broadcasting import broadcast, broadcast_to
 from shapez3.shape_rules.contractions import gemm_shape, matmul_shape, product_flops
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import require_indices
 from shapez3.symbolic import Size, product
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Shape, Tensor

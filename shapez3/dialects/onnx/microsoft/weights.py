@@ -14,7 +14,7 @@ from shapez3.dialects.onnx.runtime import no_kernel_if
 from shapez3.shape_rules.axes import axis_of, replaced, sizes
 from shapez3.shape_rules.broadcasting import broadcast_to
 from shapez3.shape_rules.contractions import gemm_shape, matmul_shape, product_flops
-from shapez3.shape_rules.slicing import require_indices
+from shapez3.shape_rules.indices import require_indices
 from shapez3.symbolic import Size, Truth, all_of, any_of, ceildiv, ite, minimum, negate
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Shape, Tensor
