@@ -187,11 +187,11 @@ class _Proof:
 @contextmanager
 def _trial(condition: Truth, times: Size) -> Iterator[Checkpoint]:
     """Walk rounds on a guess. An error there may be the guess's own, as when an exponent needs the round's number."""
-    try:
-        with speculate() as trial, current().scoped(condition), repeated(times):
+    with speculate() as trial, current().scoped(condition), repeated(times):
+        try:
             yield trial
-    except (DeadPath, Unsupported, InputError):
-        raise NoInvariantError from None
+        except (DeadPath, Unsupported, InputError):
+            raise NoInvariantError from None
 
 
 def _stop_of(goes_on: Truth, number: Size, age: int, start: int) -> tuple[Size | None, bool]:

@@ -41,9 +41,6 @@ def either(condition: Truth, if_true: Callable[[], V], if_false: Callable[[], V]
                 if by_data:
                     attempt.keep()
                     raise
-            except DeadPath:
-                attempt.keep()
-                raise
             else:
                 attempt.keep()
                 return result

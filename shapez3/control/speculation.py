@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
-from shapez3.trace.walk import Walk, current
+from shapez3.trace.walk import DeadPath, Walk, current
 
 
 class Checkpoint:
@@ -43,10 +43,13 @@ class Checkpoint:
 
 @contextmanager
 def speculate() -> Iterator[Checkpoint]:
-    """What is recorded, learnt and decided inside is dropped at the end, unless `keep` was called."""
+    """What is recorded, learnt and decided inside is dropped at the end, unless `keep` was called or the path dies."""
     checkpoint = Checkpoint(current())
     try:
         yield checkpoint
+    except DeadPath:
+        checkpoint.keep()  # the record says why no run goes on
+        raise
     finally:
         if not checkpoint.is_kept:
             checkpoint.roll_back()

@@ -157,7 +157,8 @@ class Walk:
             work()
             self.path.complete = True
         except DeadPath:
-            pass
+            if not any(each.holds is False or each.fails is True for each in self.path.obligations):
+                self.give_up("the walk stopped for no recorded reason", "this is a fault in shapez3: please report it")
         except Unsupported as stop:
             self.give_up(stop.reason, stop.hint)
         except TooComplexError as error:

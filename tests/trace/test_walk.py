@@ -114,3 +114,18 @@ def test_derive_carries_the_name_and_the_taint():
     source.name, source.from_data = "ids", True
     made = source.derive([6])
     assert (made.shape, made.dtype, made.name, made.from_data, made.layout) == ((6,), DType.I64, "ids", True, None)
+
+
+def test_a_path_that_dies_in_speculation_keeps_its_reason():
+    def body(n):
+        with speculate():
+            require(False, "never", "")
+
+    assert check(FunctionProgram(body, n=(1, 9))).verdict == "refuted"
+
+
+def test_a_path_that_dies_for_no_reason_proves_nothing():
+    def body(n):
+        raise walk.DeadPath
+
+    assert check(FunctionProgram(body, n=(1, 9))).verdict == "unknown"
