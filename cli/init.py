@@ -53,13 +53,13 @@ def init(
 
 
 def _give_contract(model: str, overrides: "Overrides", timeout: float | None, output: str | None, force: bool) -> None:
-    from shapez3.frontends.onnx.body import bare_model
     from shapez3.initial import initial_contract
+    from shapez3.load import load_model
     from shapez3.writing import CONTRACT, Destination
 
     from .output import Printer, write_text
 
-    contract = bare_model(model, overrides)
+    contract = load_model(model, overrides)
     if output is None:
         return write_text(initial_contract(contract, model, overrides, timeout))
     destination = Destination(output, CONTRACT, contract.files_read, force)

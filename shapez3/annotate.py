@@ -12,8 +12,10 @@ from pathlib import Path
 from shapez3.analysis.results import ShapesResult
 from shapez3.analysis.shapes import shapes
 from shapez3.batch import Afterwards
+from shapez3.contract.contract import Contract
 from shapez3.dialects.onnx.proto import Proto, read_model
-from shapez3.frontends.onnx.body import Contract
+from shapez3.frontends.onnx.body import OnnxBody
+from shapez3.frontends.onnx.model import Model
 from shapez3.frontends.onnx.model_file import ModelFile
 from shapez3.frontends.onnx.saving import Stored, move_external, serialized, store_shapes
 from shapez3.trace.diagnostics import InputError, Location, Notice
@@ -38,17 +40,19 @@ def write_shapes(
     """As `shapes`, and saves the model at `target`. With `force` that may be the model itself."""
     if isinstance(program, Unread):
         return replace(shapes(program, timeout), warnings=(_not_written(target),))
-    if not isinstance(program, Contract):
+    if not (isinstance(program, Contract) and isinstance(program.body, OnnxBody)):
         raise InputError("--write needs an ONNX model, and this is a spec", Location(program.file))
-    destination = Destination(target, MODEL, program.files_read, force, original=program.model.file)
+    model = program.body.model
+    destination = Destination(target, MODEL, program.files_read, force, original=model.file)
     if destination.is_stream:
         raise InputError("--write takes the name of a file", Location(target), "as in `--write out.onnx`")
     result = shapes(program, timeout)
     # A runtime folds a stored size into the graph, so none may rest on a default that a caller can override.
-    stored = shapes(program.with_defaults_fed(), timeout) if program.model.relied_on else result
+    stored = shapes(program.with_body(OnnxBody(model.with_defaults_fed())), timeout) if model.relied_on else result
 
     def write() -> ShapesResult:
-        notices = [each for each in _write(program, stored, destination) if (each.code, None) not in program.ignored]
+        written = _write(program, model, stored, destination)
+        notices = [each for each in written if (each.code, None) not in program.ignored]
         return replace(result, warnings=(*result.warnings, *notices))
 
     return Afterwards(write)
@@ -58,7 +62,7 @@ def _not_written(target: str) -> Notice:
     return Notice("not-written", "there are no shapes to store, so the file was not written", None, Location(target))
 
 
-def _write(contract: Contract, result: ShapesResult, destination: Destination) -> Iterator[Notice]:
+def _write(contract: Contract, original: Model, result: ShapesResult, destination: Destination) -> Iterator[Notice]:
     place = Location(str(destination.path))
     if not (result.any_valid and result.tensors):
         yield _not_written(place.file)
@@ -68,10 +72,10 @@ def _write(contract: Contract, result: ShapesResult, destination: Destination) -
         for name, each in result.tensors.items()
         if each.shape is not None
     }
-    model = deepcopy(contract.model.proto)
+    model = deepcopy(original.proto)
     store_shapes(model.graph, tensors, {contract.names.get(dim.name, dim.name) for dim in contract.dims})
     with destination.reporting():
-        copies, left = _weights(model, contract.model.source, destination.path)
+        copies, left = _weights(model, original.source, destination.path)
     for name, source in copies.items():
         destination.copy_beside(source, name)
     destination.write(serialized(model, destination.path))
@@ -79,9 +83,21 @@ def _write(contract: Contract, result: ShapesResult, destination: Destination) -
         message = f"`{location}` is not a file in the model's folder, so it was not copied"
         yield Notice("external-data", message, None, place, "put it beside the new model")
     # Past an op with no rule nothing is stored. Any other doubt may be over sizes at which a stored shape is wrong.
-    if contract.is_narrowed or any(finding.code != "unknown-op" for finding in result.findings):
+    if _is_narrowed(contract) or any(finding.code != "unknown-op" for finding in result.findings):
         message = "the stored shapes are proved only for some of the inputs that the file accepts"
         yield Notice("narrowed-shapes", message, None, place, "a runtime relies on them: give this copy no others")
+
+
+def _is_narrowed(contract: Contract) -> bool:
+    """Whether anything is said of the inputs that their shapes alone do not say."""
+    interface = contract.interface
+    return bool(
+        any(dim.low != dim.high and (dim.low > 1 or dim.high or dim.step > 1) for dim in contract.dims)
+        or any(each.value or each.values for each in interface.inputs)
+        or any(each.shape for each in interface.outputs)
+        or interface.assume
+        or interface.asserts
+    )
 
 
 def _weights(model: Proto, original: ModelFile, target: Path) -> tuple[dict[str, Path], list[str]]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from shapez3.analysis.provisos import needed_ranges
 from shapez3.analysis.repairs import repair_of
 from shapez3.analysis.session import Session, declaration, within_limits
-from shapez3.frontends.onnx.body import Contract
+from shapez3.contract.contract import Contract
 from shapez3.frontends.onnx.template import Draft, first_contract
 from shapez3.symbolic import show
 from shapez3.trace.clock import Clock, OutOfTime

@@ -1,4 +1,4 @@
-"""From a spec or a contract, in YAML or JSON, or from an ONNX model alone, to a program."""
+"""From a spec or a contract, in YAML or JSON, or from an ONNX model alone, to an interface with its body."""
 
 from __future__ import annotations
 
@@ -6,49 +6,56 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from shapez3.contract.contract import Contract, collector_paused
 from shapez3.contract.document import read_document
+from shapez3.contract.interface import Interface
 from shapez3.frontends.onnx.formats import MODEL_SUFFIXES, is_model, other_format, starts_as_model
-from shapez3.frontends.spec.body import Spec, collector_paused
+from shapez3.frontends.spec.body import SpecBody
 from shapez3.language import limits
 from shapez3.trace.diagnostics import InputError, Location, nearest_file
-from shapez3.trace.program import Overrides, Program
+from shapez3.trace.program import Overrides
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-__all__ = ["MODEL_SUFFIXES", "Loadable", "is_model", "load", "model_named_by"]
+__all__ = ["MODEL_SUFFIXES", "Loadable", "is_model", "load", "load_model", "model_named_by"]
 
 Loadable: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | ModelProto"
 
 _NO_OVERRIDES = Overrides()
 
 
-def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Program:
+def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Contract:
     """Read a path, standard input if that is `-`, a mapping with a file's structure, or a model in memory."""
     given = os.fspath(source) if isinstance(source, os.PathLike) else source
     if hasattr(given, "opset_import") or (isinstance(given, str) and given.lower().endswith(MODEL_SUFFIXES)):
-        return _bare_model(given, overrides)
+        return load_model(given, overrides)
     if not isinstance(given, (str, Mapping)):
         raise TypeError(f"give a path, a mapping or an onnx.ModelProto, not a {type(given).__name__}")
     file, data = _read(given) if isinstance(given, str) else ("<spec>", _as_json(given))
     if given == file and (starts_as_model(Path(file), data) or (b"\0" in data and other_format(Path(file), data))):
-        return _bare_model(file, overrides)
+        return load_model(file, overrides)
     with collector_paused():
         document = read_document(data, file)
+        interface = replace(document.interface, overrides=overrides)
         if document.model is None:
-            return Spec(document, overrides)
-    from shapez3.frontends.onnx.body import contract_in
+            return Contract(interface, SpecBody(document))
+    from shapez3.frontends.onnx.body import read_body
 
-    return contract_in(document, overrides)
+    path = Path(file).parent / document.model.text.strip()
+    return Contract(interface, read_body(str(path), document.model.location))
 
 
-def _bare_model(source: object, overrides: Overrides) -> Program:
-    from shapez3.frontends.onnx.body import bare_model
+def load_model(source: object, overrides: Overrides) -> Contract:
+    """An ONNX model with no contract, from its path or as it is in memory."""
+    from shapez3.frontends.onnx.body import read_body
 
-    return bare_model(source, overrides)
+    body = read_body(source)
+    return Contract(Interface(body.model.file, overrides=overrides), body)
 
 
 def model_named_by(path: Path) -> Path | None:

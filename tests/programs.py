@@ -8,10 +8,17 @@ class FunctionProgram:
 
     file = "<test>"
     notices = ignored = ()
+    fix_style = "yaml"
 
     def __init__(self, body, assume=None, **dims):
         self.body, self.assume, self.pinned, self.names = body, assume, {}, {}
         self.dims = [limits if isinstance(limits, Dim) else Dim(name, *limits) for name, limits in dims.items()]
+
+    def is_exported(self, location):
+        return False
+
+    def with_inputs(self, inputs):
+        return None
 
     def assumptions(self, sizes):
         return [Assumption(self.assume(**sizes), "assumed")] if self.assume else []

@@ -58,8 +58,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
             result = replace(result, findings=(*result.findings, finding))
         if found and len(result.findings) == MOST_FINDINGS:
             result = replace(result, omitted=count_untold(session, result.findings))
-        # A spec's author names the dims; an exporter, whose file has no lines, often names one size twice.
-        if any(each.location and not each.location.line for each in result.findings):
+        if any(each.location and program.is_exported(each.location) for each in result.findings):
             result = _repaired(result, session)
         if result.counterexample and not result.ties and not result.advice:
             result = _advised(result, session, result.counterexample)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Protocol, runtime_checkable
 
 from shapez3.analysis.dim_equalities import tied
 from shapez3.analysis.results import Advice, Fix
@@ -17,16 +16,10 @@ from shapez3.analysis.suggestions import advice_for
 from shapez3.solver.search import GLANCE
 from shapez3.symbolic import Expr, Size, all_of, negate, same, show, symbols_in
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.program import Program, Variant
+from shapez3.trace.program import Variant
 from shapez3.trace.tensor import Shape
 
 _MOST_SPLITS = 8
-
-
-@runtime_checkable
-class Reshapable(Protocol):
-    def reshaped(self, shapes: Mapping[str, str]) -> Program:
-        """The same program, with these shapes for some of its inputs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +70,7 @@ def input_shapes(session: Session) -> dict[str, Shape]:
 def _splits(session: Session, unsplit: Repair) -> Iterator[Repair]:
     """Each gives one axis a dim of its own, in all the inputs whose names differ only in their numbers."""
     program = session.program
-    if not isinstance(program, Reshapable) or any(failure.is_static for failure in session.failures):
+    if any(failure.is_static for failure in session.failures):
         return
     free = _free_dims(unsplit) or set()
     stuck = {name for name, size in unsplit.session.graph.sizes.items() if name not in free and isinstance(size, Expr)}
@@ -97,8 +90,8 @@ def _splits(session: Session, unsplit: Repair) -> Iterator[Repair]:
             )
             inputs = {name: [*shapes[name][:axis], fresh, *shapes[name][axis + 1 :]] for name in names}
             with suppress(InputError):
-                apart = program.reshaped({name: f"[{', '.join(sizes)}]" for name, sizes in inputs.items()})
-                yield Repair(*tied(Session(apart, session.clock)), inputs)
+                if apart := program.with_inputs({name: f"[{', '.join(sizes)}]" for name, sizes in inputs.items()}):
+                    yield Repair(*tied(Session(apart, session.clock)), inputs)
 
 
 def _with_empty_caches(repair: Repair) -> Repair:

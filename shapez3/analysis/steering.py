@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from shapez3.analysis.counterexamples import first_failure
-from shapez3.analysis.repairs import Reshapable, input_shapes
+from shapez3.analysis.repairs import input_shapes
 from shapez3.analysis.results import Finding
 from shapez3.analysis.session import Session
 from shapez3.symbolic import show
@@ -23,12 +23,13 @@ def failure_by_value(session: Session) -> Finding | None:
     if not names and any(each.tainted for each in unknowns):
         inputs = (node for node in session.graph.paths[0].nodes if node.op == "input")
         names = [node.name for node in inputs if _may_hold_sizes(node.outputs[0])]
-    if not names or not isinstance(program, Reshapable):
+    if not names:
         return None
     are_floats = all(node.outputs[0].dtype.is_float for node in session.graph.paths[0].nodes if node.name in names)
     for fill in (1, 0, -1) if are_floats else (1, 0):
         filled = {name: f"{{shape: '[{', '.join(map(show, shapes[name]))}]', value: {fill}}}" for name in names}
-        found, _ = first_failure(Session(program.reshaped(filled), session.clock))
+        steered = program.with_inputs(filled)
+        found = first_failure(Session(steered, session.clock))[0] if steered else None
         if found:
             data = (*(f"every element of `{name}` is {fill}" for name in names), *found.data)
             flags = " ".join(f"--value {name}=N" for name in names)

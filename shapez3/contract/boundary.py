@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from shapez3.contract.declarations import TensorDeclaration
+from shapez3.contract.interface import Interface
 from shapez3.dialects.registry import ArgumentError
 from shapez3.language.arithmetic import Value, as_dtype, as_scalar, describe
 from shapez3.language.evaluator import Evaluator, located
@@ -16,7 +17,7 @@ from shapez3.symbolic import Expr, maximum, minimum, product
 from shapez3.trace.diagnostics import InputError
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Item, Shape, Tensor
-from shapez3.trace.tracer import blaming, publish_output, require
+from shapez3.trace.tracer import blaming, require
 from shapez3.values.float_scaling import to_float32
 from shapez3.values.inputs import ValueRange, declare_input
 
@@ -36,6 +37,14 @@ def resolve_tensor(declared: TensorDeclaration, resolver: Resolver) -> None:
     if declared.values and not dtype.is_discrete:
         message = f"`values` bounds an integer tensor, and `{declared.name}` is {dtype}"
         raise InputError(message, declared.key.location, "add `dtype: i64`")
+
+
+def resolve_claims(interface: Interface, resolver: Resolver) -> None:
+    """Look up all that the outputs and the asserts name."""
+    for output in interface.outputs:
+        resolve_tensor(output, resolver)
+    for term in interface.asserts:
+        resolver.resolve_assert(term)
 
 
 def declared_dtype(declared: TensorDeclaration) -> DType | None:
@@ -132,13 +141,17 @@ def _held(number: float, dtype: DType) -> float | None:
     return float(number) if dtype is DType.F64 or number in (0, 1) else None
 
 
-def check_output(declared: TensorDeclaration, tensor: Value, evaluator: Evaluator) -> None:
-    name = declared.name
-    if not isinstance(tensor, Tensor):
+def output_tensor(declared: TensorDeclaration, value: Value) -> Tensor:
+    if not isinstance(value, Tensor):
         hint = "a condition on an integer goes under `assert`"
-        raise InputError(f"the output `{name}` is {describe(tensor)}, not a tensor", declared.key.location, hint)
-    publish_output(name, tensor)
-    evaluator.node = name
+        raise InputError(
+            f"the output `{declared.name}` is {describe(value)}, not a tensor", declared.key.location, hint
+        )
+    return value
+
+
+def check_output(declared: TensorDeclaration, tensor: Tensor, evaluator: Evaluator) -> None:
+    name = evaluator.node = declared.name
     with blaming(name, "output", (declared.shape or declared.key).location, [tensor]):
         if declared.shape:
             shape = evaluator.shape(declared.shape)

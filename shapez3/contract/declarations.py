@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from shapez3.language.nodes import Items, Node, Table, Text, fields_of, is_empty, items_of, text_of
-from shapez3.language.syntax import Term, name_of, parse, parse_part
+from shapez3.language.syntax import Term, name_of, names_in, parse, parse_part
 from shapez3.trace.diagnostics import InputError
 from shapez3.trace.dtypes import DType
 
@@ -158,3 +158,8 @@ def accepted_warning(node: Node) -> tuple[str, str | None]:
         return text_of(fields["code"], "a code").text, at
     code, *place = re.split(r"\s*@\s*|\s+at\s+", text_of(node, "a code").text.strip(), maxsplit=1)
     return code, place[0] if place else None
+
+
+def names_used_by(tensor: TensorDeclaration) -> list[Term]:
+    ends = (tensor.values.low, tensor.values.high) if tensor.values else ()
+    return [name for term in (tensor.shape, tensor.value, *ends) if term for name in names_in(term)]

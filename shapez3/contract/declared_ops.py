@@ -8,10 +8,9 @@ from dataclasses import replace
 from shapez3.contract.boundary import check_condition, dtype_named, layout_named, require_layout_fits
 from shapez3.contract.op_declarations import Argument, OpDeclaration, Result
 from shapez3.dialects.registry import REQUIRED, ArgumentError, Op, Parameter
-from shapez3.frontends.spec.linking import define
 from shapez3.language.arithmetic import Arithmetic, Value
 from shapez3.language.evaluator import Evaluator
-from shapez3.language.nodes import Placed, Text
+from shapez3.language.nodes import Placed, Text, define
 from shapez3.language.resolver import Resolver
 from shapez3.language.syntax import Term
 from shapez3.shape_rules.axes import agreed_shape, require_rank

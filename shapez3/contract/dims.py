@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NoReturn
 
 from shapez3.contract.declarations import DimDeclaration, Range
-from shapez3.contract.document import Declarations
+from shapez3.contract.interface import Interface
 from shapez3.language.arithmetic import Arithmetic, Value
 from shapez3.language.evaluator import Evaluator
 from shapez3.language.ordering import in_order
@@ -20,17 +20,17 @@ from shapez3.trace.walk import Unsupported, current
 
 
 class Dims:
-    def __init__(self, declarations: Declarations, tensors: Iterable[str]) -> None:
+    def __init__(self, interface: Interface, tensors: Iterable[str]) -> None:
         """`tensors` are the names that are taken by what is not a dim."""
         self.notices: list[Notice] = []
         self._hidden = set(tensors), "only dims can; a condition on a tensor goes under `assert`"
-        written = {dim.name: dim for dim in declarations.dims}
-        self._add_undeclared(written, declarations)
-        for override in declarations.dim_overrides:
+        written = {dim.name: dim for dim in interface.dims}
+        self._add_undeclared(written, interface)
+        for override in interface.dim_overrides:
             if override.name not in written:
                 hint = suggestion(override.name, written) or f"the dims are {', '.join(written) or 'none'}"
                 raise InputError(f"there is no dim `{override.name}`", override.key.location, hint)
-        declared = written | {dim.name: dim for dim in declarations.dim_overrides}
+        declared = written | {dim.name: dim for dim in interface.dim_overrides}
         self.names = declared.keys()
         self.resolver = Resolver(self.names, hidden=self._hidden)
         self._needs = {dim: self._resolve(dim) for dim in dict.fromkeys([*written.values(), *declared.values()])}
@@ -46,10 +46,10 @@ class Dims:
                 self.free.append(self._free(DimDeclaration(name, Range(dim.form, dim.form), dim.key, dim.node)))
                 self.pinned[name] = self._free(written[name])
         self._derived = [(dim, term) for dim, term in self._derived if dim.name not in self.pinned]
-        self._assumed = [(term, self.resolver.uses(term)) for term in declarations.assume]
+        self._assumed = [(term, self.resolver.uses(term)) for term in interface.assume]
 
-    def _add_undeclared(self, written: dict[str, DimDeclaration], declarations: Declarations) -> None:
-        for tensor in (*declarations.inputs, *declarations.params):
+    def _add_undeclared(self, written: dict[str, DimDeclaration], interface: Interface) -> None:
+        for tensor in (*interface.inputs, *interface.params):
             for term in names_in(tensor.shape) if tensor.shape else ():
                 name = term.value
                 if name == "_":
@@ -57,8 +57,8 @@ class Dims:
                 if name in written or name in CONSTANTS or name in self._hidden[0]:
                     continue
                 written[name] = DimDeclaration(name, Range(None, None), term, term)
-                if declarations.dims and all(name != dim.name for dim in declarations.dim_overrides):
-                    hint = suggestion(name, [dim.name for dim in declarations.dims]) or f"declare `{name}: 1..`"
+                if interface.dims and all(name != dim.name for dim in interface.dim_overrides):
+                    hint = suggestion(name, [dim.name for dim in interface.dims]) or f"declare `{name}: 1..`"
                     message = f"`{name}` is not declared under `dims`, so it is a free dim over 1.."
                     self.notices.append(Notice("undeclared-dim", message, tensor.name, term.location, hint))
 

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from shapez3.contract.declarations import (
-    DimDeclaration,
-    TensorDeclaration,
     accepted_warning,
     dim_declaration,
     input_declaration,
     output_declarations,
-    value_range,
 )
-from shapez3.contract.op_declarations import OpDeclaration, op_declarations
-from shapez3.language.nodes import Node, Source, Table, Text, entries_of, fields_of, is_empty, items_of, text_of
+from shapez3.contract.interface import Interface, runtime_named
+from shapez3.contract.op_declarations import op_declarations
+from shapez3.language.blocks import Assignment, Block
+from shapez3.language.nodes import Node, Table, Text, entries_of, fields_of, is_empty, items_of, text_of
 from shapez3.language.reader import read_tree
 from shapez3.language.syntax import Term, name_of, parse
-from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
-from shapez3.trace.program import RUNTIMES, Overrides, Runtime
+from shapez3.trace.diagnostics import InputError, Location, suggestion
 
 SECTIONS = (
     "version", "name", "promotion", "runtime", "ignore",
@@ -29,50 +26,9 @@ PROMOTIONS = ("torch", "numpy", "strict")
 NOT_IN_A_CONTRACT = ("graph", "blocks", "params", "promotion")
 
 
-@dataclass(slots=True, eq=False)
-class Assignment:
-    """One entry of a graph."""
-
-    names: tuple[str, ...]
-    term: Term
-    key: Text
-
-
-@dataclass(slots=True, eq=False)
-class Block:
-    name: str
-    key: Text
-    args: tuple[str, ...]
-    index: str | None
-    graph: list[Assignment]
-    asserts: list[Term]
-    returns: Term
-    reads_index: bool = False  # known once its names are looked up
-    calls: list[Block] = field(default_factory=list)  # known then too
-    steps: int = 0  # its nodes and the operations nested in them, known then too
-
-
-@dataclass(slots=True)
-class Declarations:
-    """What a file says of a graph from outside it."""
-
-    promotion: str = "torch"
-    ignored: list[tuple[str, str | None]] = field(default_factory=list)
-    dims: list[DimDeclaration] = field(default_factory=list)
-    assume: list[Term] = field(default_factory=list)
-    inputs: list[TensorDeclaration] = field(default_factory=list)
-    params: list[TensorDeclaration] = field(default_factory=list)
-    outputs: list[TensorDeclaration] = field(default_factory=list)
-    asserts: list[Term] = field(default_factory=list)
-    ops: list[OpDeclaration] = field(default_factory=list)
-    dim_overrides: list[DimDeclaration] = field(default_factory=list)
-    runtime: Runtime = "onnxruntime"
-
-
 @dataclass(slots=True)
 class Document:
-    file: str
-    declarations: Declarations
+    interface: Interface
     blocks: dict[str, Block]
     graph: list[Assignment]
     model: Text | None = None  # the path that a contract has in place of a graph
@@ -89,65 +45,48 @@ def read_document(data: bytes, file: str) -> Document:
         raise InputError(
             f"version `{version.text}` is not one that this shapez3 reads", version.location, "it reads `1`"
         )
-    declarations = _declarations(sections)
+    interface = _interface(file, sections)
     if "runtime" in sections and not is_empty(sections["runtime"]):
         if "model" not in sections:
             raise InputError("`runtime` is for a contract", sections["runtime"].location, "remove it")
-        declarations.runtime = _runtime(text_of(sections["runtime"], "`runtime`"))
+        interface = replace(interface, runtime=runtime_named(text_of(sections["runtime"], "`runtime`")))
     if "model" in sections:
         for key, node in entries_of(root, "a contract"):
             if key.text in NOT_IN_A_CONTRACT and not is_empty(node):
                 hint = "the model has its own graph, weights and types"
                 raise InputError(f"a contract has `model`, and so no `{key.text}`", key.location, hint)
-        return Document(file, declarations, {}, [], text_of(sections["model"], "the path of the model"))
+        return Document(interface, {}, [], text_of(sections["model"], "the path of the model"))
     blocks = [_block(key, node) for key, node in entries_of(sections.get("blocks"), "`blocks`")]
     graph = _graph(sections.get("graph"))
     graph_key = next((key for key, _ in entries_of(root, "a spec") if key.text == "graph"), None)
-    return Document(file, declarations, {block.name: block for block in blocks}, graph, graph_key=graph_key)
+    return Document(interface, {block.name: block for block in blocks}, graph, graph_key=graph_key)
 
 
-def note_idle(document: Document) -> list[Notice]:
-    """A spec with no node and no claim is proved, though nothing is checked. Call it after `override`.
-
-    An empty `graph` is a mistake. With none at all, the spec may be meant for `shapes` or `cost`.
-    """
-    declared = document.declarations
-    if document.graph or declared.asserts or any(output.shape or output.dtype for output in declared.outputs):
-        return []
-    hint = "give `graph` a node, as in `y: relu(x)`; a contract names its `model`"
-    if document.graph_key:
-        raise InputError("`graph` is empty, so the spec has nothing to check", document.graph_key.location, hint)
-    if not (declared.dims or declared.inputs or declared.outputs):
-        raise InputError("the spec has nothing to check", Location(document.file), hint)
-    return [Notice("no-graph", "the spec has no `graph`, so no op is checked", None, Location(document.file), hint)]
-
-
-def _declarations(sections: dict[str, Node]) -> Declarations:
+def _interface(file: str, sections: dict[str, Node]) -> Interface:
     promotion, of_model = "torch", "model" in sections
     if "promotion" in sections and not is_empty(sections["promotion"]):
         written = text_of(sections["promotion"], "`promotion`")
         if (promotion := written.text.lower()) not in PROMOTIONS:
             hint = suggestion(promotion, PROMOTIONS) or f"choose from {', '.join(PROMOTIONS)}"
             raise InputError(f"unknown promotion `{written.text}`", written.location, hint)
-    return Declarations(
-        promotion,
-        [accepted_warning(item) for item in items_of(sections.get("ignore"), "`ignore`")],
-        [dim_declaration(key, node) for key, node in entries_of(sections.get("dims"), "`dims`")],
-        _conditions(sections.get("assume"), "`assume`"),
-        [input_declaration(*entry, "an input", of_model) for entry in entries_of(sections.get("inputs"), "`inputs`")],
-        [input_declaration(key, node, "a param") for key, node in entries_of(sections.get("params"), "`params`")],
-        output_declarations(sections.get("outputs"), of_model),
-        _conditions(sections.get("assert"), "`assert`"),
-        op_declarations(sections.get("ops"), of_model),
+    return Interface(
+        file,
+        is_written=True,
+        of_model=of_model,
+        promotion=promotion,
+        ignored=[accepted_warning(item) for item in items_of(sections.get("ignore"), "`ignore`")],
+        dims=[dim_declaration(key, node) for key, node in entries_of(sections.get("dims"), "`dims`")],
+        assume=_conditions(sections.get("assume"), "`assume`"),
+        inputs=[
+            input_declaration(*entry, "an input", of_model) for entry in entries_of(sections.get("inputs"), "`inputs`")
+        ],
+        params=[
+            input_declaration(key, node, "a param") for key, node in entries_of(sections.get("params"), "`params`")
+        ],
+        outputs=output_declarations(sections.get("outputs"), of_model),
+        asserts=_conditions(sections.get("assert"), "`assert`"),
+        ops=op_declarations(sections.get("ops"), of_model),
     )
-
-
-def _runtime(written: Text) -> Runtime:
-    for runtime in RUNTIMES:
-        if runtime == written.text.strip().lower():
-            return runtime
-    hint = suggestion(written.text, RUNTIMES) or f"choose from {', '.join(RUNTIMES)}"
-    raise InputError(f"unknown runtime `{written.text}`", written.location, hint)
 
 
 def _conditions(node: Node | None, what: str) -> list[Term]:
@@ -208,56 +147,3 @@ def _block(key: Text, node: Node) -> Block:
     if returns.kind == "list" and len(returns.parts) == 1 and returns.parts[0].kind != "star":
         returns = returns.parts[0]
     return Block(name, key, tuple(args), index, _graph(fields.get("graph")), asserts, returns)
-
-
-def override(declarations: Declarations, overrides: Overrides, model_inputs: Collection[str] = ()) -> None:
-    """Add what the command line says. It may give a shape to any of a model's inputs, declared yet or not."""
-    declarations.dim_overrides = [dim_declaration(*_named("--dim", text, "seq=1..512")) for text in overrides.dims]
-    declarations.assume += [parse(_option("--assume", text)) for text in overrides.assume]
-    declarations.asserts += [parse(_option("--assert", text)) for text in overrides.asserts]
-    declarations.ignored += [accepted_warning(_option("--ignore", text)) for text in overrides.ignore]
-    for text in overrides.inputs:
-        key, node = _named("--input", text, "images=[batch,3,H,W]")
-        new = input_declaration(key, node, "an input", of_model=bool(model_inputs))
-        names = [declared.name for declared in declarations.inputs]
-        if new.name in model_inputs and new.name not in names:
-            declarations.inputs.append(new)
-            continue
-        if new.name not in names:
-            hint = suggestion(new.name, names) or f"the inputs are {', '.join(names) or 'none'}"
-            raise InputError(f"there is no input `{new.name}`", key.location, hint)
-        at = names.index(new.name)
-        declarations.inputs[at] = new if isinstance(node, Table) else replace(declarations.inputs[at], shape=new.shape)
-    if overrides.runtime is not None:
-        declarations.runtime = _runtime(_option("--runtime", overrides.runtime))
-    for text in overrides.values:
-        _give_value(declarations, *_named("--value", text, "sr=16000"), model_inputs)
-
-
-def _give_value(declarations: Declarations, key: Text, node: Node, model_inputs: Collection[str]) -> None:
-    """A range is the input's `values`, and anything else its `value`."""
-    names = [declared.name for declared in declarations.inputs]
-    if key.text not in names:
-        if key.text not in model_inputs:
-            hint = suggestion(key.text, names) or f"the inputs are {', '.join(names) or 'none'}"
-            raise InputError(f"there is no input `{key.text}`", key.location, hint)
-        declarations.inputs.append(TensorDeclaration(key.text, key))
-        names.append(key.text)
-    at, values = names.index(key.text), value_range(node)
-    declarations.inputs[at] = replace(declarations.inputs[at], values=values, value=None if values else parse(node))
-
-
-def _option(flag: str, text: str) -> Text:
-    # A byte that is not text in the terminal's encoding arrives as a lone surrogate.
-    text = " ".join(text.splitlines()).encode(errors="replace").decode()
-    return Text(Source(flag, [text]), 0, 0, text)
-
-
-def _named(flag: str, text: str, example: str) -> tuple[Text, Node]:
-    """The two sides of `NAME=VALUE`."""
-    whole = _option(flag, text)
-    name, equals, value = whole.text.partition("=")
-    if not equals:
-        raise InputError(f"`{text}` is not NAME=VALUE", whole.location, f"as in `{flag} {example}`")
-    table = read_tree(value.encode(), flag) if value.lstrip().startswith("{") else None
-    return Text(whole.source, 0, 0, name.strip()), table or Text(whole.source, 0, len(name) + 1, value)

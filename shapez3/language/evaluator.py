@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Protocol
 
-from shapez3.contract.document import Block
 from shapez3.control.merge import either
 from shapez3.dialects.registry import ArgumentError, Op, Parameter, all_ops
 from shapez3.language.arithmetic import Arithmetic, Value, as_truth, limited_list, mismatch
 from shapez3.language.binding import converted
+from shapez3.language.blocks import Block
 from shapez3.language.budgets import cost_so_far
 from shapez3.language.functions import SCALAR_FORMS, as_list, as_tensor, item_at
 from shapez3.language.syntax import Term

@@ -119,3 +119,11 @@ def fields_of(node: Node | None, what: str, known: Collection[str]) -> dict[str,
 
 def _kind(node: Node) -> str:
     return "a single value" if isinstance(node, Text) else "a list" if isinstance(node, Items) else "a mapping"
+
+
+def define(defined: dict[str, Placed], name: str, place: Placed) -> None:
+    if name in defined:
+        first = defined[name].location
+        message = f"`{name}` is already defined, on line {first.line}"
+        raise InputError(message, place.location, "each dim, tensor and node has a name of its own", [first])
+    defined[name] = place

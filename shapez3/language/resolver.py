@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 
-from shapez3.contract.document import Block
 from shapez3.dialects.registry import REQUIRED, ArgumentError, Op, Parameter, all_ops
 from shapez3.language.arithmetic import as_dtype
 from shapez3.language.binding import bind
+from shapez3.language.blocks import Block
 from shapez3.language.functions import FUNCTIONS, SCALAR_FORMS
 from shapez3.language.nodes import Text
 from shapez3.language.syntax import Term, parse

@@ -13,6 +13,7 @@ from shapez3.trace.diagnostics import Location, Notice
 
 Runtime = Literal["onnxruntime", "any"]
 RUNTIMES: tuple[Runtime, ...] = ("onnxruntime", "any")
+FixStyle = Literal["yaml", "flags"]  # to paste into the file, or into the command
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +78,15 @@ class Program(Protocol):
     def ignored(self) -> Sequence[tuple[str, str | None]]:
         """Warnings that the user has accepted: a code, and the node if it is for one only."""
 
+    @property
+    def fix_style(self) -> FixStyle: ...
+
+    def is_exported(self, location: Location) -> bool:
+        """Whether an exporter wrote this part of the model. Unlike an author, one often gives a size two names."""
+
+    def with_inputs(self, inputs: Mapping[str, str]) -> Program | None:
+        """The same, with these declarations for some inputs. None if its inputs are not open to a guess."""
+
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         """What is taken as given, over the free dims. Called under a scratch tracer, whose record is dropped."""
 
@@ -96,11 +106,18 @@ class Variant:
             program.notices,
             program.ignored,
         )
+        self.fix_style = program.fix_style
         self._program = program
 
     @property
     def files_read(self) -> Sequence[str | Path]:
         return self._program.files_read
+
+    def is_exported(self, location: Location) -> bool:
+        return self._program.is_exported(location)
+
+    def with_inputs(self, inputs: Mapping[str, str]) -> None:
+        return None
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         return self._program.assumptions(sizes)
@@ -117,6 +134,13 @@ class Unread:
         self.dims = self.notices = self.ignored = ()
         self.pinned: dict[str, Dim] = {}
         self.names: dict[str, str] = {}
+        self.fix_style: FixStyle = "yaml"
+
+    def is_exported(self, location: Location) -> bool:
+        return False
+
+    def with_inputs(self, inputs: Mapping[str, str]) -> None:
+        return None
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         raise OutOfTime

@@ -20,7 +20,7 @@ from shapez3.frontends.onnx.walker import Walker
 from shapez3.symbolic import Size, Truth
 from shapez3.trace.diagnostics import InputError, Location
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import blaming, data_symbol, doubt, provide, publish_output
+from shapez3.trace.tracer import blaming, data_symbol, doubt, provide
 from shapez3.values.content import LISTED
 from shapez3.values.inputs import declare_input
 
@@ -64,6 +64,7 @@ class Model:
         inputs: Mapping[str, Tensor],
         named_sizes: Mapping[str, Size],
         declared_ops: Mapping[str, Op] | None = None,
+        prefix: str = "",
     ) -> Mapping[str, Value]:
         """Walk the graph, and give every value by name. `named_sizes` are the sizes of the file's own dim names."""
         self._judge_file()
@@ -87,11 +88,9 @@ class Model:
                 provide(_kept([each.name for each in defaults]))
         graph = self.proto.graph
         try:
-            results = replace(self._walker, declared_ops=declared_ops or {}).run_graph(graph, scope)
+            replace(self._walker, declared_ops=declared_ops or {}, prefix=prefix).run_graph(graph, scope)
         except MalformedError as error:
             raise self._malformed(error) from None
-        for info, result in zip(graph.output, results):
-            publish_output(info.name, result if isinstance(result, Tensor) else None)
         self._annotations.compare(scope, inputs, named_sizes)
         return scope
 

@@ -7,8 +7,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from shapez3.contract.contract import Contract
 from shapez3.dialects.onnx.proto import Declared
-from shapez3.frontends.onnx.body import Contract
+from shapez3.frontends.onnx.body import OnnxBody
+from shapez3.frontends.onnx.model_inputs import FileInputs
 from shapez3.trace.program import Overrides
 
 
@@ -25,15 +27,19 @@ class Draft:
 
 
 def first_contract(contract: Contract, model_path: str, overrides: Overrides, draft: Draft) -> str:
+    assert isinstance(contract.body, OnnxBody)
+    model = contract.body.model
     lines = [f"model: {_scalar(model_path)}  # relative to this file"]
     lines += [f"runtime: {overrides.runtime}"] if overrides.runtime else []
     if dims := list(_dims(contract, _by_name(overrides.dims), draft)):
         lines += ["", "dims:  # narrow each range, as in 1..512; start it at 0 where the axis may be empty", *dims]
     for key, texts in (("assume", (*overrides.assume, *draft.assume)), ("assert", overrides.asserts)):
         lines += ["", f"{key}:", *(f"  - {_expression(text)}" for text in texts)] if texts else []
-    shapes = _bracketed(contract.file_inputs.shapes) | _by_name(overrides.inputs) | _bracketed(draft.shapes)
+    shapes = (
+        _bracketed(FileInputs(model.inputs, model.file).shapes) | _by_name(overrides.inputs) | _bracketed(draft.shapes)
+    )
     values = {**draft.values, **_by_name(overrides.values)}
-    declared = [*contract.model.inputs, *(each for each in contract.model.defaulted if each.name in shapes | values)]
+    declared = [*model.inputs, *(each for each in model.defaulted if each.name in shapes | values)]
     inputs = [_input(each, shapes.get(each.name), values.get(each.name)) for each in declared]
     lines += ["", "inputs:" if shapes or values else "# inputs:", *inputs] if inputs else []
     return "\n".join([*lines, "", f"# {draft.remark}"] if draft.remark else lines)

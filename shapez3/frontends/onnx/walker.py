@@ -49,7 +49,7 @@ class Walker:
     source: ModelFile
     opsets: Mapping[str, int]
     functions: Functions
-    prefix: str = ""  # of the names of nodes in a function
+    prefix: str = ""  # of the names of nodes in a function, or in a stage of a larger body
     arguments: Mapping[str, Proto] | None = None  # the attributes that the function was called with
     depth: int = 0
     declared_ops: Mapping[str, Op] = field(default_factory=dict)
@@ -112,7 +112,7 @@ class Walker:
                     if isinstance(result, Tensor):
                         result.name = output if result.name == name else result.name
                         if not self.depth:
-                            publish(output, result)
+                            publish(self.prefix + output, result)
 
     def _run(
         self, node: Proto, name: str, inputs: list[Value | None], outputs: list[str], scope: Scope

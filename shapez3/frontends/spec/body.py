@@ -1,18 +1,17 @@
-"""A spec, checked and ready to be walked."""
+"""The graph and the blocks of a spec, as a body."""
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
-from shapez3.contract.boundary import check_asserts, check_output, make_input, resolve_tensor
-from shapez3.contract.declared_ops import declared_ops, share_dims
-from shapez3.contract.dims import Dims
-from shapez3.contract.document import Document, note_idle, override
+from shapez3.contract.body import Call, Outcome, Signature
+from shapez3.contract.boundary import make_input, resolve_claims
+from shapez3.contract.document import Document
+from shapez3.contract.interface import Interface
+from shapez3.dialects.registry import Op
 from shapez3.frontends.spec.linking import (
     DISCARDED,
-    define,
     define_nodes,
     define_ops,
     limit_nodes,
@@ -21,91 +20,71 @@ from shapez3.frontends.spec.linking import (
     unused_blocks,
 )
 from shapez3.frontends.spec.runner import Runner, named_tensors
-from shapez3.language.nodes import Placed
+from shapez3.language.nodes import Placed, define
 from shapez3.language.resolver import Resolver
-from shapez3.symbolic import Size
-from shapez3.trace.diagnostics import InputError, Location, suggestion
-from shapez3.trace.program import Assumption, Overrides
-from shapez3.trace.tracer import publish_output
-from shapez3.trace.walk import current
+from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
+from shapez3.trace.program import FixStyle
 
 
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A large spec makes millions of small objects that all stay alive, so collecting would only take time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
+class SpecBody:
+    files_read = ()
+    fix_style: FixStyle = "yaml"
 
+    def __init__(self, document: Document) -> None:
+        self._graph, self._blocks, self._graph_key = document.graph, document.blocks, document.graph_key
+        self._own: set[str] = set()  # the names of its inputs, params and nodes
+        self._results: list[str] = []  # the nodes that nothing reads, unless the interface names the outputs
 
-class Spec:
-    """The `Program` of a file with a `graph`."""
+    def is_exported(self, location: Location) -> bool:
+        return False
 
-    def __init__(self, document: Document, overrides: Overrides) -> None:
-        declared, graph = document.declarations, document.graph
-        override(declared, overrides)
-        self.files_read = [document.file]
-        self.names: dict[str, str] = {}
-        self._declared, self._graph = declared, graph
-        defined: dict[str, Placed] = {dim.name: dim.key for dim in declared.dims if isinstance(dim.key, Placed)}
-        for tensor in (*declared.inputs, *declared.params):
+    def signature(self, interface: Interface) -> Signature:
+        defined: dict[str, Placed] = {dim.name: dim.key for dim in interface.dims if isinstance(dim.key, Placed)}
+        for tensor in (*interface.inputs, *interface.params):
             define(defined, tensor.name, tensor.key)
-        define_nodes(defined, graph)
-        own = defined.keys() - {dim.name for dim in declared.dims}
-        self._dims = dims = Dims(declared, own)
-        self.file, self.ignored = document.file, declared.ignored
-        self.dims, self.pinned, self.notices = dims.free, dims.pinned, dims.notices
+        define_nodes(defined, self._graph)
+        define_ops(interface.ops, self._blocks)
+        self._own = defined.keys() - {dim.name for dim in interface.dims}
+        return Signature(reserved=self._own)
 
-        for tensor in (*declared.inputs, *declared.params):
-            resolve_tensor(tensor, dims.resolver)
-        define_ops(declared.ops, document.blocks)
-        ops = declared_ops(declared.ops, dims.names)
-        sizes = link_blocks(document.blocks, ops, dims.names | {param.name for param in declared.params}, own)
-        resolver = Resolver(own | dims.names, document.blocks, ops=ops)
-        used = link_graph(graph, resolver)
-        self._unused = [name for node in graph for name in node.names if name not in used and name != DISCARDED]
-        for output in declared.outputs:
+    def link(self, interface: Interface, dims: Collection[str], ops: Mapping[str, Op]) -> list[Notice]:
+        graph, own = self._graph, self._own
+        sizes = link_blocks(self._blocks, ops, {*dims, *(param.name for param in interface.params)}, own)
+        resolver = Resolver(own.union(dims), self._blocks, ops=ops)
+        used = link_graph(graph, resolver) | {DISCARDED}
+        if not interface.outputs:
+            self._results = [name for node in graph for name in node.names if name not in used]
+        for output in interface.outputs:
             if output.name not in own:
-                raise InputError(
-                    f"there is no tensor `{output.name}`", output.key.location, suggestion(output.name, own)
-                )
-            resolve_tensor(output, resolver)
-        for term in declared.asserts:
-            resolver.resolve_assert(term)
-        self.notices += note_idle(document) + unused_blocks(document.blocks, resolver.called)
+                hint = suggestion(output.name, own)
+                raise InputError(f"there is no tensor `{output.name}`", output.key.location, hint)
+        resolve_claims(interface, resolver)
+        notices = self._note_idle(interface) + unused_blocks(self._blocks, resolver.called)
         if resolver.called:
             count = len(graph) + sum(sizes[block] for block in resolver.called)
             limit_nodes(count, max(resolver.called, key=sizes.__getitem__).key)
+        return notices
 
-    def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
-        return self._dims.assumptions(sizes)
+    def _note_idle(self, interface: Interface) -> list[Notice]:
+        """A spec with no node and no claim is proved, though nothing is checked.
 
-    def run(self, sizes: Mapping[str, Size]) -> None:
-        try:
-            with collector_paused():
-                self._run(sizes)
-        except RecursionError:
-            message = "blocks, lists and expressions are together nested too deeply"
-            raise InputError(message, Location(self.file), "give the parts of long expressions names") from None
+        An empty `graph` is a mistake. With none at all, the spec may be meant for `shapes` or `cost`.
+        """
+        if self._graph or interface.asserts or any(output.shape or output.dtype for output in interface.outputs):
+            return []
+        place, hint = Location(interface.file), "give `graph` a node, as in `y: relu(x)`; a contract names its `model`"
+        if self._graph_key:
+            raise InputError("`graph` is empty, so the spec has nothing to check", self._graph_key.location, hint)
+        if not (interface.dims or interface.inputs or interface.outputs):
+            raise InputError("the spec has nothing to check", place, hint)
+        return [Notice("no-graph", "the spec has no `graph`, so no op is checked", None, place, hint)]
 
-    def _run(self, sizes: Mapping[str, Size]) -> None:
-        declared = self._declared
-        current().promotion = declared.promotion
-        runner = Runner(self._dims.values(sizes))
-        share_dims(runner.shared)
-        evaluator = runner.evaluator({})
-        for tensor in declared.inputs:
-            evaluator.scope[tensor.name] = make_input(tensor, "input", evaluator)
-        for tensor in declared.params:
-            runner.shared[tensor.name] = make_input(tensor, "param", evaluator)
-        runner.run(self._graph, "", evaluator)
-        for output in declared.outputs:
-            check_output(output, evaluator.scope[output.name], evaluator)
-        for name in () if declared.outputs else self._unused:
-            for label, result in named_tensors(name, evaluator.scope[name]):
-                publish_output(label, result)
-        check_asserts(declared.asserts, "", evaluator)
+    def walk(self, call: Call) -> Outcome:
+        runner = Runner(dict(call.dims))
+        evaluator = runner.evaluator(dict(call.inputs))
+        for param in call.interface.params:
+            runner.shared[param.name] = make_input(replace(param, name=call.prefix + param.name), "param", evaluator)
+        runner.run(self._graph, call.prefix, evaluator)
+        named = runner.shared | evaluator.scope
+        outputs = dict(pair for name in self._results for pair in named_tensors(name, named[name]))
+        return Outcome(outputs, named, runner)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from shapez3.contract.document import Assignment, Block
 from shapez3.contract.op_declarations import OpDeclaration
 from shapez3.dialects.registry import Op
 from shapez3.language import limits
+from shapez3.language.blocks import Assignment, Block
 from shapez3.language.functions import FUNCTIONS
-from shapez3.language.nodes import Placed
+from shapez3.language.nodes import Placed, define
 from shapez3.language.ordering import in_order
 from shapez3.language.resolver import Resolver
 from shapez3.language.syntax import Term
@@ -19,14 +19,6 @@ from shapez3.trace.tracer import MOST_NODES
 DISCARDED = "_"
 
 
-def define(defined: dict[str, Placed], name: str, place: Placed) -> None:
-    if name in defined:
-        first = defined[name].location
-        message = f"`{name}` is already defined, on line {first.line}"
-        raise InputError(message, place.location, "each dim, tensor and node has a name of its own", [first])
-    defined[name] = place
-
-
 def define_nodes(defined: dict[str, Placed], graph: list[Assignment]) -> None:
     for assignment in graph:
         for name in assignment.names:
@@ -34,7 +26,7 @@ def define_nodes(defined: dict[str, Placed], graph: list[Assignment]) -> None:
                 define(defined, name, assignment.key)
 
 
-def define_ops(ops: list[OpDeclaration], blocks: Mapping[str, Block]) -> None:
+def define_ops(ops: Iterable[OpDeclaration], blocks: Mapping[str, Block]) -> None:
     """A declared op hides a built-in one, as a block does, but nothing else that is called."""
     for op in ops:
         if op.name in blocks:

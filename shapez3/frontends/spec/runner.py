@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapez3.contract.boundary import check_asserts
-from shapez3.contract.document import Assignment, Block
 from shapez3.control.induction import Loop, Round
 from shapez3.control.loops import run_loop
 from shapez3.dialects.registry import ArgumentError
 from shapez3.frontends.spec.linking import DISCARDED, limit_nodes
 from shapez3.language import limits
 from shapez3.language.arithmetic import Arithmetic, Quotient, Value, describe
+from shapez3.language.blocks import Assignment, Block
 from shapez3.language.evaluator import Evaluator
 from shapez3.symbolic import Expr, Size, bounds, same
 from shapez3.trace.diagnostics import InputError

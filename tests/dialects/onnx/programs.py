@@ -1,6 +1,8 @@
 """An ONNX model as a program, with no contract: each named size of its inputs is a free dim."""
 
 from shapez3.frontends.onnx.model import Model
+from shapez3.trace.tensor import Tensor
+from shapez3.trace.tracer import publish_output
 from shapez3.trace.walk import current
 from shapez3.values.inputs import declare_input
 from tests.programs import FunctionProgram
@@ -30,6 +32,10 @@ def program_of(proto, values=None, runtime="onnxruntime", **dims):
             for each in model.inputs
             if each.dtype and each.shape is not None
         }
-        model.run(inputs, sizes)
+        results = model.run(inputs, sizes)
+        for name in (each.name for each in proto.graph.output):
+            publish_output(name, results[name] if isinstance(results[name], Tensor) else None)
 
-    return FunctionProgram(body, **dims)
+    program = FunctionProgram(body, **dims)
+    program.is_exported = model.location.__eq__
+    return program

@@ -88,10 +88,10 @@ def cached(weights_at):
 def test_links_are_followed_into_the_blobs_of_the_cache_and_nowhere_else(weights_at, verdict):
     contract = cached(weights_at)
     assert check(contract).verdict == verdict
-    assert contract.model.source.weights_file("weights") == (
+    assert contract.body.model.source.weights_file("weights") == (
         Path(weights_at).resolve() if verdict == "proved" else None
     )
-    assert contract.model.source.weights_file("../../../blobs/2") is None
+    assert contract.body.model.source.weights_file("../../../blobs/2") is None
 
 
 def test_a_contract_knows_the_files_that_it_reads():

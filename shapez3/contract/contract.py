@@ -1,0 +1,131 @@
+"""An interface and a body, joined into the program that the analyses walk."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from shapez3.contract.body import Body, Call, Outcome
+from shapez3.contract.boundary import check_asserts, check_output, make_input, output_tensor, resolve_tensor
+from shapez3.contract.declarations import names_used_by
+from shapez3.contract.declared_ops import declared_ops, share_dims
+from shapez3.contract.dims import Dims
+from shapez3.contract.interface import Interface
+from shapez3.language.arithmetic import Arithmetic, Value
+from shapez3.language.evaluator import Evaluator
+from shapez3.language.syntax import names_in
+from shapez3.symbolic import Size
+from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
+from shapez3.trace.program import Assumption, FixStyle
+from shapez3.trace.tracer import blaming, doubt, publish_output, require
+from shapez3.trace.walk import current
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A large graph makes millions of small objects that all stay alive, so collecting would only take time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+class Contract:
+    """The `Program` of any model. Its `interface` has the body's own inputs and the overrides worked in."""
+
+    def __init__(self, interface: Interface, body: Body) -> None:
+        self.body, self._as_given = body, interface
+        self._signature = signature = body.signature(interface)
+        inputs = {each.name: each for each in (*signature.inputs, *interface.inputs)}
+        interface = replace(interface, inputs=list(inputs.values()))
+        interface = interface.overridden(signature.optional_inputs, signature.dim_names)
+        self.interface = interface = replace(interface, inputs=list(map(signature.complete, interface.inputs)))
+
+        self._dims = dims = Dims(interface, signature.reserved)
+        for tensor in (*interface.inputs, *interface.params):
+            resolve_tensor(tensor, dims.resolver)
+        self._ops = declared_ops(interface.ops, dims.names)
+        self.file, self.ignored, self.dims, self.pinned = interface.file, interface.ignored, dims.free, dims.pinned
+        self.names = {new: old for new, old in signature.dim_names.items() if new in dims.names}
+        self.notices = [*dims.notices, *(self._unused_dims() if interface.of_model else ())]
+        self.notices += body.link(interface, dims.names, self._ops)
+        self.fix_style: FixStyle = "yaml" if interface.is_written else body.fix_style
+
+    def _unused_dims(self) -> Iterator[Notice]:
+        """A range for `seq` bounds nothing where the model calls it `sequence_length`."""
+        interface, dims = self.interface, self._dims
+        used = dims.stood_on(name.value for each in interface.inputs for name in names_used_by(each))
+        claimed = (*interface.assume, *interface.asserts)
+        mentioned = dims.stood_on(name.value for term in claimed for name in names_in(term))
+        for dim in self.dims:
+            if dim.name not in used | mentioned:
+                hint = suggestion(dim.name, used) or "name it in a shape under `inputs`"
+                yield Notice("unused-dim", f"no input has the dim `{dim.name}`", None, dim.location, hint)
+
+    @property
+    def files_read(self) -> list[Path]:
+        own = [self.file] if self.interface.is_written else []
+        return list(dict.fromkeys(map(Path, (*own, *self.body.files_read))))
+
+    def is_exported(self, location: Location) -> bool:
+        return self.body.is_exported(location)
+
+    def with_inputs(self, inputs: Mapping[str, str]) -> Contract | None:
+        given = self._as_given
+        if not given.of_model:
+            return None
+        added = (*given.overrides.inputs, *(f"{name}={shape}" for name, shape in inputs.items()))
+        return Contract(replace(given, overrides=replace(given.overrides, inputs=added)), self.body)
+
+    def with_body(self, body: Body) -> Contract:
+        return Contract(self._as_given, body)
+
+    def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
+        return self._dims.assumptions(sizes)
+
+    def run(self, sizes: Mapping[str, Size]) -> None:
+        try:
+            with collector_paused():
+                self._run(sizes)
+        except RecursionError:
+            message = "blocks, lists and expressions are together nested too deeply"
+            raise InputError(message, Location(self.file), "give the parts of long expressions names") from None
+
+    def _run(self, sizes: Mapping[str, Size]) -> None:
+        interface, walk = self.interface, current()
+        walk.promotion, walk.runtime = interface.promotion, interface.runtime
+        dims = self._dims.values(sizes)
+        share_dims(dims)
+        evaluator = Evaluator(dims, Arithmetic(require))
+        inputs = {
+            each.name: make_input(each, "input", evaluator, self._signature.as_float) for each in interface.inputs
+        }
+        outcome = self.body.walk(Call(interface, inputs, dims, self._ops))
+        for name, tensor in outcome.outputs.items():
+            publish_output(name, tensor)
+        if interface.outputs or interface.asserts:
+            self._check_claims(outcome, dims)
+
+    def _check_claims(self, outcome: Outcome, dims: Mapping[str, Value]) -> None:
+        outputs, asserts = self.interface.outputs, self.interface.asserts
+        scope = {**outcome.named, **dims}
+        needed = [name for output in outputs for name in names_used_by(output)]
+        needed += [name for term in asserts for name in names_in(term)]
+        unseen = [(name.value, name.location) for name in needed if name.value not in scope]
+        unseen += [(output.name, output.key.location) for output in outputs if output.name not in outcome.named]
+        if unseen:
+            name, location = unseen[0]
+            with blaming(name, "output", location):
+                return doubt("not-followed", f"the shape of `{name}` is not known, so nothing is proved of it")
+        evaluator = Evaluator(scope, Arithmetic(require), outcome.blocks)
+        for output in outputs:
+            tensor = output_tensor(output, outcome.named[output.name])
+            publish_output(output.name, tensor)
+            check_output(output, tensor, evaluator)
+        check_asserts(asserts, "", evaluator)
