@@ -1,9 +1,10 @@
-"""Shows that the tests can fail: drops each check in the op rules in turn, and lists those that no test misses.
+"""Shows that the tests can fail: drops each check in the op rules in turn, and lists those that no test notices.
 
     python -m tests.mutation [--only TEXT]... [PYTEST ARGUMENTS]
 
-A site is a call of `require`, `refuse` or a `require_...` helper in shapez3/dialects. One run of tests/dialects
- records which tests make each site fail. Then, for each site, a forked process in which the site checks
+A site is a call, in shapez3/dialects or shapez3/shape_rules, of `require`, `refuse`, a `require_...` helper, or a
+helper from another module there that makes such a call (`agreed`, `axis_of`, `broadcast_to`). One run of the rules'
+tests records which of them make each site fail. Then, for each site, a forked process in which the site checks
 nothing runs just those tests, the quickest first, until one fails. No file is edited. `--only` keeps the sites whose
 `path:line name` holds the text. The exit status is 1 if a site goes unnoticed, or a test fails with nothing dropped.
 """
@@ -27,6 +28,8 @@ from _pytest.runner import runtestprotocol
 from shapez3.trace import tracer
 
 ROOT = Path(tracer.__file__).parents[2]
+RULE_FOLDERS = ("dialects", "shape_rules")
+TEST_FOLDERS = (*RULE_FOLDERS, "control", "values")
 MOST_SYMBOLIC = 6  # tests tried of those in which a site's condition was open, but never plainly false
 MOST_SECONDS = 600  # for one site
 
@@ -40,16 +43,41 @@ class Site(NamedTuple):
         return f"{Path(self.path).relative_to(ROOT)}:{self.line} {self.name}"
 
 
+def calls_in(tree):
+    """Each call, as the name called and its line."""
+    for call in ast.walk(tree):
+        if isinstance(call, ast.Call):
+            yield getattr(call.func, "id", None) or getattr(call.func, "attr", ""), call.func.end_lineno
+
+
+def is_check(name):
+    return name in ("require", "refuse") or name.startswith("require_")
+
+
+def checking_functions(tree):
+    """The names of a module's functions that check, themselves or through others of that module."""
+    callees = {
+        each.name: {name for name, _ in calls_in(each)} for each in tree.body if isinstance(each, ast.FunctionDef)
+    }
+    found = {name for name, called in callees.items() if any(map(is_check, called))}
+    while more := {name for name, called in callees.items() if called & found} - found:
+        found |= more
+    return found
+
+
 def find_sites():
     """Imports each module as it is read, so that the lines are those of the code that runs."""
+    trees = {}
+    for path in (path for folder in RULE_FOLDERS for path in sorted((ROOT / "shapez3" / folder).rglob("*.py"))):
+        module = import_module(".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"))
+        trees[module] = ast.parse(path.read_text(encoding="utf-8"))
+    helpers = {(module.__name__, name) for module, tree in trees.items() for name in checking_functions(tree)}
     sites = set()
-    for path in (path for folder in ("dialects",) for path in sorted((ROOT / "shapez3" / folder).rglob("*.py"))):
-        import_module(".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"))
-        for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(call, ast.Call):
-                name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
-                if name in ("require", "refuse") or name.startswith("require_"):
-                    sites.add(Site(str(path), call.func.end_lineno, name))
+    for module, tree in trees.items():
+        for name, line in calls_in(tree):
+            home = getattr(vars(module).get(name), "__module__", None)
+            if is_check(name) or (home != module.__name__ and (home, name) in helpers):
+                sites.add(Site(module.__file__, line, name))
     return sites
 
 
@@ -79,10 +107,7 @@ class Switchboard:
 
     def _callers(self, frame, callee):
         while frame and not frame.f_code.co_name.startswith("test"):
-            if (
-                callee.startswith("re")
-                and (site := Site(frame.f_code.co_filename, frame.f_lineno, callee)) in self.sites
-            ):
+            if (site := Site(frame.f_code.co_filename, frame.f_lineno, callee)) in self.sites:
                 yield site
             frame, callee = frame.f_back, frame.f_code.co_name
 
@@ -163,7 +188,7 @@ def main():
     parser.add_argument("--only", action="append", metavar="TEXT")
     options, rest = parser.parse_known_args()
     sites = {site for site in find_sites() if any(text in str(site) for text in options.only or [""])}
-    plugin, folders = Mutation(sites), [str(ROOT / "tests" / name) for name in ("dialects",)]
+    plugin, folders = Mutation(sites), [str(ROOT / "tests" / name) for name in TEST_FOLDERS]
     status = pytest.main(["-qq", "--tb=no", "-p", "no:cacheprovider", *(rest or folders)], [plugin])
     print(f"{len(sites)} sites:", ", ".join(f"{count} {outcome}" for outcome, count in plugin.outcomes.most_common()))
     return status or bool(plugin.broken) or plugin.outcomes["noticed"] < len(sites)
