@@ -1,1 +1,1 @@
-"""The questions that shapez3 answers. Each reads the record of a graph and returns a frozen result."""
+"""The questions that shapez3 answers. Each traces a program, and returns a frozen result."""

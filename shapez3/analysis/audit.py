@@ -19,7 +19,7 @@ class AuditError(Exception):
 
 
 def claims_of(session: Session, smallest: Mapping[str, int] | None = None) -> Iterator[Claim]:
-    """`smallest` is a counterexample that is said to be that."""
+    """All that the verdict rests on, for Z3 to prove. With `smallest`, also that no counterexample is smaller."""
     graph = session.graph
     impossible = list(session.solver.impossible)
     if smallest is not None:

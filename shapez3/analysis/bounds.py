@@ -92,7 +92,7 @@ def _reasons(session: Session, valid: ValidSet) -> tuple[Finding, ...]:
 def _imposed(
     session: Session, clause: Phrase, whole: Phrase, dims: dict[str, Extent], groups: Sequence[Truth]
 ) -> Clause:
-    """Blames the first node that fails where only this clause does, at sizes that are not just too small."""
+    """Find the node that needs a clause: the first to fail where only that clause does, at ample sizes if possible."""
     group, sizes = _linked(groups, clause.truth), session.graph.sizes
     broken = negate(clause.truth) & _linked((other.truth for other in whole.clauses if other is not clause), group)
     own = {name: reach for name, reach in dims.items() if mask_of(sizes[name]) & mask_of(group)}

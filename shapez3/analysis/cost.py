@@ -47,13 +47,13 @@ def cost_of(session: Session, by: Grouping | None) -> CostResult:
     if solver.example(valid).impossible:
         found = first_failure(session)[0]
         return CostResult(file, any_valid=False, findings=(found,) if found else ())
-    cases = [
-        c
-        for c in session.graph.paths
-        if (c.complete or c.given_up) and not solver.example(c.path_condition & valid).impossible
+    paths = [
+        path
+        for path in session.graph.paths
+        if (path.complete or path.given_up) and not solver.example(path.path_condition & valid).impossible
     ]
-    ledger = _Ledger(session, {case: Account(case) for case in cases}, valid)
-    if not cases:  # no run was followed to the end, though not all are known to fail
+    ledger = _Ledger(session, {path: Account(path) for path in paths}, valid)
+    if not paths:  # no run was followed to the end, though not all are known to fail
         return CostResult(file, findings=ledger.findings())
     flops, point = ledger.figure(lambda account: [account.flops], ledger.is_whole("flops"))
     peak_bytes, peak_point = ledger.peak_figure()
@@ -62,7 +62,7 @@ def cost_of(session: Session, by: Grouping | None) -> CostResult:
         file,
         flops,
         ledger.figure(lambda account: [account.bytes_moved], ledger.is_whole("bytes_moved"))[0],
-        ledger.figure(lambda account: [account.parameters], all(case.complete for case in cases))[0],
+        ledger.figure(lambda account: [account.parameters], all(path.complete for path in paths))[0],
         peak_bytes,
         peak=ledger.peak_at(peak_point) if peak_point else None,
         shares=ledger.shares(by, point) if by and point else (),
@@ -75,7 +75,7 @@ def cost_of(session: Session, by: Grouping | None) -> CostResult:
 
 
 class _Ledger:
-    """The accounts of all the cases that can be valid."""
+    """The accounts of all the paths that can be valid."""
 
     def __init__(self, session: Session, accounts: Mapping[Path, Account], valid: Truth) -> None:
         self._session, self._accounts, self._valid = session, accounts, valid
@@ -91,14 +91,14 @@ class _Ledger:
     def figure(
         self, sizes_of: Callable[[Account], Sequence[Size]], is_whole: bool, is_tight: bool = True
     ) -> tuple[Figure, Mapping[str, int] | None]:
-        """For a cost that is the greatest of some sizes. Also gives the worst point, with what data decides there."""
-        sizes = {case: sizes_of(account) for case, account in self._accounts.items()}
-        worst = self._worst_cases.of([(size, case.path_condition) for case, each in sizes.items() for size in each])
+        """Work out a cost that is the greatest of some sizes, and its worst point, with the data symbols there."""
+        sizes = {path: sizes_of(account) for path, account in self._accounts.items()}
+        worst = self._worst_cases.of([(size, path.path_condition) for path, each in sizes.items() for size in each])
         is_from_above = not (worst.exact and is_tight)
         if (worst.most == INFINITY and not worst.exact) or (is_from_above and not is_whole):
             # With no limit from above, the nodes whose sizes the dims decide give one from below.
             parts = [
-                (size, case.path_condition) for case in sizes for size in sizes_of(Account(self._without_data(case)))
+                (size, path.path_condition) for path in sizes for size in sizes_of(Account(self._without_data(path)))
             ]
             lower = self._worst_cases.of(parts)
             if not is_whole or (lower.exact and lower.most > 0):
@@ -119,12 +119,12 @@ class _Ledger:
         figure = Figure(None if by_data else text, text or "too long to print", most, at, kind, not is_tight)
         return figure, worst.point
 
-    def _without_data(self, case: Path) -> Path:
+    def _without_data(self, path: Path) -> Path:
         def is_fixed(node: Node) -> bool:
             sizes = (size for tensor in (*node.inputs, *node.outputs) for size in tensor.shape)
             return (node.times >= 1) is True and not self._session.graph.data_symbols_in(node.times, *sizes)
 
-        return Path(nodes=list(filter(is_fixed, case.nodes)))
+        return Path(nodes=list(filter(is_fixed, path.nodes)))
 
     def _passes(self, at: Mapping[str, int]) -> bool:
         value = at_point(self._session.graph, at)
@@ -134,16 +134,16 @@ class _Ledger:
         """Whether a run at the worst point, where every branch is decided, costs as much as the bound."""
         if worst.point is None:
             certain = {
-                (bytes_of(t), c.path_condition)
-                for c in self._accounts
-                for t, n in c.makers().items()
+                (bytes_of(t), path.path_condition)
+                for path in self._accounts
+                for t, n in path.makers().items()
                 if same(n.times, 1)
             }
             largest = self._worst_cases.of(sorted(certain, key=lambda pair: weight(pair[0])))
             return largest.exact and largest.most == INFINITY
-        cases = Session(self._session.program, self._session.clock, self.dims_of(worst.point)).graph.paths
-        account = Account(cases[0])
-        return len(cases) == 1 and account.peak_is_exact and same(maximum(*sizes_of(account)), worst.most)
+        paths = Session(self._session.program, self._session.clock, self.dims_of(worst.point)).graph.paths
+        account = Account(paths[0])
+        return len(paths) == 1 and account.peak_is_exact and same(maximum(*sizes_of(account)), worst.most)
 
     def peak_figure(self) -> tuple[Figure, Mapping[str, int] | None]:
         def totals(account: Account) -> list[Size]:
@@ -154,7 +154,7 @@ class _Ledger:
         )
 
     def _contenders(self, sizes: list[Size]) -> list[Size]:
-        """Without those that are proved never to pass the others."""
+        """The sizes that may be the greatest: all but those that are proved never to exceed the rest."""
         sizes = sorted(sizes, key=lambda size: bounds(size)[1], reverse=True)
         for size in sizes[:0:-1] if len(sizes) <= _MOST_PRUNING_QUESTIONS else ():
             leads = all_of(size > other for other in sizes if other is not size)
@@ -169,27 +169,27 @@ class _Ledger:
 
     def _path_at(self, point: Mapping[str, int]) -> tuple[Path, Callable[[Size], int]]:
         value = at_point(self._session.graph, point)
-        case = next(case for case in self._accounts if value(case.path_condition) is not False)
-        return case, lambda size: int(max(bounds(value(size))[0], 0))
+        path = next(path for path in self._accounts if value(path.path_condition) is not False)
+        return path, lambda size: int(max(bounds(value(size))[0], 0))
 
     def peak_at(self, point: Mapping[str, int]) -> Peak | None:
-        case, value = self._path_at(point)
-        if not case.nodes:
+        path, value = self._path_at(point)
+        if not path.nodes:
             return None
-        account = self._accounts[case]
+        account = self._accounts[path]
         place = account.peaks[max(account.peaks, key=value)]
-        makers = case.makers()
+        makers = path.makers()
         held = (
             (f"{each.name} ({makers[each].op})", value(bytes_of(each)))
             for each in account.liveness.alive_at(place, at_point(self._session.graph, point))
         )
         alive = sorted(held, key=lambda pair: -pair[1])
-        return Peak(case.nodes[place].name, value(account.parameter_bytes), tuple(alive))
+        return Peak(path.nodes[place].name, value(account.parameter_bytes), tuple(alive))
 
     def shares(self, by: Grouping, point: Mapping[str, int]) -> tuple[Share, ...]:
-        case, value = self._path_at(point)
+        path, value = self._path_at(point)
         groups: dict[str, Share] = {}
-        for node in case.nodes:
+        for node in path.nodes:
             name = _group_of(node, by)
             old = groups.get(name) or Share(name, 0, 0)
             flops = None if old.flops is None or node.flops is None else old.flops + value(flops_of(node))
@@ -217,8 +217,8 @@ class _Ledger:
 def _greatest(sizes: Mapping[Path, Sequence[Size]]) -> Size:
     *others, (_, last) = sizes.items()
     total = maximum(*last)
-    for case, each in others[::-1]:
-        total = ite(case.path_condition, maximum(*each), total)
+    for path, each in others[::-1]:
+        total = ite(path.path_condition, maximum(*each), total)
     return total
 
 
@@ -232,7 +232,7 @@ def _formula(sizes: Mapping[Path, Sequence[Size]]) -> str | None:
 
 
 def _group_of(node: Node, by: Grouping) -> str:
-    """The rounds of a `repeat` count together. A block is the first two steps of a node's path."""
+    """The row of `--by` that a node counts in. Rounds of a `repeat` share one; a block is two levels deep at most."""
     if by == "op":
         return node.op
     path = re.sub(r"\[\d+\](?=/)", "", node.name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.multiples import holds_in_steps
@@ -20,47 +20,85 @@ _MOST_OBLIGATIONS = 2000  # with more, only the first finding is looked for
 
 
 def first_failure(session: Session) -> tuple[Finding | None, list[Finding]]:
-    """The failure at the smallest dims found, and what could not be decided: at smaller dims, if there is one."""
-    graph, solver = session.graph, session.solver
-    best: Finding | None = None
-    undecided: list[Finding] = []
-
-    def below_best() -> Truth:
-        if best is None or best.counterexample is None:
-            return True
-        return smaller_than(list(graph.sizes.values()), list(best.counterexample.values()))
-
-    def consider(answer: Answer) -> None:
-        nonlocal best
-        if answer.point is not None:
-            found = replay(session, answer.point)
-            best = found or best
-            if found is None:
-                undecided.append(_not_confirmed(session, answer.point))
-        if not answer.settled:
-            undecided.append(_too_hard(session))
-
-    consider(_smallest_certain(session))
-    inexact = [failure for failure in session.failures if not failure.is_exact]
-    suspects = [each for each in inexact if not solver.example(each.possible & below_best(), GLANCE).impossible]
+    """Find the failure at the smallest dims. Also list what is undecided: if there is a failure, at smaller dims."""
+    search = _Search(session)
+    undecided = search.settle_certain()
     doubts: list[Finding] = []
-    for failure in suspects:
+    for failure in search.suspects():
         if len(doubts) >= _MOST_DOUBTS:
             break
-        answer = solver.smallest(failure.possible & _passed_before(session, failure) & below_best(), MODERATE // 2)
-        if answer.impossible:
-            continue
-        real = solver.smallest(failure.real & below_best(), MODERATE // 2)
-        # The run may fail there whatever the data is, though the unknowns are only bounds.
-        for point in (real.point, None if failure.obligation.reason or doubts else answer.point):
-            if point is not None and at_point(graph, point)(below_best()) is True:
-                best = replay(session, point) or best
-        if best is None or not solver.example(failure.possible & below_best(), MODERATE // 2).impossible:
-            doubts.append(doubt_finding(session, failure, answer.point))
-    return best, undecided + list({(each.code, each.message): each for each in doubts[::-1]}.values())[::-1]
+        if doubt := search.settle_suspect(failure, may_guess=not doubts):
+            doubts.append(doubt)
+    return search.best, undecided + _without_repeats(doubts)
+
+
+class _Search:
+    """Holds the smallest counterexample that a replay has confirmed so far, and looks for smaller ones."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._solver = session, session.solver
+        self.best: Finding | None = None
+
+    def settle_certain(self) -> list[Finding]:
+        """Find the smallest dims at which the graph certainly fails. Gives what that leaves undecided."""
+        answer = _smallest_certain(self._session)
+        undecided = []
+        if answer.point is not None:
+            self.best = replay(self._session, answer.point)
+            if self.best is None:
+                undecided.append(_not_confirmed(self._session, answer.point))
+        if not answer.settled:
+            undecided.append(_too_hard(self._session))
+        return undecided
+
+    def suspects(self) -> list[Failure]:
+        """The obligations that are not known exactly, and that may fail at smaller dims than the best."""
+        inexact = (failure for failure in self._session.failures if not failure.is_exact)
+        return [failure for failure in inexact if self._may_fail_sooner(failure, GLANCE)]
+
+    def settle_suspect(self, failure: Failure, *, may_guess: bool) -> Finding | None:
+        """Rule a suspect out, or make it the best counterexample. Gives a doubt if it may still fail below the best.
+
+        With `may_guess`, dims at which it only may fail are replayed too. On plain integers, the run may turn out to
+        fail there whatever the data is.
+        """
+        session, effort = self._session, MODERATE // 2
+        possible = self._solver.smallest(failure.possible & _passed_before(session, failure) & self._sooner(), effort)
+        if possible.impossible:
+            return None
+        self._replay(self._solver.smallest(failure.real & self._sooner(), effort).point)
+        if may_guess and not failure.obligation.reason:  # with a reason, the node is not followed at all
+            self._replay(possible.point)
+        if self.best is None or self._may_fail_sooner(failure, effort):
+            return doubt_finding(session, failure, possible.point)
+        return None
+
+    def _replay(self, point: Mapping[str, int] | None) -> None:
+        """Make the point the best, if it is smaller and a run fails there."""
+        if point is not None and at_point(self._session.graph, point)(self._sooner()) is True:
+            self.best = replay(self._session, point) or self.best
+
+    def _may_fail_sooner(self, failure: Failure, effort: int) -> bool:
+        return not self._solver.example(failure.possible & self._sooner(), effort).impossible
+
+    def _sooner(self) -> Truth:
+        """The condition that the dims are smaller than those of the best counterexample."""
+        if self.best is None or self.best.counterexample is None:
+            return True
+        return smaller_than(list(self._session.graph.sizes.values()), list(self.best.counterexample.values()))
+
+
+def _without_repeats(doubts: Sequence[Finding]) -> list[Finding]:
+    """Of doubts with one code and message, keep the first, in the place of the last."""
+    kept: dict[tuple[str, str], Finding] = {}
+    for doubt in doubts:
+        key = doubt.code, doubt.message
+        kept[key] = kept.pop(key, doubt)
+    return list(kept.values())
 
 
 def _smallest_certain(session: Session) -> Answer:
+    """The smallest dims at which the graph certainly fails. The dearest search runs only if the others fall short."""
     if _passes_in_steps(session):
         return Answer(None)
     answer = session.solver.smallest(session.fails, MODERATE)
@@ -73,7 +111,7 @@ def _smallest_certain(session: Session) -> Answer:
 
 
 def _passes_in_steps(session: Session) -> bool:
-    """For open dims that are multiples, as those cannot be tried one by one."""
+    """Whether the graph is proved valid with each open dim written as a multiple. Enumeration cannot settle those."""
     stepped = [dim for dim in session.graph.dims if dim.step > 1 and dim.name in session.open_dims]
     steps = {symbol: dim.step for dim in stepped for symbol in symbols_in(session.graph.sizes[dim.name])}
     least = {symbol: int(symbol.low) for symbol in steps}
@@ -81,7 +119,7 @@ def _passes_in_steps(session: Session) -> bool:
 
 
 def _each_passes(session: Session) -> bool:
-    """Several small proofs can succeed where one large one does not."""
+    """Whether each obligation is proved by itself. Several small proofs can succeed where one large one does not."""
     return all(
         session.solver.example(failure.certain, MODERATE // 2).impossible
         or session.solver.example(failure.certain & _passed_before(session, failure), MODERATE // 2).impossible
@@ -99,31 +137,39 @@ def further_failures(session: Session, first: Finding) -> Iterator[Finding]:
     if len(session.failures) > _MOST_OBLIGATIONS:
         return
     told = {fault_of(first.node, first.op, first.code, first.location)}
-    faults = [
-        fault_of(o.node.name, o.node.op, o.code, o.node.location) for o in (f.obligation for f in session.failures)
-    ]
-    # A fault that no size mends is passed over once it is told, or it would hide all that come after it.
+    faults = [(failure, _fault_in(failure)) for failure in session.failures]
     for _ in range(MOST_FINDINGS - 1):
-        new: Truth = False
-        passing = [each for each, fault in zip(session.failures, faults) if each.is_static and fault in told]
-        for failure, fault in zip(reversed(session.failures), reversed(faults)):
-            if failure.is_static and fault in told:
-                continue
-            new = negate(failure.certain) & new if fault in told else failure.certain | new
-        point = session.solver.smallest(new, MODERATE // 4).point
-        found = None if point is None else replay(session, point, passing)
+        # A fault that no size mends is passed over once it is told, or it would hide all that come after it.
+        passed_over = [failure for failure, fault in faults if failure.is_static and fault in told]
+        point = session.solver.smallest(_first_is_untold(faults, told), MODERATE // 4).point
+        found = None if point is None else replay(session, point, passed_over)
         if point is None or found is None:
             return
-        value = at_point(session.graph, point)
-        fault = fault_of(found.node, found.op, found.code, found.location)
-        if fault not in told:
+        replayed = fault_of(found.node, found.op, found.code, found.location)
+        if replayed not in told:
             yield found
-        told.add(fault)
-        if not any(each.is_static and f == fault for each, f in zip(session.failures, faults)):
-            failing = (
-                f for each, f in zip(session.failures, faults) if value(each.certain) is True and each not in passing
-            )
+        told.add(replayed)
+        if not any(failure.is_static and fault == replayed for failure, fault in faults):
+            # The replay may blame another fault than the solver did, which would then give the same point again.
+            value = at_point(session.graph, point)
+            failing = (fault for each, fault in faults if value(each.certain) is True and each not in passed_over)
             told.add(next(failing))
+
+
+def _first_is_untold(faults: Sequence[tuple[Failure, Hashable]], told: Container[Hashable]) -> Truth:
+    """The condition that the first obligation to fail has a fault that is not told yet."""
+    condition: Truth = False
+    for failure, fault in reversed(faults):
+        if fault not in told:
+            condition = failure.certain | condition
+        elif not failure.is_static:
+            condition = negate(failure.certain) & condition
+    return condition
+
+
+def _fault_in(failure: Failure) -> Hashable:
+    node = failure.obligation.node
+    return fault_of(node.name, node.op, failure.obligation.code, node.location)
 
 
 def count_untold(session: Session, findings: Sequence[Finding]) -> int:
@@ -131,8 +177,7 @@ def count_untold(session: Session, findings: Sequence[Finding]) -> int:
     told = {fault_of(each.node, each.op, each.code, each.location) for each in findings}
     count = 0
     for n, failure in enumerate(session.failures[:_MOST_OBLIGATIONS]):
-        node = failure.obligation.node
-        fault = fault_of(node.name, node.op, failure.obligation.code, node.location)
+        fault = _fault_in(failure)
         if fault not in told and failure.certain is not False:
             earlier = (
                 each.certain for each in session.failures[:n] if mask_of(each.certain) & mask_of(failure.certain)
@@ -144,7 +189,7 @@ def count_untold(session: Session, findings: Sequence[Finding]) -> int:
 
 
 def fault_of(node: str | None, op: str | None, code: str, location: Location | None) -> Hashable:
-    """What the same fault in repeated layers has in common: its line, or else its name less the numbers."""
+    """A key that one fault has in all repeated layers: by its line, or else by its node's name without numbers."""
     return op, code, location if location and location.line else re.sub(r"[_.]?\d+", "", node or "")
 
 
@@ -152,11 +197,11 @@ def doubt_finding(session: Session, failure: Failure, point: Mapping[str, int] |
     obligation, node = failure.obligation, failure.obligation.node
     message, hint = obligation.reason, obligation.hint
     if message is None:
-        unknowns = [each for each in session.graph.data_symbols_in(failure.possible) if not each.is_position]
-        causes = ", and on ".join(dict.fromkeys(unknown.what for unknown in unknowns[:3]))
+        data_symbols = [each for each in session.graph.data_symbols_in(failure.possible) if not each.is_position]
+        causes = ", and on ".join(dict.fromkeys(data_symbol.what for data_symbol in data_symbols[:3]))
         where = f" at {_dims_text(session, point)}" if point and session.graph.dims else ""
         message = f"whether this passes{where} depends on {causes}" if causes else f"this may fail{where}"
-        hint = next((each.hint for each in unknowns if each.hint), None) or (
+        hint = next((each.hint for each in data_symbols if each.hint), None) or (
             "only bounds on that are known: clamp or pad it to a size that the dims give"
             if causes
             else "narrow the dims, or pin some with --dim"

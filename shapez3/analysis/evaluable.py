@@ -27,7 +27,7 @@ _FUNCTIONS: Mapping[str, Callable[..., Size]] = {
 
 
 def evaluable(text: str, value: Size | Truth, solver: Solver, where: Truth = True) -> str:
-    """The text of a value over the dims, with a test of each divisor that Python could find to be 0 `where`."""
+    """Add to a value's text a test of each divisor that can be 0 at dims that satisfy `where`."""
     if may_divide_by_zero(value):
         reader = _Reader(solver)
         with suppress(SyntaxError, RecursionError):  # more than Python can read

@@ -8,7 +8,7 @@ _FURTHEST = 400  # tensors that are looked at
 
 
 def frozen_size(path: Path | None, failed: Obligation | None) -> str | None:
-    """The hint of that node, if operands disagree on an axis where one has such a number, and another varies."""
+    """Find the node that froze a size which now clashes with one that varies, and give that node's hint."""
     if path is None or failed is None or failed.code not in ("broadcast", "concat"):
         return None
     operands, makers = failed.node.inputs, path.makers()

@@ -46,7 +46,7 @@ class Horizon(Variant):
 
 
 def horizon_of(program: Program, solver: Solver, failures: Sequence[Failure], open_dims: set[str]) -> Horizon | None:
-    """The traced program within the limits that its failures show; None if they show none."""
+    """Narrow the open dims to leave out failures that only vast sizes reach. None if there are no such failures."""
     graph = solver.graph
     highs: dict[str, int] = {}
     joint: list[Cond] = []
@@ -79,7 +79,10 @@ def _cut(dim: Dim, high: int) -> Dim:
 
 
 def _vast_terms(solver: Solver, failures: Sequence[Failure]) -> Iterator[tuple[Cond | Atom, bool]]:
-    """What compares dims with a vast constant in a node that may fail, inner terms first; and if only in doubts."""
+    """Find the terms that compare dims with a vast constant in an obligation that may fail, inner terms first.
+
+    Each comes with whether passing it only leaves the verdict in doubt, rather than fails a node.
+    """
     every = parts([condition for failure in failures for condition in (failure.certain, failure.possible)])
     vast = [term for term in every if _is_vast(term) and not isinstance(term, Expr) and _on_dims(solver, term)]
     doubted: set[Term] = set()
@@ -91,7 +94,7 @@ def _vast_terms(solver: Solver, failures: Sequence[Failure]) -> Iterator[tuple[C
             terms = {term for term in terms if isinstance(term, Atom)}
         if terms and not solver.example(failure.possible, GLANCE).impossible:
             (doubted if failure.certain is False else failing).update(terms)
-            # A limit of what is followed is in the guard of each later failure too.
+            # A limit of what is followed is in the path condition of each later failure too.
             unfollowed |= terms.intersection(parts([failure.obligation.holds] if failure.obligation.reason else []))
     return ((term, term in unfollowed or term not in failing) for term in vast if term in doubted or term in failing)
 
@@ -110,7 +113,7 @@ def _is_vast(term: Term) -> bool:
 
 
 def _as_at_small_sizes(term: Cond | Atom) -> Truth:
-    """That the term is decided as it is at the least sizes."""
+    """The condition that the term comes out as it does at the least sizes: on the same side, or not yet wrapped."""
     if isinstance(term, Atom) and term.op == "div":
         past: Truth = term.args[0] >= (at_least_sizes(term.expr) + 1) * wrap_period(term)
         return negate(past)

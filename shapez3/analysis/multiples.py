@@ -11,7 +11,7 @@ from shapez3.symbolic import INFINITY, Atom, Size, Truth, negate, substitute
 def holds_in_steps(solver: Solver, condition: Truth, least: Mapping[Atom, int], steps: Mapping[Atom, int]) -> bool:
     """Whether the condition is proved where each of these dims is `least + step * k`.
 
-    Written so, a dim's divisions work out in the normal form, where Z3 would have to multiply them.
+    In that form, a dim's divisions work out in the normal form, where Z3 would have to multiply them.
     """
     sizes: dict[Atom, Size] = {}
     for symbol, step in steps.items():

@@ -15,7 +15,7 @@ _LONGEST_LABEL = 32
 
 
 class Ancestry:
-    """`value` gives sizes at a counterexample."""
+    """Follows sizes back through the nodes of a path. `value` evaluates a size at the counterexample."""
 
     def __init__(self, path: Path, value: Callable[[Size], Size]) -> None:
         self._value = value
@@ -26,7 +26,7 @@ class Ancestry:
                 self._first_holders.setdefault(size, (tensor, axis))
 
     def lineages(self, obligation: Obligation, operand: Tensor) -> tuple[Lineage, ...]:
-        """For the operand's sizes that the obligation's message speaks of."""
+        """The history of each size of the operand that the obligation's message names, for two axes at most."""
         mask = mask_of(obligation.holds)
         named = [each for each in obligation.arguments if isinstance(each, Expr)]
         varying = [(axis, size) for axis, size in enumerate(operand.shape) if mask_of(size) & mask]
@@ -42,7 +42,7 @@ class Ancestry:
         )
 
     def _steps(self, tensor: Tensor, axis: int, user: Node) -> tuple[Step, ...]:
-        """A detour that ends at the size where it began, as flattening and unflattening do, is left out."""
+        """The nodes that changed a size, earliest first, without detours such as flattening and unflattening."""
         steps: dict[Size, Step] = {}
         for size, node, value in reversed(list(self._changes(tensor, axis))):
             while size in steps and next(reversed(steps)) is not size:
@@ -51,7 +51,7 @@ class Ancestry:
         return tuple(steps.values())
 
     def _changes(self, tensor: Tensor, axis: int) -> Iterator[tuple[Size, Node, int]]:
-        """Latest first."""
+        """Each node that changed the size on this axis, with the size after it and its value. Latest first."""
         for _ in range(_LONGEST):
             size = tensor.shape[axis]
             tensor, axis = self._earliest_holder(tensor, axis)
@@ -69,7 +69,7 @@ class Ancestry:
             tensor, axis = earlier
 
     def _size_before(self, node: Node, result: Tensor, axis: int) -> tuple[Tensor, int] | None:
-        """Of each operand's likeliest source of the size, the largest."""
+        """Guess the operand and axis that a result's size came from: the largest of each operand's likeliest axis."""
         mask = mask_of(result.shape[axis])
         axes = (
             (each, [n for n in _axes_from(each, result, axis) if mask_of(each.shape[n]) & mask]) for each in node.inputs
@@ -101,7 +101,7 @@ def label_of(maker: Node | None, user: Node) -> str | None:
 
 
 def changed_rank(graph: Graph, path: Path) -> str | None:
-    """The cause, if this case fails because a node gives another rank here than at other sizes."""
+    """A hint, if a squeeze gives a lower rank on this path than on another."""
     others = {(n.name, n.location): n for other in graph.paths if other is not path for n in other.nodes if n.outputs}
     for node in path.nodes:
         twin = others.get((node.name, node.location))
@@ -112,7 +112,7 @@ def changed_rank(graph: Graph, path: Path) -> str | None:
 
 
 def swapped_axes(node: Node, code: str) -> str | None:
-    """The cure, if two operands would fit at every size with two axes of one exchanged."""
+    """A hint, if two operands would fit at every size with two axes of one exchanged."""
     if len(node.inputs) < 2:
         return None
     a, b = node.inputs[:2]

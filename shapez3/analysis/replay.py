@@ -16,11 +16,11 @@ from shapez3.trace.tensor import Tensor
 
 
 def replay(session: Session, point: Mapping[str, int], passing: Collection[Failure] = ()) -> Finding | None:
-    """The first failure of a run at these dims, if there is one, other than those that it is `passing` over."""
+    """The first failure of a run at these dims, if there is one, leaving out the failures in `passing`."""
     dims = {dim.name: point[dim.name] for dim in session.graph.dims}
     passed = {(each.obligation.node.op, each.obligation.code) for each in passing if each.obligation.at_load}
     for failure in session.failures:
-        # Such a node need not be in the branch that these dims take.
+        # A fault at load needs no run, and its node need not be in the branch that these dims take.
         if failure.obligation.at_load and (failure.obligation.node.op, failure.obligation.code) not in passed:
             return _finding(session, session.graph, failure.obligation, dims, dims)
     skipped = {each.obligation.node.name for each in passing if not each.obligation.at_load}
@@ -30,7 +30,7 @@ def replay(session: Session, point: Mapping[str, int], passing: Collection[Failu
         return None
     if run.graph.domain is not True:
         return None
-    # A run at one size cannot tell by itself whether such data worked at smaller ones.
+    # A trial with all zeros or ones counts only if it works at small sizes, which only the symbolic trace can tell.
     trials = {(each.node.name, each.hint) for each in session.graph.obligations if each.is_trial}
     for failure in run.failures:
         if failure.obligation.at_load or failure.obligation.node.name in skipped:
@@ -44,7 +44,7 @@ def replay(session: Session, point: Mapping[str, int], passing: Collection[Failu
 
 
 def _failing_data(run: Session, failure: Failure) -> Mapping[str, int] | None:
-    """Values of unknowns for which the obligation fails; none are needed if it fails whatever they are."""
+    """Values of data symbols for which the obligation fails; none are needed if it fails whatever they are."""
     obligation = failure.obligation
     if run.solver.example(negate(obligation.path_condition & obligation.fails)).impossible:
         return {}
@@ -84,9 +84,9 @@ def _finding(
             Operand(label_of(makers.get(tensor), node) or tensor.name, shape, formula, str(tensor.dtype), lineages)
         )
     needs = tuple(
-        f"{unknown.what} is {data[unknown.symbol.name]}"
-        for unknown in run.data_symbols.values()
-        if unknown.symbol.name in data and not unknown.is_position
+        f"{data_symbol.what} is {data[data_symbol.symbol.name]}"
+        for data_symbol in run.data_symbols.values()
+        if data_symbol.symbol.name in data and not data_symbol.is_position
     )
     message = message_of(failed, value)
     return Finding(
@@ -108,7 +108,7 @@ def _finding(
 
 
 def _symbolic_twin(graph: Graph, failed: Obligation, dims: Mapping[str, int]) -> tuple[Path, Obligation] | None:
-    """The obligation of the symbolic graph that one of a replay stands for, or else another of the same node."""
+    """Find the symbolic obligation that matches one from a replay, or else another of the same node."""
     value, node = at_point(graph, dims), failed.node
     place = node.name, node.op, node.location, len(node.inputs)
     twins = [

@@ -24,7 +24,7 @@ _MOST_HORIZONS = 4
 
 @contextmanager
 def within_limits() -> Iterator[None]:
-    """Decorates an analysis, whose own products of sizes may pass a limit that the walk's did not."""
+    """Turn an expression that grows too large into bad input. An analysis can build larger ones than the walk did."""
     try:
         yield
     except TooComplexError as error:
@@ -41,7 +41,7 @@ class Session:
         self._trace(program, at, pool)
         self._own_assumptions = len(self.graph.assumptions)
         self.open_dims = {dim.name for dim in program.dims if dim.high is None and at is None}
-        # Within one limit sizes simplify, which may show another.
+        # Sizes simplify within one horizon, which may reveal another.
         for _ in range(_MOST_HORIZONS if self.open_dims else 0):
             narrowed = horizon_of(program, self.solver, self.failures, self.open_dims)
             if narrowed is None or self._rules_out_all(narrowed):
@@ -103,7 +103,7 @@ class Session:
             if Solver(rest, self.clock).example(rest.domain).impossible:
                 clashing.remove(candidate)
         names = {symbol.name for symbol in symbols_in(*(each.condition for each in clashing))}
-        # One that the ranges alone rule out has been simplified to False, and only its text still has the names.
+        # An assumption that the ranges alone rule out has been simplified to False, so only its text names the dims.
         words = {word for each in clashing for word in re.findall(r"\w+", each.text)}
         dims = [dim for dim in self.graph.dims if dim.name in names | words]
         texts = [*(f"`{each.text}`" for each in clashing), *(f"`{describe(dim)}`" for dim in dims)]
@@ -113,7 +113,7 @@ class Session:
 
 
 def declaration(dim: Dim) -> str:
-    """As a spec declares it."""
+    """A dim's range, as a spec would declare it."""
     if dim.low == dim.high:
         return str(dim.low)
     if dim.choices:

@@ -55,13 +55,13 @@ def _shapes(session: Session) -> ShapesResult:
     return ShapesResult(file, tensors, exact, any_valid, tuple(findings), warnings, unknowns, horizon=session.horizon)
 
 
-def described(unknown: DataSymbol) -> str:
-    low, high = ("" if end is None else show(end) for end in (unknown.low, unknown.high))
-    return unknown.what + (f", in {low}..{high}" if low or high else "")
+def described(data_symbol: DataSymbol) -> str:
+    low, high = ("" if end is None else show(end) for end in (data_symbol.low, data_symbol.high))
+    return data_symbol.what + (f", in {low}..{high}" if low or high else "")
 
 
 class ShapeMerger:
-    """Gives one shape for a name over all the cases that can be valid."""
+    """Gives one shape for a name over all the paths that can be valid."""
 
     def __init__(self, session: Session) -> None:
         self._graph = graph = session.graph
@@ -86,7 +86,7 @@ class ShapeMerger:
         names = dict.fromkeys(name for path in self._paths for name in table(path))
         merged = {}
         for name in names:
-            # A name inside a branch is in some cases only, but a case that was given up may have had any.
+            # A name inside a branch is on some paths only, but a path that was given up may have had any.
             having = [path for path in self._paths if name in table(path) or path.given_up]
             merged[name] = self._merge(having, [table(path).get(name) for path in having])
         return merged

@@ -19,7 +19,7 @@ from shapez3.trace.program import Program
 
 @within_limits()
 def smt(program: Program, timeout: float | None = None, steps: bool = False) -> SmtResult:
-    """With `steps`, the simplifier's steps in place of the obligations that they leave."""
+    """Write the obligations that simplification leaves as SMT-LIB; or, with `steps`, the simplifier's own steps."""
     clock = Clock(timeout)
     try:
         session = Session(program, clock, pool=RecordingPool() if steps else None)
@@ -32,7 +32,7 @@ def smt(program: Program, timeout: float | None = None, steps: bool = False) -> 
 def _problem(session: Session) -> Iterator[str]:
     graph = session.graph
     goals = [implies(each.path_condition, each.holds) for each in graph.obligations]
-    given = [graph.domain, *(unknown.constraint for unknown in graph.data_symbols_in(*goals))]
+    given = [graph.domain, *(data_symbol.constraint for data_symbol in graph.data_symbols_in(*goals))]
     values: list[Size | Truth] = [*graph.sizes.values(), *given, *goals]
     yield f"; {_plain(session.program.file)}: the obligations that simplification leaves. `unsat` proves them all."
     yield "; `sat` gives sizes that fail; or, where data decides a size or an op is not known, sizes that may."
@@ -58,5 +58,5 @@ def _steps(session: Session) -> Iterator[str]:
 
 
 def _plain(text: str) -> str:
-    """Safe inside a comment or a quoted symbol."""
+    """Make text safe inside a comment or a quoted symbol."""
     return re.sub(r"[^ -~]|[|\\]", "_", text)

@@ -19,7 +19,7 @@ _LARGEST_COUNT = 2**63 - 1
 
 
 def warnings_of(session: Session) -> tuple[Notice, ...]:
-    """Each fault once, but for those that the user has accepted."""
+    """The graph's warnings, once for each fault, without those that the user has accepted."""
     paths, ignored = session.graph.paths, set(session.program.ignored)
     notices = [*session.program.notices, *(notice for path in paths for notice in path.notices)]
     inferred: dict[Hashable, Notice] = {}
@@ -36,7 +36,7 @@ def _valid_point(session: Session, condition: Truth) -> Mapping[str, int] | None
 
 
 def _large_point(session: Session, condition: Truth) -> Mapping[str, int] | None:
-    """Most often the top of the ranges will do, which takes no search."""
+    """Find valid dims where the condition holds. The top of the ranges is tried first, as that takes no search."""
     top = {dim.name: dim.low if dim.high is None else dim.high for dim in session.graph.dims}
     is_valid = at_point(session.graph, top)(condition & session.graph.domain & negate(session.fails)) is True
     return top if is_valid else _valid_point(session, condition)

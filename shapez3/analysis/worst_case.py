@@ -30,14 +30,14 @@ NOTHING = Worst(-1, None, True)
 
 
 class WorstCases:
-    """Over the allowed sizes where `valid` holds."""
+    """Maximises costs over the allowed sizes where `valid` holds."""
 
     def __init__(self, solver: Solver, valid: Truth) -> None:
         self._solver, self._valid = solver, valid
         self._axis = cache(self._values_of)
 
     def of(self, objectives: Sequence[tuple[Size, Truth]]) -> Worst:
-        """The greatest of several sizes, each where its guard holds."""
+        """The greatest of several sizes, each where its path condition holds."""
         worst = NOTHING
         for objective, path_condition in sorted(objectives, key=lambda pair: -bounds(pair[0])[1]):
             if worst.most == INFINITY and worst.exact:
@@ -48,11 +48,11 @@ class WorstCases:
 
     def _of_one(self, objective: Size, path_condition: Truth, floor: int) -> Worst:
         solver = self._solver
-        unknowns = solver.graph.data_symbols_in(objective, path_condition)
-        condition = all_of((self._valid, path_condition, *solver.domain, *(each.constraint for each in unknowns)))
+        data_symbols = solver.graph.data_symbols_in(objective, path_condition)
+        condition = all_of((self._valid, path_condition, *solver.domain, *(each.constraint for each in data_symbols)))
         axes = {symbol: self._axis(symbol) for symbol in symbols_in(objective, condition)}
         finite = {symbol: axis for symbol, axis in axes.items() if axis is not None}
-        attainable = are_attainable(unknowns)
+        attainable = are_attainable(data_symbols)
         found = Worst(bounds(objective)[1], None, False)
         with suppress(Undecided):
             if len(finite) == len(axes):

@@ -9,7 +9,7 @@ _NARROWEST, _SHORT, _UNSIGNED = 2**8, 2**16, 2**32
 
 
 def wrap_period(term: Term) -> int:
-    """The divisor, if the term is such a quotient; or else 0. A factor of the size has been cancelled from it."""
+    """The divisor, if the term is such a quotient, or else 0. It may be smaller than 2**32, as factors cancel."""
     if not isinstance(term, Atom) or term.op != "div" or not isinstance(period := term.args[1], int):
         return 0
     if period < _NARROWEST or period.bit_count() > 1:
@@ -23,7 +23,7 @@ def at_least_sizes(value: Size) -> Size:
 
 
 def before_wrapping(condition: Truth) -> Truth:
-    """That the condition holds, and none of its integers has wrapped round yet."""
+    """Narrow a condition to the sizes at which none of its integers has wrapped round yet."""
     values: dict[Atom, Size] = {}
     limits: list[Truth] = []
     for term in parts([condition]):

@@ -29,7 +29,7 @@ class Annotation(NamedTuple):
 
 
 def annotations_of(outcome: Any) -> Iterator[Annotation]:
-    """Of any result. What could not be decided is an error too, as it fails the job."""
+    """An annotation for each finding and warning of any result. An `unknown` is an error, as it fails the job."""
 
     def place(location: Location | None) -> Location:
         return location if location and not location.file.startswith("--") else Location(outcome.file)
@@ -59,7 +59,7 @@ def _joined(*texts: str | None) -> str:
 
 
 def _repository_path(file: str) -> Path:
-    """The path as the repository has it: from its root, with no `..` and no linked folder. Any other marks no line."""
+    """The path from the repository's root, with no `..` and no linked folder. CI marks no line for any other."""
     given = Path(file.replace("\0", "\ufffd"))
     path = Path(os.path.realpath(given.parent), given.name)
     for root in (os.environ.get("GITHUB_WORKSPACE"), os.curdir):
@@ -107,7 +107,7 @@ def _sarif_rule(code: str, level: str) -> dict[str, object]:
 
 
 def _sarif_text(text: str) -> str:
-    """SARIF reads `[text](target)` as a link, and `{0}` as a placeholder."""
+    """Escape text for SARIF, which reads `[text](target)` as a link and `{0}` as a placeholder."""
     return text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")
 
 

@@ -23,7 +23,7 @@ def diagnostics(
     advice: Advice | None = None,
     ties: Mapping[str, int | str] | None = None,
 ) -> Iterator[Line]:
-    """The advice covers all the findings, so it stands with the last, next to the verdict."""
+    """Lay out findings and warnings. The advice covers all the findings, so it stands with the last."""
     shown = [_finding(each, file, smallest=minimal and n == 0) for n, each in enumerate(findings)]
     if shown:
         last, hint = shown.pop(), advice_hint(advice, ties or {}, file)
@@ -80,7 +80,7 @@ def _operand(operand: Operand) -> Line:
 
 
 def _tells(lineage: Lineage) -> bool:
-    """An input's own size needs no story."""
+    """Whether a size's history is worth showing. That of an input's own size is not."""
     return len(lineage.steps) > 1 or any(step.op != "input" for step in lineage.steps)
 
 

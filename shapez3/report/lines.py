@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 
 
 class Style(StrEnum):
-    """The values are Rich's."""
+    """How a span looks. The values are names of styles in Rich."""
 
     PLAIN = ""
     STRONG = "bold"
@@ -30,7 +30,7 @@ Line = Sequence[Span]
 
 
 def visible(text: str) -> str:
-    """With escapes for what would move the cursor, break the line or reorder it."""
+    """Escape the characters that would move the cursor, break the line or reorder it."""
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
@@ -45,7 +45,7 @@ def cells(text: str) -> int:
 
 
 def aligned(rows: Sequence[Line], widest: int = 48) -> Iterator[Line]:
-    """Each span is a column. A cell wider than `widest` pushes its own row along, and no other."""
+    """Align rows, with a column for each span. A cell wider than `widest` pushes its own row along, and no other."""
     widths = [max((n for span in column if (n := cells(span.text)) <= widest), default=0) for column in zip(*rows)]
     for row in rows:
         *leading, (last, _) = [(span, width) for span, width in zip(row, widths) if span.text or width]
@@ -58,7 +58,7 @@ def plain(lines: Iterable[Line]) -> str:
 
 
 def coloured(lines: Iterable[Line], stream: TextIO) -> str:
-    """With the escape codes that this terminal understands."""
+    """Render lines with the escape codes that this terminal understands."""
     from rich.console import Console
     from rich.text import Text
 

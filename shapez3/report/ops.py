@@ -74,7 +74,7 @@ def _wrapped(text: str, indent: str = "") -> list[Line]:
 
 
 def _by_family(entries: Sequence[Entry]) -> Iterator[tuple[Family, Iterator[Entry]]]:
-    """An op with several names is listed under its first."""
+    """Group ops by family. One with several names is listed under its first."""
     listed = [entry for entry in entries if not entry.alias_of] or entries
     return groupby(listed, lambda entry: entry.family)
 

@@ -37,7 +37,7 @@ class Z3:
         return "sat", [model.eval(z3.Int(each, self._context), model_completion=True).as_long() for each in constants]
 
     def _check(self, solver: Any) -> Any:
-        """Z3 would swallow Ctrl-C, so it works in another thread while this one stays open to that and the clock."""
+        """Run Z3 in another thread, so that this one still notices Ctrl-C and the time limit."""
         answers: list[Any] = []
         done = threading.Event()
 
@@ -56,7 +56,7 @@ class Z3:
         return answers[0] if answers else None
 
     def _stop(self, done: threading.Event) -> None:
-        """Z3 does not always heed an interrupt. It is then left to itself, with its context."""
+        """Interrupt Z3. It does not always stop; its thread and its context are then abandoned."""
         for _ in range(_POLLS_TO_STOP):
             if done.is_set():
                 return

@@ -35,7 +35,7 @@ class _Sample:
 
 
 class QuickProver:
-    """Most questions have the answer "no", which a sample point gives without the solver."""
+    """Says whether a condition follows from the facts. Most do not, which a sample point shows with no solver."""
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver

@@ -28,7 +28,7 @@ class Summit:
 def maximise(
     objective: Size, condition: Truth, axes: Mapping[Atom, Sequence[int]], clock: Clock, floor: int = -1
 ) -> Summit:
-    """`axes` holds every symbol of the objective and the condition. Values up to `floor` are of no interest."""
+    """Find the objective's greatest value above `floor` where the condition holds. `axes` has all their symbols."""
     symbols = list(axes)
     reach, feasible = BoxEvaluator([objective], symbols), BoxEvaluator([condition], symbols)
     holds, value_at = compile_test(condition, symbols), compile_values([objective], symbols)
@@ -70,7 +70,7 @@ def _hull(box: Box) -> list[tuple[Bound, Bound]]:
 
 
 def _trimmed(box: Box, feasible: BoxEvaluator) -> Box:
-    """Without the top of each side where the condition plainly never holds, such as beyond `batch * seq <= 8192`."""
+    """Cut off the top of each side of a box where the condition never holds, as beyond `batch * seq <= 8192`."""
     for n, side in enumerate(box):
         hull = _hull(box)
 

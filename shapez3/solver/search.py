@@ -28,6 +28,9 @@ _CHEAP_STEPS = 60_000  # about what one question to Z3 costs
 _EFFORT_TO_COMPILE = 150  # each step
 _FAR = 2**62
 
+# Of one search: whether it settles the question, and the point that it found. Settled with no point: there is none.
+Outcome = tuple[bool, Values | None]
+
 
 class OutOfEffort(Exception):
     pass
@@ -44,7 +47,7 @@ class Answer:
 
 
 def smaller_than(sizes: Sequence[Size], values: Sequence[int]) -> Truth:
-    """That the sizes come before the values, by `size_order`."""
+    """The condition that the sizes come before the values, by `size_order`."""
     earlier: Truth = False
     for size, value in reversed(list(zip(sizes, values))):
         earlier = (size < value) | ((size == value) & earlier)
@@ -53,7 +56,7 @@ def smaller_than(sizes: Sequence[Size], values: Sequence[int]) -> Truth:
 
 
 class Solver:
-    """Answers questions within a graph's domain. Unknowns in a condition may take any value in their range."""
+    """Answers questions within a graph's domain. A data symbol may take any value in its range."""
 
     def __init__(self, graph: Graph, clock: Clock) -> None:
         self.graph, self.clock = graph, clock
@@ -66,7 +69,7 @@ class Solver:
 
     @contextmanager
     def allowing(self, effort: int) -> Iterator[None]:
-        """Questions raise `OutOfEffort` once they have taken this much together. Unlike a time limit, that repeats."""
+        """Raise `OutOfEffort` once the questions inside have taken this much. Unlike a timeout, it is repeatable."""
         self._allowance = effort
         try:
             yield
@@ -79,7 +82,7 @@ class Solver:
             raise OutOfEffort
 
     def example(self, condition: Truth, effort: int = MODERATE) -> Answer:
-        """Values, for the symbols that matter, where the condition holds."""
+        """Find a point where the condition holds. It gives values only to the symbols that bear on the condition."""
         whole = self._in_domain(condition)
         if isinstance(whole, bool):
             return Answer({} if whole else None)
@@ -93,7 +96,7 @@ class Solver:
         return answer
 
     def smallest(self, condition: Truth, effort: int = MODERATE) -> Answer:
-        """The smallest values of all the free dims where the condition holds, with values for its unknowns."""
+        """The smallest values of all the free dims where the condition holds, with values for its data symbols."""
         whole = self._in_domain(condition)
         mask = 0 if isinstance(whole, bool) else whole.mask
         others = all_of(part for part in self.domain if isinstance(part, bool) or not part.mask & mask)
@@ -123,10 +126,10 @@ class Solver:
         return symbol in self._dims
 
     def _in_domain(self, condition: Truth) -> Truth:
-        """The condition, with its unknowns' ranges and the parts of the domain that bear on it."""
+        """The condition, with the ranges of its data symbols and the parts of the domain that bear on it."""
         if isinstance(condition, bool):
             return condition
-        whole = all_of((condition, *(unknown.constraint for unknown in self.graph.data_symbols_in(condition))))
+        whole = all_of((condition, *(each.constraint for each in self.graph.data_symbols_in(condition))))
         mask, pending, chosen = mask_of(whole), list(self.domain), [whole]
         while linked := [part for part in pending if isinstance(part, bool) or part.mask & mask]:
             for part in linked:
@@ -137,7 +140,7 @@ class Solver:
 
 
 class _Problem:
-    """One condition, and the ways to search for where it holds. Each gives (settled, values)."""
+    """One condition, and the ways to search for where it holds."""
 
     def __init__(self, solver: Solver, condition: Cond) -> None:
         self.solver, self.condition = solver, condition
@@ -155,72 +158,78 @@ class _Problem:
 
     @cached_property
     def is_linear(self) -> bool:
-        """Z3 is quick on those, and often gives up on the others."""
         return smtlib.is_linear([self.condition])
 
     def named(self, values: Values | None) -> dict[str, int] | None:
         return None if values is None else {symbol.name: value for symbol, value in zip(self.symbols, values)}
 
-    def any_point(self, effort: int) -> tuple[bool, Values | None]:
-        searches = (
-            lambda: self._first_in_order(min(32, _CHEAP_STEPS // self.steps + 1)),
-            lambda: self._exhaustive(_CHEAP_STEPS, smallest=False),
-            lambda: (
-                (False, None)
-                if self.is_linear
-                else self._exhaustive(min(effort, _FIRST_TRY) * _STEPS_PER_UNIT * 4, smallest=False)
-            ),
-            lambda: self._ask(True, min(effort, _FIRST_TRY)),
-            lambda: self._exhaustive(effort * _STEPS_PER_UNIT, smallest=False),
-            lambda: self._first_in_order(min(effort, MODERATE) // (self.steps + 100)),
-            lambda: self._boxes(effort),
-            lambda: self._ask(True, effort) if effort > _FIRST_TRY else (False, None),
-        )
-        return _first_settled(searches)
+    def any_point(self, effort: int) -> Outcome:
+        """Find a point where the condition holds, or prove that there is none."""
+        return _first_settled(self._searches_for_any(effort))
 
-    def smallest_point(self, effort: int) -> tuple[bool, Values | None]:
-        only_dims = self.dim_count == len(self.symbols)
-        if only_dims:
-            settled, best = _first_settled(
-                (
-                    lambda: self._first_in_order(_CHEAP_STEPS // (self.steps + 100) + 1),
-                    lambda: self._exhaustive(4 * _CHEAP_STEPS, smallest=True),
-                )
-            )
+    def _searches_for_any(self, effort: int) -> Iterator[Outcome]:
+        """Run the searches from the cheapest to the dearest, each only when its outcome is asked for."""
+        first_try = min(effort, _FIRST_TRY)
+        # Most conditions hold at one of the first points, or have so few points that all can be tried.
+        yield self._first_in_order(min(32, _CHEAP_STEPS // self.steps + 1))
+        yield self._exhaustive(_CHEAP_STEPS, smallest=False)
+        if not self.is_linear:  # Z3 often gives up on non-linear conditions, so enumeration gets more room first
+            yield self._exhaustive(first_try * _STEPS_PER_UNIT * 4, smallest=False)
+        yield self._ask(True, first_try)
+        # Z3 has no quick answer: each search gets the whole effort, and Z3 comes last.
+        yield self._exhaustive(effort * _STEPS_PER_UNIT, smallest=False)
+        yield self._first_in_order(min(effort, MODERATE) // (self.steps + 100))
+        yield self._boxes(effort)
+        if effort > _FIRST_TRY:
+            yield self._ask(True, effort)
+
+    def smallest_point(self, effort: int) -> Outcome:
+        """Find the point with the smallest dims. If the outcome is not settled, a smaller point may exist."""
+        # Enumeration orders points by all their symbols, so it finds the smallest dims only if there are no others.
+        can_enumerate = self.dim_count == len(self.symbols)
+        if can_enumerate:
+            settled, best = _first_settled(self._quick_searches_for_smallest())
             if settled:
                 return True, best
         settled, best = self.any_point(effort)
         if best is None:
             return settled, None
-        if only_dims and self.axes is not None:
-            # No smaller point has a dim further above its least value than all of this one's are together.
+        if can_enumerate and self.axes is not None:
             best = self._descend(best)
-            room = sum(best) - sum(axis[0] for axis in self.axes)
-            near = [axis[: bisect_right(axis, axis[0] + room)] for axis in self.axes]
-            if (found := self._search_all(near, _FIRST_TRY * _STEPS_PER_UNIT, smallest=True)[1]) is not None:
+            if (found := self._smallest_up_to(best, self.axes)) is not None:
                 return True, found
         settled, best = self._bisect(best, min(effort, _FIRST_TRY))
-        if not settled and only_dims:
-            settled, found = _first_settled(
-                (
-                    lambda: self._exhaustive(effort * _STEPS_PER_UNIT, smallest=True),
-                    lambda: self._boxes(effort),
-                    lambda: self._first_in_order(effort * _STEPS_PER_UNIT // (self.steps + 100)),
-                )
-            )
+        if can_enumerate and not settled:
+            settled, found = _first_settled(self._long_searches_for_smallest(effort))
             best = found or best
         return (True, best) if settled else self._bisect(best, min(effort, 2 * MODERATE))
 
-    def _first_in_order(self, count: int) -> tuple[bool, Values | None]:
+    def _quick_searches_for_smallest(self) -> Iterator[Outcome]:
+        yield self._first_in_order(_CHEAP_STEPS // (self.steps + 100) + 1)
+        yield self._exhaustive(4 * _CHEAP_STEPS, smallest=True)
+
+    def _long_searches_for_smallest(self, effort: int) -> Iterator[Outcome]:
+        yield self._exhaustive(effort * _STEPS_PER_UNIT, smallest=True)
+        yield self._boxes(effort)
+        yield self._first_in_order(effort * _STEPS_PER_UNIT // (self.steps + 100))
+
+    def _smallest_up_to(self, known: Values, axes: Sequence[Sequence[int]]) -> Values | None:
+        """Try every point that could be smaller than a known one. None if those are too many."""
+        # No smaller point has a dim further above its least value than all the dims of this one are together.
+        room = sum(known) - sum(axis[0] for axis in axes)
+        near = [axis[: bisect_right(axis, axis[0] + room)] for axis in axes]
+        return self._search_all(near, _FIRST_TRY * _STEPS_PER_UNIT, smallest=True)[1]
+
+    def _first_in_order(self, count: int) -> Outcome:
         if self.axes is None:
             return False, None
         found = next(self._passing(islice(in_order(self.axes), count)), None)
         return found is not None or (self.finite and prod(map(len, self.axes)) <= count), found
 
-    def _exhaustive(self, budget: int, *, smallest: bool) -> tuple[bool, Values | None]:
+    def _exhaustive(self, budget: int, *, smallest: bool) -> Outcome:
         return self._search_all(self.axes, budget, smallest=smallest) if self.axes and self.finite else (False, None)
 
-    def _search_all(self, axes: Sequence[Sequence[int]], budget: int, *, smallest: bool) -> tuple[bool, Values | None]:
+    def _search_all(self, axes: Sequence[Sequence[int]], budget: int, *, smallest: bool) -> Outcome:
         if sum(map(len, axes)) * 4 > budget:
             return False, None
         if len(axes) > 1:
@@ -237,14 +246,14 @@ class _Problem:
             self.solver.spend(len(batch) * (self.steps + 10) // (4 * _STEPS_PER_UNIT))  # most points end early
             yield from [values for values in batch if test(*values)]
 
-    def _boxes(self, effort: int) -> tuple[bool, Values | None]:
+    def _boxes(self, effort: int) -> Outcome:
         if self.axes is None or effort <= GLANCE:
             return False, None
         self.solver.spend(effort)
         boxes = effort // (8 * self.steps + 40)
         return branch_and_bound(self.condition, self.symbols, self.test, boxes, self.solver.clock)
 
-    def _ask(self, extra: Truth, rlimit: int) -> tuple[bool, Values | None]:
+    def _ask(self, extra: Truth, rlimit: int) -> Outcome:
         if extra is False:
             return True, None
         goals = [self.condition, extra]
@@ -288,5 +297,5 @@ class _Problem:
         return tuple(values)
 
 
-def _first_settled(searches: Iterable[Callable[[], tuple[bool, Values | None]]]) -> tuple[bool, Values | None]:
-    return next((result for result in (search() for search in searches) if result[0]), (False, None))
+def _first_settled(outcomes: Iterable[Outcome]) -> Outcome:
+    return next((outcome for outcome in outcomes if outcome[0]), (False, None))

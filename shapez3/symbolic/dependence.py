@@ -10,7 +10,7 @@ from shapez3.symbolic.terms import Atom, Expr, Size, Truth
 
 
 def independence(size: Size, symbols: Collection[Atom]) -> Truth:
-    """A condition under which the size is the same for all values of the symbols, and which is itself so there."""
+    """A condition under which the size does not depend on the symbols. Where it holds, nor does the condition."""
     mask = sum(symbol.mask for symbol in symbols)
     free: dict[Term, Truth] = {}
 

@@ -23,7 +23,7 @@ class _Forms(NamedTuple):
 
 
 def undominated(sizes: Iterable[Size]) -> list[Size]:
-    """Those that no other is plainly at least as large as. Their maximum is that of all."""
+    """Drop each size that is plainly never above some other. The maximum stays the same."""
     kept: dict[Size, _Forms] = {}
     for size in sizes:
         exact = _expanded(size, lambda atom, _: _shifted(atom))
@@ -54,7 +54,7 @@ def _line(atom: Atom, from_above: bool) -> Coefficients | None:
 
 
 def _expanded(size: Size, factor_of: Callable[[Atom, bool], Coefficients | None]) -> Coefficients | None:
-    """`factor_of` is also told whether the term is added or subtracted."""
+    """Multiply out a size, with `factor_of(atom, whether its term is added)` in place of each atom."""
     if isinstance(size, int):
         return {(): size}
     total: Coefficients = defaultdict(int, {(): size.constant})

@@ -12,7 +12,7 @@ Term: TypeAlias = Atom | Expr | Cond
 
 
 def parts(roots: Iterable[Term | int], known: Container[Term] = (), mask: int = -1) -> list[Term]:
-    """All that the roots are made of, each after its own parts; not what is `known`, or has no symbol in `mask`."""
+    """List the terms in the roots, each after its parts. Skip those that are `known`, or have no symbol in `mask`."""
     found: dict[int, Term] = {}
     pending = list(roots)
     while pending:

@@ -28,7 +28,7 @@ def show(value: Size | Truth) -> str:
 
 
 def show_in_full(size: Size) -> str | None:
-    """For a formula that programs read, which may be far longer than a person would."""
+    """Print a formula for programs, which may be far longer than one for people. None if it is too long even so."""
     return _size(size)[0] if printable(size, 50 * HEAVIEST) else None
 
 
@@ -192,7 +192,7 @@ def _condition(condition: Cond) -> Text:
 
 
 def _listed(parts: Sequence[Cond], op: str) -> list[Cond]:
-    """Those that compare the first one's size with a constant, if they are many."""
+    """The parts that compare the same size as the first with a constant, if they are enough to print as a list."""
     if parts[0].op != op:
         return []
     alike = [part for part in parts if part.op == op and part.args[0].terms == parts[0].args[0].terms]

@@ -1,4 +1,4 @@
-"""What one way through a graph costs, as sizes over the dims."""
+"""What one path of a graph costs, as sizes over the dims."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def bytes_moved_by(node: Node) -> Size:
 
 
 def count_by_round(nodes: Iterable[Node], number: Size, rounds: Size) -> None:
-    """The nodes stand for a round whose `number` is a symbol over so many `rounds`, so their costs are sums over it.
+    """Sum the costs of nodes over so many `rounds`. They were walked once, with a symbol as the round's `number`.
 
     A cost that has no such sum becomes unknown.
     """
@@ -65,7 +65,7 @@ def _sum_over_runs(node: Node, each: Size) -> Size | None:
 
 
 def _total(sizes: Iterable[Size]) -> Size:
-    """Layers repeat their sizes, and adding each kind once keeps the partial sums few."""
+    """Add up sizes. Layers repeat theirs, so equal ones are counted and multiplied, which keeps partial sums few."""
     counts: dict[Size, int] = defaultdict(int)
     for size in sizes:
         counts[size] += 1

@@ -20,7 +20,7 @@ MOST_NODES = 1_000_000
 HIGHEST_RANK = 64
 AXIS_ITEMS = 2 * HIGHEST_RANK  # of a list that has one or two for each axis
 NUMEL_BITS = 1024  # of the product of a tensor's fixed sizes
-MOST_VALUES = 32  # that `concrete` tries, one case each
+MOST_VALUES = 32  # that `concrete` tries, one path each
 
 
 def run_node(
@@ -201,7 +201,7 @@ def branch(condition: Truth) -> bool:
 
 
 def concrete(size: Size, what: str) -> int:
-    """A size as a plain integer, with one case for each value that it can have. `what` names it for the user."""
+    """A size as a plain integer, with one path for each value that it can have. `what` names it for the user."""
     size = settle(size)
     if isinstance(size, int):
         return size

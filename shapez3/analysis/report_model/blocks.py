@@ -35,7 +35,7 @@ def nodes_of(member: Member) -> Sequence[Node]:
 
 
 def steps_of(node: Node) -> list[str]:
-    """The blocks that it lies in, outermost first, and then its own name."""
+    """The blocks that a node lies in, outermost first, and then its own name."""
     if node.op in ENDS:
         return [node.name]
     modules = re.split(r"\.(?!\d)", module, maxsplit=_DEEPEST) if (module := node.module()) else []
@@ -58,7 +58,7 @@ class Folder:
         return _block("", [*inputs, *inner, *outputs], 0)
 
     def _families(self, nodes: Sequence[Node], end: str) -> list[Member]:
-        """Inputs or outputs whose names differ only in numbers, such as the layers of a cache, fold together."""
+        """Fold together inputs or outputs whose names differ only in numbers, such as the layers of a cache."""
         families: dict[str, list[Node]] = defaultdict(list)
         for node in nodes:
             families[re.sub(r"\d+", "*", node.name)].append(node)
@@ -85,7 +85,7 @@ class Folder:
         return self._runs(members, depth)
 
     def _runs(self, members: Sequence[Member], depth: int) -> list[Member]:
-        """Too many members are cut into runs of about one length, at places where few tensors are alive."""
+        """If the members are too many, cut them into runs of about one length, where few tensors are alive."""
         if len(members) <= MOST_MEMBERS:
             return list(members)
         count = min(_RUN, -(-len(members) // _RUN))

@@ -26,7 +26,7 @@ _MOST_DIMS = 12
 
 
 def curves_of(session: Session, cost: CostResult) -> tuple[Curve, ...]:
-    """The other dims are held where the FLOPs are greatest, unless that leaves this one little room."""
+    """A curve for each dynamic dim, with the others held where FLOPs are greatest unless that leaves it few values."""
     if cost.flops is None:
         return ()
     plotter = _Plotter(session)
@@ -50,7 +50,7 @@ class _Plotter:
         self.smallest = point and {dim.name: point[dim.name] for dim in session.graph.dims}
 
     def valid_values(self, dim: Dim, anchor: Point) -> list[int]:
-        """Some, evenly spread, with the other dims as in the anchor."""
+        """Sample the valid values of a dim evenly, with the other dims as in the anchor."""
         sizes = self._session.graph.sizes
         line = self._valid & all_of(size == anchor[name] for name, size in sizes.items() if name != dim.name)
         with suppress(Undecided):
@@ -78,24 +78,29 @@ class _Plotter:
         self._session.clock.tick()
         value = at_point(graph, point)
         path = next(
-            (c for c in graph.paths if (c.complete or c.given_up) and value(c.path_condition) is not False), None
+            (
+                each
+                for each in graph.paths
+                if (each.complete or each.given_up) and value(each.path_condition) is not False
+            ),
+            None,
         )
         if path is None:
             return None
         costs, by_data = {}, False
         for measure, general in self._sizes(path).items():
             sizes: Iterable[Size] = [value(size) for size in general]
-            for unknown in reversed(graph.data_symbols_in(*sizes)):
+            for data_symbol in reversed(graph.data_symbols_in(*sizes)):
                 by_data = True
-                if unknown.high is not None:
-                    sizes = [substitute(size, {unknown.symbol: value(unknown.high)}) for size in sizes]
+                if data_symbol.high is not None:
+                    sizes = [substitute(size, {data_symbol.symbol: value(data_symbol.high)}) for size in sizes]
             if all(isinstance(size, int) for size in sizes):
                 costs[measure] = max(size for size in sizes if isinstance(size, int))
         return costs, by_data
 
 
 def _sizes_of(path: Path) -> Mapping[str, Sequence[Size]]:
-    """Each cost is the greatest of its sizes."""
+    """For each measure, the sizes of which its cost is the greatest."""
     account = Account(path)
     peaks = [account.parameter_bytes + size for size in account.peaks]
     return {"flops": [account.flops], "bytes_moved": [account.bytes_moved], "peak_bytes": peaks}

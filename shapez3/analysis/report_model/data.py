@@ -1,4 +1,4 @@
-"""What a portrait is made of: plain, frozen data, with no coordinates and no markup."""
+"""What a report model is made of: plain, frozen data, with no coordinates and no markup."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ class Axis:
 
 @dataclass(frozen=True, slots=True)
 class SizeMap:
-    """Each cell is the answer at exactly one size."""
+    """A grid of verdicts over one or two dims. Each cell is for exactly one size."""
 
     across: Axis
     up: Axis | None

@@ -1,4 +1,4 @@
-"""One case of a graph as nodes and wires, with the nodes that fail and the paths by which their sizes reach them."""
+"""One path of a graph as nodes and wires, with the nodes that fail and the chains by which sizes reach them."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Wire(NamedTuple):
 
 
 class Flow:
-    """The case is the one in which the first of the findings occurs, and the path is that finding's."""
+    """The nodes and wires of the path on which the first finding occurs, with the chains that lead to it."""
 
     def __init__(self, graph: Graph, findings: Sequence[Finding]) -> None:
         first = findings[0] if findings else None
@@ -56,7 +56,7 @@ class Flow:
         return likeliest.node if likeliest else None
 
     def _all_nodes(self) -> list[Node]:
-        """With one for each output, and for each assert or dim that is blamed."""
+        """The path's nodes, and one more for each output and for each assert or dim that is blamed."""
         recorded = set(self.path.nodes)
         blamed = [node for node in self.faults if node not in recorded]
         taken = {node.name for node in blamed if node.op == "output"}
@@ -81,7 +81,7 @@ class Flow:
         return (Wire(self.makers[each], node, each) for each in dict.fromkeys(node.inputs) if each in self.makers)
 
     def _chain(self, tensor: Tensor, operand: Operand) -> list[Node]:
-        """From the node that fails, back through one operand, to where its size came in."""
+        """The nodes from the one that fails, back through one operand, to where its size came in."""
         assert self.focus
         chain = [self.focus, self.makers[tensor]]
         for step in reversed(max((lineage.steps for lineage in operand.lineages), key=len, default=())):
@@ -92,7 +92,7 @@ class Flow:
         return chain
 
     def _route(self, start: Node, goal: tuple[str, str], avoided: Container[Node]) -> list[Node] | None:
-        """The shortest way against the wires."""
+        """The shortest route from a node back to the goal, which is a name and an op."""
         came_from: dict[Node, Node] = {}
         queue = deque([start])
         while queue:
@@ -109,7 +109,7 @@ class Flow:
         return None
 
     def is_drawn(self, node: Node) -> bool:
-        """Weights and helpers are left out, unless the failure has to do with them."""
+        """Whether a node gets a box. Weights and helpers do only if the failure has to do with them."""
         return (node.op != "param" and node not in self.helpers) or self.mark(node) != "plain"
 
     def mark(self, node: Node) -> Mark:

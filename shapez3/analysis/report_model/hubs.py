@@ -13,7 +13,7 @@ _HUB = 5
 
 
 def thinned(arrows: Sequence[Arrow]) -> tuple[Arrow, ...]:
-    """A hub keeps its first arrow out, or its last arrow in, and that one counts those that go. Arrows come sorted."""
+    """Drop all of a hub's sorted arrows but the first out or the last in, which counts those that are dropped."""
     if len(arrows) <= _CROWDED:
         return tuple(arrows)
     return tuple(_thinned(_thinned(arrows, outward=True)[::-1], outward=False)[::-1])

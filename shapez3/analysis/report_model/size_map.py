@@ -28,7 +28,7 @@ def dynamic_dims(session: Session) -> list[Dim]:
 
 
 def allowed_values(dim: Dim, reaching: int) -> Sequence[int]:
-    """A dim with no upper limit is cut off well beyond `reaching`."""
+    """The values that a dim may take. One with no upper limit is cut off well beyond `reaching`."""
     high = max(dim.low + (_OPEN_ENDED - 1) * dim.step, 2 * reaching) if dim.high is None else dim.high
     return dim.choices or range(dim.low, high + 1, dim.step)[:_MOST_VALUES]
 
@@ -83,7 +83,7 @@ def size_map_of(session: Session, counterexample: Point | None) -> SizeMap | Non
 
 
 def _axis(dim: Dim, anchors: Sequence[Point], cell: Callable[[Point], Cell], widest: int) -> Axis:
-    """All the range, evenly sampled; but a stretch with no gaps where a sample would hide a pattern."""
+    """Choose the values to show: an even sample of the range, or a close-up if sampling would hide a pattern."""
     values = allowed_values(dim, max(anchor[dim.name] for anchor in anchors))
     places = [min(bisect_left(values, anchor[dim.name]), len(values) - 1) for anchor in anchors]
     stride = -(-len(values) // widest)

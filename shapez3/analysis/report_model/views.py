@@ -37,7 +37,7 @@ def drawing_of(graph: Graph, findings: Sequence[Finding]) -> Drawing:
 
 
 def _nested_views(flow: Flow, root: Block, wires: Sequence[Wire], first: int) -> list[View]:
-    """Outer blocks first. `first` is the number that the root's view will have."""
+    """A view of each block, outer blocks first. They are numbered from `first`."""
     touching: dict[Node, list[Wire]] = defaultdict(list)
     for wire in wires:
         touching[wire.source].append(wire)

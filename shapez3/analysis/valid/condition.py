@@ -46,7 +46,7 @@ class ValidSet:
 
 
 def valid_set(session: Session, effort: int, *, wrapping: bool = True) -> ValidSet:
-    """Without `wrapping`, sizes that work only by luck, after an integer has wrapped round, are left out."""
+    """Describe where the graph is valid. Without `wrapping`, leave out sizes at which an integer has wrapped round."""
     solver = session.solver
     may_fail = any_of(_for_some_data(session.graph, doubt.possible) for doubt in session.doubts)
     whole = negate(session.fails | may_fail)
@@ -76,12 +76,12 @@ def short_form(session: Session, effort: int) -> Truth:
 
 
 def _for_some_data(graph: Graph, condition: Truth) -> Truth:
-    """A condition on the dims alone that holds wherever some values of the unknowns satisfy this one."""
-    if isinstance(condition, bool) or not (unknowns := graph.data_symbols_in(condition)):
+    """A condition on the dims alone that holds wherever some values of the data symbols satisfy this one."""
+    if isinstance(condition, bool) or not (data_symbols := graph.data_symbols_in(condition)):
         return condition
     if condition.op in ("and", "or"):
         return (all_of if condition.op == "and" else any_of)(_for_some_data(graph, each) for each in condition.args)
-    newest, form = unknowns[-1], condition.args[0]
+    newest, form = data_symbols[-1], condition.args[0]
     slope = dict(form.terms).get((newest.symbol.serial,), 0)
     rest = form - slope * newest.symbol.expr
     end = newest.high if slope > 0 else newest.low
@@ -130,7 +130,7 @@ def _about(condition: Cond, symbol: Atom) -> Truth:
 
 
 def _valid_point(solver: Solver, condition: Cond, symbols: list[Atom]) -> Mapping[str, int] | None:
-    """One on a diagonal: square images are the likeliest to work, and a solver may not find them."""
+    """Look for a valid point with equal dims. Square images are the likeliest to work, and a solver may miss them."""
     if len(symbols) < 2:
         return None
     whole = all_of((condition, *solver.domain))
@@ -159,7 +159,7 @@ def _verbatim(solver: Solver, condition: Truth) -> Phrase | None:
 
 
 def _guarded(solver: Solver, phrase: Phrase) -> Phrase:
-    """With a test of each divisor before the clause that has it, where no earlier clause keeps it from 0."""
+    """Put a test of each divisor before the clause that divides by it, unless an earlier clause keeps it from 0."""
     clauses: list[Phrase] = []
     for clause in phrase.clauses:
         for term in parts([clause.truth]) if may_divide_by_zero(clause.truth) else ():

@@ -79,7 +79,7 @@ def lowest(solver: Solver, condition: Truth, objective: Size, start: Point, floo
 
 
 def extent(solver: Solver, condition: Truth, dim: Dim, start: Point) -> Extent:
-    """Tight over the points of the condition, of which `start` is one."""
+    """A dim's least value, greatest value and step where the condition holds, as it does at `start`."""
     size = solver.graph.sizes[dim.name]
     if isinstance(size, int):
         return Extent(size, size, 1, (size,))
@@ -94,7 +94,7 @@ def extent(solver: Solver, condition: Truth, dim: Dim, start: Point) -> Extent:
 
 
 def _greatest(solver: Solver, condition: Truth, size: Expr, start: Point) -> int | None:
-    """None only if it is proved that there is no greatest value."""
+    """The greatest value of a size where the condition holds. None only if it is proved that there is none."""
     ceiling = bounds(size)[1]
     for far in _FAR if ceiling == INFINITY else ():
         distant = example(solver, condition & (size > far))

@@ -43,7 +43,7 @@ def proved_fix(session: Session, valid: Phrase) -> Fix | None:
 
 
 def _declaration(session: Session, condition: Truth, dim: Dim) -> tuple[str, Truth] | None:
-    """One that allows exactly the values of the old one that satisfy the condition."""
+    """Declare a dim anew, with exactly those of its values that satisfy the condition. None if no form can."""
     solver = restricted(session.solver, condition)
     size = solver.graph.sizes[dim.name]
     with suppress(Undecided):

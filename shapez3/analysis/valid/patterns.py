@@ -42,7 +42,7 @@ class _Subject(NamedTuple):
 
 
 def describe(symbol: Atom, marks: Marks, cycle: int) -> Phrase | None:
-    """The shortest words found. `cycle` is a period that the graph's divisions make likely."""
+    """The shortest words for the marked values. `cycle` is a period that the graph's divisions make likely."""
     subject = _Subject(symbol.name, symbol.expr)
     return shortest([_by_ranges(subject, marks), *_by_periods(symbol, marks, cycle)])
 

@@ -26,7 +26,7 @@ ALWAYS, NEVER = Phrase("True", True), Phrase("False", False)
 
 
 def spoken(truth: Truth) -> Phrase:
-    """In the printer's words."""
+    """A condition with the text that `show` gives it."""
     text = show(truth)
     joined = isinstance(truth, Cond) and truth.op in ("and", "or") and f" {truth.op} " in text
     return Phrase(text, truth, truth.op if joined and isinstance(truth, Cond) else "")

@@ -29,7 +29,7 @@ _LONGEST_CONJUNCT = 400  # by weight
 
 
 class Learner:
-    """`words` are clauses that are known to be necessary."""
+    """Learns a short condition from valid and invalid samples. `words` are clauses known to be necessary."""
 
     def __init__(self, solver: Solver, condition: Cond, words: Sequence[Phrase], effort: int) -> None:
         self._solver, self._condition, self._effort = solver, condition, effort
@@ -45,7 +45,7 @@ class Learner:
         self._undecided: set[Truth] = set()
         self._words = comparisons(condition, self._own)
         self._bits: dict[Truth, tuple[int, int]] = {}  # where each holds, over the first so many samples
-        self.sufficient: Phrase | None = None  # the last guess that was proved to be that, if not necessary
+        self.sufficient: Phrase | None = None  # the last guess that was proved sufficient, though perhaps not necessary
 
     def learn(self, valid: Mapping[str, int]) -> Phrase | None:
         """Words that are proved to mean the condition. `valid` is a point where it holds."""
@@ -87,7 +87,7 @@ class Learner:
         return bool(allowed and valid)
 
     def _add_around(self, start: Values) -> None:
-        """A walk that moves one dim at a time and stays on valid points, so that it samples both sides of the edge."""
+        """Add samples on both sides of the valid set's edge, by random steps from valid points, one dim at a time."""
         self._add(start)
         for _ in range(_NEIGHBOURS):
             n = self._random.randrange(len(start))
@@ -155,7 +155,7 @@ _Option = tuple[tuple[Phrase, ...], int, int]  # a disjunction, the invalid samp
 
 
 def _greedy_cover(options: Sequence[_Option], invalid: int, thrift: float) -> list[_Option] | None:
-    """`thrift` weighs a clause's length against how much it rules out."""
+    """Choose clauses that rule out every invalid sample. `thrift` weighs a clause's length against its effect."""
     chosen, left = [], invalid
     while left:
         best = max(options, key=lambda o: ((o[1] & left).bit_count() / o[2] ** thrift, -o[2]), default=None)

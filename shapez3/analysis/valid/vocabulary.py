@@ -14,7 +14,7 @@ _MOST = 160
 
 
 def comparisons(condition: Cond, symbols: Sequence[Atom]) -> list[Phrase]:
-    """Those that the condition makes, their neighbours, and those of one dim with another. Shortest first."""
+    """The comparisons in the condition, their variants, and those of one dim with another. Shortest first."""
     truths: dict[Truth, None] = {}
     for form in _compared_with_zero(condition, symbols):
         for truth in (form == 0, form >= 0, form <= 0):
@@ -38,6 +38,6 @@ def _compared_with_zero(condition: Cond, symbols: Sequence[Atom]) -> Iterator[Si
 
 
 def may_divide_by_zero(value: Size | Truth) -> bool:
-    """Such a text raises in Python, unless a test before it keeps it from being reached."""
+    """Whether some divisor's interval holds 0, so that the printed value could raise in Python."""
     divisors = (term.args[1] for term in parts([value]) if isinstance(term, Atom) and term.op in ("div", "mod"))
     return any(bounds(divisor)[0] <= 0 <= bounds(divisor)[1] for divisor in divisors)

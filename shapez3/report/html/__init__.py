@@ -1,4 +1,4 @@
-"""A portrait as one HTML page. Its modules need the `report` extra; this one does not."""
+"""A report model as one HTML page. Its modules need the `report` extra; this one does not."""
 
 from importlib.util import find_spec
 

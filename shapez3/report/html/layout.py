@@ -83,7 +83,7 @@ def _cut(text: str, longest: int) -> str:
 
 
 def _captions(arrows: Sequence[Arrow]) -> list[list[str]]:
-    """A tensor that goes to several boxes has its shape on one arrow: on the failing path, if it lies there."""
+    """The lines beside each arrow. A tensor's shape is shown once, on the failing path if it lies there."""
     captions: list[list[str]] = [[] for _ in arrows]
     told = set()
     for n, arrow in sorted(enumerate(arrows), key=lambda pair: not pair[1].on_path):
@@ -146,7 +146,7 @@ def _blank(lines: Sequence[str]) -> str:
 
 
 def _point(text: str) -> tuple[float, float]:
-    """Graphviz's y grows upward, and SVG's downward."""
+    """Convert a point from Graphviz, whose y grows upward, to SVG, whose y grows downward."""
     x, y = map(float, text.split(","))
     return x, -y
 

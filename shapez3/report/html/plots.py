@@ -81,7 +81,7 @@ def map_image(sizes: SizeMap) -> str:
 
 
 def _label(scale: Scale, axis: Axis, has_valid: Sequence[bool]) -> None:
-    """Ticks stand where valid stretches begin, if they make a pattern; or else evenly."""
+    """Label an axis, with ticks where valid stretches begin if they make a pattern, or else evenly."""
     count = len(axis.values)
     room = max(2, min(7, 40 // (len(str(axis.values[-1])) + 1)))
     starts = [n for n in range(count) if has_valid[n] and (n == 0 or not has_valid[n - 1])]
