@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
+from shapez3.symbolic import Truth
+from shapez3.trace.record import Path
 from shapez3.trace.walk import DeadPath, Walk, current
 
 
@@ -16,9 +18,9 @@ class Checkpoint:
     def __init__(self, walk: Walk) -> None:
         self._walk, self.is_kept = walk, False
         # The path's lists and tables are found by looking, so that none which is added later can be missed.
-        held = [getattr(walk.path, each.name) for each in fields(walk.path)]
-        records = [*(each for each in held if isinstance(each, (list, dict))), walk.memory, walk.settled]
-        self._lengths: list[tuple[list[Any] | dict[Any, Any], int]] = [(each, len(each)) for each in records]
+        held = {each.name: getattr(walk.path, each.name) for each in fields(walk.path)}
+        self._records = {name: (each, len(each)) for name, each in held.items() if isinstance(each, (list, dict))}
+        self._memory, self._settled = (walk.memory, len(walk.memory)), (walk.settled, len(walk.settled))
         self._condition, self._facts = walk.path.path_condition, len(walk.facts)
         self._taken, self._others = len(walk.decisions.taken), len(walk.decisions.others)
 
@@ -27,11 +29,14 @@ class Checkpoint:
 
     def roll_back(self) -> None:
         """Drop all that was recorded, learnt and decided since."""
+        self.set_aside()
+
+    def set_aside(self) -> tuple[Path, list[Truth], dict[Hashable, Any]]:
+        """Roll back, and give what was dropped: the record, the facts and the memory."""
         walk, decisions = self._walk, self._walk.decisions
-        for entries, length in self._lengths:
-            while len(entries) > length:
-                entries.popitem() if isinstance(entries, dict) else entries.pop()
-        walk.facts.keep(self._facts)
+        record = replace(walk.path, **{name: _cut(*each) for name, each in self._records.items()})
+        memory, facts = _cut(*self._memory), walk.facts.keep(self._facts)
+        _cut(*self._settled)
         walk.path.path_condition = self._condition
         del decisions.others[self._others :]
         # A turn on the walk's route stays, with the decisions that led to it, as other walks cover the other side.
@@ -39,6 +44,16 @@ class Checkpoint:
             decisions.taken.pop()
         for condition, _ in decisions.taken[self._taken :]:
             walk.narrow(condition)
+        return record, facts, memory
+
+
+def _cut(entries: list[Any] | dict[Any, Any], length: int) -> Any:
+    """Remove and give all but the first so many."""
+    if isinstance(entries, dict):
+        return dict(reversed([entries.popitem() for _ in range(len(entries) - length)]))
+    rest = entries[length:]
+    del entries[length:]
+    return rest
 
 
 @contextmanager

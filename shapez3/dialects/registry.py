@@ -37,6 +37,7 @@ class Fraction:
     """A real number that depends on the dims: `a / b`, or one whose value is not followed (None)."""
 
     ratio: tuple[Size, Size] | None = None
+    real: Any = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -162,13 +163,22 @@ class Op:
                 require_sizes(result.shape)
             return results
 
-        inputs = _tensors_in(list(values.values()))
+        inputs = tensors_in(list(values.values()))
         node = run_node(
             name, self.name, location, inputs, trusted_rule if self.trusted else rule, self.moves, strided=self.is_view
         )
         if flops := self.flops:
             node.flops = lambda: flops(node.outputs[0], **values) if node.outputs else 0
         return node.outputs if several else node.outputs[0]
+
+    def named(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments of a call of its rule, all by name and with defaults."""
+        values = {each.name: each.default for each in self.parameters if not each.variadic}
+        for place, each in enumerate(self.parameters[: len(arguments)]):
+            values[each.name] = arguments[place:] if each.variadic else arguments[place]
+            if each.variadic:
+                break
+        return values | dict(keywords)
 
     def _call(self, values: dict[str, Any]) -> Any:
         place = next((n for n, each in enumerate(self.parameters) if each.variadic and not each.keyword_only), None)
@@ -246,11 +256,11 @@ def all_ops() -> Mapping[str, Op]:
     return _OPS
 
 
-def _tensors_in(values: Sequence[object]) -> list[Tensor]:
+def tensors_in(values: Sequence[object]) -> list[Tensor]:
     found = []
     for value in values:
         if isinstance(value, Tensor):
             found.append(value)
         elif isinstance(value, (list, tuple)):
-            found += _tensors_in(value)
+            found += tensors_in(value)
     return found

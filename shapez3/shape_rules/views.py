@@ -131,6 +131,10 @@ class Reshape(OfOne):
     shape: Shape
 
     @cached_property
+    def is_row_major(self) -> bool:
+        return is_row_major(self.source)
+
+    @cached_property
     def as_view(self) -> tuple[Truth, Strides] | None:
         """Where it is a view, and its strides there. None if the source's strides are not known."""
         if is_row_major(self.source):
@@ -161,6 +165,10 @@ class Compaction(OfOne, SameElements):
 
     source: Tensor
     order: Sequence[int] | None = None
+
+    @property
+    def is_row_major(self) -> bool:
+        return self.order is None
 
     @cached_property
     def is_view(self) -> Truth:

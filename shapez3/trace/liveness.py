@@ -101,6 +101,8 @@ class Liveness:
 
     def _use(self, tensors: Iterable[Tensor], when: Truth, place: int) -> None:
         for tensor in tensors if when is not False else ():
+            while tensor in self._path.twins:
+                tensor = self._path.twins[tensor]
             uses = self._uses[tensor]
             if uses.get(True, -1) < place and uses.get(when, -1) < place:
                 uses[when] = place
@@ -123,8 +125,11 @@ class Liveness:
         shared = self._shared(tensor)
         if isinstance(tensor.view, Choice):
             return False
-        on_the_way = (where & self._is_copy(source) for where, source in shared if source not in self._made)
+        on_the_way = (where & self._is_copy(source) for where, source in shared if not self._is_recorded(source))
         return negate(any_of(where for where, _ in shared)) | any_of(on_the_way)
+
+    def _is_recorded(self, tensor: Tensor) -> bool:
+        return tensor in self._made or tensor in self._path.twins or tensor.view is None
 
     def _shared(self, tensor: Tensor) -> Sequence[tuple[Truth, Tensor]]:
         """A choice that data makes counts as both of its sides."""

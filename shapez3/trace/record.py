@@ -39,6 +39,7 @@ class Node:
     # Of the folded loops that it is in, innermost first: the symbol for the round, and the number of rounds.
     counters: tuple[tuple[Atom, Size], ...] = ()
     froze: tuple[tuple[int, str], ...] = ()  # axes whose varying size it replaces by a number, each with a hint
+    calls: tuple[Location, ...] = ()  # that led to its location, the innermost first
     origin: Callable[[], str | None] = lambda: None  # where an exporter says that it came from
     module: Callable[[], str] = str  # and the dotted path of the module that it was in
 
@@ -134,6 +135,7 @@ class Path:
     stretches: list[tuple[Node, Shape, Shape]] = field(default_factory=list)  # broadcasts that grow both shapes
     holds: list[Hold] = field(default_factory=list)
     stand_ins: list[tuple[int, Tensor, Tensor]] = field(default_factory=list)  # see `tracer.stands_for`
+    twins: dict[Tensor, Tensor] = field(default_factory=dict)  # results of nodes that others are recorded in place of
     writes: list[Write] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     unchecked_indices: dict[str, None] = field(default_factory=dict)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from shapez3.symbolic import Size, Truth, ite, negate
+from shapez3.symbolic import Size, Truth, any_of, ite, negate
 from shapez3.trace.tensor import Index, Shape, Strides, Tensor, View
 
 
@@ -29,6 +30,10 @@ class OfOne:
     def shared(self) -> Sequence[tuple[Truth, Tensor]]:
         return [(True, self.source)]
 
+    @property
+    def is_row_major(self) -> bool:
+        return False
+
 
 class SameElements:
     """A view that leaves each element where it is."""
@@ -47,8 +52,12 @@ class Alias(OfOne, SameElements):
     source: Tensor
     is_dense: bool = False
 
+    @cached_property
+    def is_row_major(self) -> bool:
+        return self.is_dense or is_row_major(self.source)
+
     def strides(self) -> Strides | None:
-        return None if self.is_dense else strides_of(self.source)
+        return strides_of(self.source)
 
 
 @dataclass(eq=False)
@@ -64,6 +73,10 @@ class Choice(SameElements):
     @property
     def sources(self) -> Sequence[Tensor]:
         return self.if_true, self.if_false
+
+    @cached_property
+    def is_row_major(self) -> bool:
+        return is_row_major(self.if_true) and is_row_major(self.if_false)
 
     def shared(self) -> Sequence[tuple[Truth, Tensor]]:
         return [(self.condition, self.if_true), (negate(self.condition), self.if_false)]
@@ -84,10 +97,7 @@ def dense_strides(shape: Shape, order: Sequence[int] | None = None) -> Strides:
 
 def is_row_major(tensor: Tensor) -> bool:
     """Whether it plainly lies row by row, so that its strides need not be looked at."""
-    view = tensor.view
-    if view is None:
-        return tensor.strides is None
-    return view.is_dense or is_row_major(view.source) if isinstance(view, Alias) else False
+    return tensor.strides is None if tensor.view is None else tensor.view.is_row_major
 
 
 def strides_of(tensor: Tensor) -> Strides | None:
@@ -98,6 +108,13 @@ def strides_of(tensor: Tensor) -> Strides | None:
         strides = tensor.view.strides()
         tensor.strides = lambda: strides
     return tensor.strides() if tensor.strides else None
+
+
+def where_shared(tensor: Tensor, base: Tensor) -> Truth:
+    """Where a tensor is the base, or a view of it."""
+    if tensor is base or tensor.view is None:
+        return tensor is base
+    return any_of(where & where_shared(source, base) for where, source in tensor.view.shared())
 
 
 def view_through(result: Tensor, inputs: Sequence[Tensor]) -> View | None:

@@ -43,6 +43,10 @@ class View(Protocol):
     def sources(self) -> Sequence[Tensor]:
         """The tensors that it is made from."""
 
+    @property
+    def is_row_major(self) -> bool:
+        """Whether it plainly lies row by row."""
+
     def shared(self) -> Sequence[tuple[Truth, Tensor]]:
         """Each tensor whose storage it may share, and where it does. Elsewhere it is a copy."""
 

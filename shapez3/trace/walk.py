@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
@@ -29,9 +29,14 @@ class DeadPath(BaseException):
 class Unsupported(BaseException):
     """The rest of this path cannot be followed: the verdict is not `proved`."""
 
-    def __init__(self, reason: str, hint: str | None = None) -> None:
+    def __init__(self, reason: str, hint: str | None = None, node: Node | None = None) -> None:
+        """Unless a node is given, the last that ran is blamed."""
         super().__init__(reason)
-        self.reason, self.hint = reason, hint
+        self.reason, self.hint, self.node = reason, hint, node
+
+
+class Retrace(BaseException):
+    """A front end has found a better way to follow its program, and the trace is to start again."""
 
 
 class Fork(NamedTuple):
@@ -52,8 +57,10 @@ class Decisions:
     followed: int = 0  # how many forks of the route have been met
     taken: list[tuple[Truth, bool]] = field(default_factory=list)  # what holds after each fork, and if the route had it
     others: list[Route] = field(default_factory=list)  # the routes that branch off after the last of its own forks
+    on_fork: Callable[[], object] = bool
 
     def decide(self, fork: Fork) -> bool:
+        self.on_fork()
         is_on_route = self.followed < len(self.route)
         turns = is_on_route and self.route[self.followed] == fork
         self.followed += turns
@@ -160,22 +167,28 @@ class Walk:
             if not any(each.holds is False or each.fails is True for each in self.path.obligations):
                 self.give_up("the walk stopped for no recorded reason", "this is a fault in shapez3: please report it")
         except Unsupported as stop:
-            self.give_up(stop.reason, stop.hint)
+            self.give_up(stop)
         except TooComplexError as error:
             raise InputError(str(error), self._last_node.location, "pin some dims with --dim") from None
         finally:
             _WALK.reset(token)
         if self.decisions.followed < len(self.decisions.route):
             self.path.path_condition, self.path.complete = True, False  # the sizes that it was meant for are not known
-            self.give_up("two walks over the graph did not agree", "pin the dims that decide ranks with --dim")
+            self.give_up(Unsupported("two walks over the graph did not agree", "pin the dims that decide ranks"))
 
     @property
     def _last_node(self) -> Node:
         return self.path.nodes[-1] if self.path.nodes else self.node
 
-    def give_up(self, reason: str, hint: str | None) -> None:
-        self.path.given_up, where = True, self.path.path_condition
-        self.record(Obligation(self._last_node, "not-followed", where, False, False, "{}", (reason,), reason, hint))
+    def give_up(self, stop: Unsupported) -> None:
+        self.path.given_up = True
+        self.record_doubt(stop)
+
+    def record_doubt(self, stop: Unsupported) -> None:
+        node, reason = stop.node or self._last_node, stop.reason
+        self.record(
+            Obligation(node, "not-followed", self.path_condition, False, False, "{}", (reason,), reason, stop.hint)
+        )
 
 
 def empty_graph(program: Program, at: Mapping[str, int] | None = None, pool: Pool | None = None) -> Graph:
@@ -205,6 +218,13 @@ def read_assumptions(program: Program, graph: Graph) -> None:
 
 def trace(program: Program, graph: Graph, prover: Callable[[], Prover], clock: Clock) -> None:
     """Walk the program once for each path, into a graph that has its assumptions."""
+    while True:
+        with suppress(Retrace):
+            return _trace(program, graph, prover, clock)
+        graph.paths, graph.obligations, graph.data_symbols = [], [], {}
+
+
+def _trace(program: Program, graph: Graph, prover: Callable[[], Prover], clock: Clock) -> None:
     pending: list[Route] = [()]
     shared_symbols: dict[Hashable, Size] = {}
     history = History()
@@ -214,7 +234,9 @@ def trace(program: Program, graph: Graph, prover: Callable[[], Prover], clock: C
         walk.shared_symbols = shared_symbols
         graph.paths.append(walk.path)
         if len(graph.paths) > MOST_PATHS:
-            walk.give_up(f"ranks or branches split it into over {MOST_PATHS} paths", "pin some dims with --dim")
+            walk.give_up(
+                Unsupported(f"ranks or branches split it into over {MOST_PATHS} paths", "pin some dims with --dim")
+            )
             pending.clear()
         else:
             walk.learn(graph.domain)

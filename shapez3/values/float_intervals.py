@@ -80,6 +80,12 @@ def _logarithm(dtype: DType, x: Interval) -> list[float]:
     return [end for each in x for end in _blurred(math.log(each) if each else -math.inf, dtype)]
 
 
+def _binary_logarithm(dtype: DType, x: Interval) -> list[float]:
+    """It is exact at a power of two."""
+    logarithms = [(math.log2(each), math.frexp(each)[0] == 0.5) for each in x]
+    return [end for each, is_exact in logarithms for end in ([each] if is_exact else _blurred(each, dtype))]
+
+
 def _exponential(dtype: DType, x: Interval) -> list[float]:
     ends = [end for each in x for end in (_blurred(math.exp(each), dtype) if each else [1.0])]
     return [*ends, 0.0, 1e-30] if x[0] < -80 else ends
@@ -128,6 +134,7 @@ _OPS: dict[str, Callable[..., list[float]]] = {
     "sqrt": _at_corners(math.sqrt),
     "reciprocal": _reciprocal,
     "log": _logarithm,
+    "log2": _binary_logarithm,
     "exp": _exponential,
     "pow": _power,
     "choose": lambda dtype, flag, a, b: [*(a if flag[1] else ()), *(() if flag[0] else b)],

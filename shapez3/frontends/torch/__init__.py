@@ -1,0 +1,1 @@
+"""A PyTorch module, which is called on tensors whose sizes are symbols."""

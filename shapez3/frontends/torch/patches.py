@@ -1,0 +1,218 @@
+"""The functions of PyTorch that are replaced while a model is traced, as they never reach the dispatcher whole.
+
+Another thread that calls one meanwhile gets the original.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial, wraps
+from typing import Any
+
+import torch
+
+from shapez3.dialects.aten.table import find_rule
+from shapez3.frontends.torch import autograd, internals, real
+from shapez3.frontends.torch.context import CALL, current_call, unsupported
+from shapez3.frontends.torch.dispatch import call_rule, leaves_of
+from shapez3.frontends.torch.numbers import is_symbolic
+from shapez3.frontends.torch.regions import run_region
+from shapez3.frontends.torch.sequences import SymbolicList, SymbolicSequence
+from shapez3.frontends.torch.tensors import Autograd, SymbolicTensor
+
+Patch = Callable[..., Any]  # of the original function, then its arguments
+
+
+def _by_rule(name: str, *arguments: Any, targets: list[torch.Tensor] | None = None, **keywords: Any) -> Any:
+    rule = find_rule(name, "")
+    assert rule
+    tensors = [each for each in leaves_of(arguments) if isinstance(each, torch.Tensor)]
+    return call_rule(name.strip("_"), rule, arguments, keywords, tensors, targets or ())
+
+
+def _call_module(original: Any, module: torch.nn.Module, *arguments: Any, **keywords: Any) -> Any:
+    call = current_call()
+    outer = call.module
+    call.module = call.module_paths.get(id(module), outer)
+    work = partial(original, module, *arguments, **keywords)
+    try:
+        # PyTorch's plain layers seldom branch, and saving their state would take as long as their ops.
+        if type(module).__module__.startswith("torch.") and not internals.has_hooks(module):
+            return work()
+        return run_region(work, [module, type(module).forward, arguments, keywords])
+    finally:
+        call.module = outer
+
+
+def _is_symbolic_in(value: Any) -> bool:
+    if type(value) is slice:
+        return any(map(_is_symbolic_in, (value.start, value.stop, value.step)))
+    if isinstance(value, SymbolicSequence):
+        return True
+    if isinstance(value, (list, tuple)):
+        return any(map(_is_symbolic_in, value))
+    return not real.is_constant(value) if isinstance(value, torch.Tensor) else is_symbolic(value)
+
+
+def _index_items(index: Any) -> tuple[Any, ...]:
+    """As PyTorch reads an index: a short list that holds more than numbers is a tuple, and another is a tensor."""
+    is_tuple = isinstance(index, tuple) or (
+        isinstance(index, list) and any(not isinstance(each, int) for each in index[:32])
+    )
+    return tuple(map(_index_item, index if is_tuple else [index]))
+
+
+def _index_item(item: Any) -> Any:
+    if type(item) is slice:
+        return slice(*(None if end is None else _integer(end) for end in (item.start, item.stop, item.step)))
+    if item is None or item is ... or isinstance(item, (bool, torch.Tensor)):
+        return item
+    if isinstance(item, (list, tuple, range)) or (hasattr(item, "__array__") and getattr(item, "ndim", 1)):
+        tensor = torch.as_tensor(list(item) if isinstance(item, range) else item)
+        return tensor if tensor.dtype is torch.bool else tensor.long()
+    if not hasattr(item, "__index__") or isinstance(item, float):
+        raise IndexError(
+            "only integers, slices (`:`), ellipsis (`...`), None and long or byte Variables are valid indices"
+        )
+    return _integer(item)
+
+
+def _integer(number: Any) -> Any:
+    if isinstance(number, torch.Tensor) and not number.is_floating_point():
+        number = number.item()
+    if isinstance(number, (float, torch.Tensor)) or not hasattr(number, "__index__"):
+        raise TypeError("slice indices must be integers or None or have an __index__ method")
+    return number if is_symbolic(number) else number.__index__()
+
+
+def _get_item(original: Any, tensor: torch.Tensor, index: Any) -> Any:
+    if not _is_symbolic_in((tensor, index)):
+        return original(tensor, index)
+    items = _index_items(index)
+    is_basic = not any(isinstance(each, bool) or (isinstance(each, torch.Tensor) and each.ndim) for each in items)
+    return _by_rule("__getitem__" if is_basic else "__getitem_advanced__", tensor, items)
+
+
+def _set_item(original: Any, tensor: torch.Tensor, index: Any, value: Any) -> None:
+    if not _is_symbolic_in((tensor, index, value)) and real.may_change(tensor):
+        return original(tensor, index, value)  # type: ignore[no-any-return]
+    if not isinstance(value, (torch.Tensor, int, float, complex)):
+        raise TypeError(f"can't assign a {type(value).__name__} to a {tensor.type()}")
+    _by_rule("__setitem__", tensor, _index_items(index), value, targets=[tensor])
+    return None
+
+
+def _tensor_of(original: Any, data: Any, dtype: torch.dtype | None = None, *more: Any, **keywords: Any) -> Any:
+    if not _is_symbolic_in(data):
+        return original(data, *more, dtype=dtype, **(keywords | {"device": "cpu"}))
+    if isinstance(data, torch.Tensor):
+        result = data.to(dtype or data.dtype)
+        result = result.detach().clone() if original.__name__ == "tensor" else result
+    else:
+        result = _by_rule("__tensor__", _listed(data), dtype)
+    return result.requires_grad_() if keywords.get("requires_grad") else result
+
+
+def _listed(data: Any) -> Any:
+    if isinstance(data, torch.Tensor):
+        return data.item()
+    return [_listed(each) for each in data] if isinstance(data, (list, tuple, range)) else data
+
+
+def _new_tensor(original: Any, tensor: torch.Tensor, data: Any, dtype: Any = None, **keywords: Any) -> Any:
+    return torch.tensor(data, dtype=dtype or tensor.dtype, **keywords)
+
+
+def _join(original: Any, tensors: Any, *arguments: Any, **keywords: Any) -> Any:
+    """`cat` or `stack`, of a list whose length may be symbolic."""
+    if type(tensors) is not SymbolicList:
+        return original(
+            list(iter(tensors)) if isinstance(tensors, SymbolicSequence) else tensors, *arguments, **keywords
+        )
+    axis = arguments[0] if arguments else keywords.get("dim", keywords.get("axis", 0))
+    result = _by_rule("__join__", tensors, axis, original.__name__ == "stack")
+    is_recorded = bool(tensors) and autograd.is_recording([tensors[-1]])
+    result.autograd = Autograd(is_recorded, not is_recorded)
+    return result
+
+
+def _cut(original: Any, *arguments: Any, **keywords: Any) -> Any:
+    """`split`, `chunk` or `unbind`. C++ can only return a list, so pieces whose number varies are passed round it."""
+    call = current_call()
+    outer, call.pieces = call.pieces, []
+    try:
+        result = original(*arguments, **keywords)
+        return call.pieces[0] if call.pieces else result
+    finally:
+        call.pieces = outer
+
+
+def _with_data(original: Any, tensor: torch.Tensor, *arguments: Any, **keywords: Any) -> Any:
+    """A method that reads a real tensor's memory."""
+    if real.is_constant(tensor):
+        with internals.no_dispatch():
+            return original(tensor, *arguments, **keywords)
+    return getattr(real.as_symbolic(tensor), original.__name__)(*arguments, **keywords)
+
+
+def _apply_function(original: Any, function: Any, *arguments: Any, **keywords: Any) -> Any:
+    """A custom autograd function. Its results require a gradient if an input does."""
+    tensors = [each for each in arguments if isinstance(each, torch.Tensor)]
+    result = original(function, *arguments, **keywords)
+    if not autograd.is_recording(tensors):
+        return result
+
+    def recorded(value: Any) -> Any:
+        if not isinstance(value, SymbolicTensor) or value.stands_for.dtype.is_discrete:
+            return value
+        if any(value is each for each in tensors):
+            return SymbolicTensor.of(
+                value.stands_for, Autograd(True, False, value, autograd.FROM_FUNCTION, value.autograd.version)
+            )
+        state = value.autograd
+        value.autograd = state._replace(
+            requires_grad=True, is_leaf=False, restriction=(state.base is not None and autograd.FROM_FUNCTION) or None
+        )
+        return value
+
+    return tuple(map(recorded, result)) if isinstance(result, tuple) else recorded(result)
+
+
+def _gradient(original: Any, *arguments: Any, **keywords: Any) -> None:
+    unsupported("gradients that are computed during the call are not followed")
+
+
+_PATCHES: list[tuple[Any, str, Patch]] = [
+    (torch.nn.Module, internals.MODULE_CALL, _call_module),
+    (torch.Tensor, "__getitem__", _get_item),
+    (torch.Tensor, "__setitem__", _set_item),
+    (torch.Tensor, "new_tensor", _new_tensor),
+    *((torch.Tensor, name, _with_data) for name in ("tolist", "numpy")),
+    *((torch, name, _tensor_of) for name in ("tensor", "as_tensor")),
+    *((torch, name, _join) for name in ("cat", "concat", "stack")),
+    *((owner, name, _cut) for owner in (torch, torch.Tensor) for name in ("split", "chunk", "unbind")),
+    (torch.autograd.Function, "apply", _apply_function),
+    (torch.autograd, "grad", _gradient),
+]
+
+
+@contextmanager
+def patched() -> Iterator[None]:
+    with ExitStack() as stack:
+        for owner, name, patch in _PATCHES:
+            own = vars(owner).get(name)
+            stack.callback(partial(delattr, owner, name) if own is None else partial(setattr, owner, name, own))
+            if isinstance(own, classmethod):
+                setattr(owner, name, classmethod(_replacement(own.__func__, patch)))
+            else:
+                setattr(owner, name, _replacement(getattr(owner, name), patch))
+        yield
+
+
+def _replacement(original: Any, patch: Patch) -> Callable[..., Any]:
+    @wraps(original)
+    def replacement(*arguments: Any, **keywords: Any) -> Any:
+        return original(*arguments, **keywords) if CALL.get() is None else patch(original, *arguments, **keywords)
+
+    return replacement

@@ -1,0 +1,140 @@
+"""Parts of the model's code, such as a submodule's call, whose paths are merged at their end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from types import CellType, FrameType
+from typing import Any, NamedTuple, NoReturn
+
+import torch
+
+from shapez3.control.exploration import Region, explore
+from shapez3.control.merge import CannotMergeError
+from shapez3.frontends.torch.context import OpError, OpIndexError, current_call, entry, signal
+from shapez3.frontends.torch.frames import frames_up_to, is_pytorchs, stack_of_error
+from shapez3.frontends.torch.heap import Changes, Merger, Snapshot, set_state
+from shapez3.frontends.torch.rewriting import Level, rewrite
+from shapez3.symbolic import Truth
+from shapez3.trace.record import Obligation
+from shapez3.trace.walk import DeadPath, Retrace, Unsupported, current
+
+_FEW_RUNS = 8  # beyond them, the functions that fork are rewritten to merge after each statement
+_ARTEFACTS = ("SymInt", "SymFloat", "SymBool", "Symbolic", "symbolic sizes", "data pointer")
+
+
+class _Effects(NamedTuple):
+    result: Any
+    changes: Changes
+    is_grad_enabled: bool
+
+
+class _Raised(NamedTuple):
+    """An exception that something outside the region may catch."""
+
+    error: Exception
+
+
+@entry
+def run_region(work: Callable[[], Any], roots: Iterable[Any], dispensable: Sequence[CellType] = ()) -> Any:
+    """Do work that can change only what the roots reach, along each of its paths."""
+    call = current_call()
+    snapshot = Snapshot(roots, call.globals)
+    if snapshot.has_iterator and call.is_in_region:
+        return work()
+    outer = call.region_start, call.is_in_region
+    try:
+        result = explore(_PythonRegion(work, snapshot, dispensable))
+    finally:
+        call.region_start, call.is_in_region = outer
+    if isinstance(result, _Raised):
+        raise result.error
+    return result
+
+
+class _PythonRegion(Region[Any, _Effects]):
+    def __init__(self, work: Callable[[], Any], snapshot: Snapshot, dispensable: Sequence[CellType]) -> None:
+        self._work, self._snapshot, self._dispensable = work, snapshot, dispensable
+        self._was_grad_enabled = torch.is_grad_enabled()
+        self._forking: dict[int, FrameType] = {}  # by the id of its code
+
+    def run(self) -> Any:
+        call, walk = current_call(), current()
+        call.region_start, call.is_in_region = len(call.births), True
+        walk.decisions.on_fork = self._note_fork
+        try:
+            result = self._work()
+            if call.tokens:
+                signal(Unsupported("a size is passed to a function of PyTorch's that needs a plain number"))
+        except (Exception, SystemExit) as error:
+            return self._swallowed() or _outcome_of(error)
+        except (DeadPath, Unsupported):
+            call.signal = None
+            call.tokens.clear()
+            raise
+        return self._swallowed() or result
+
+    def _swallowed(self) -> None:
+        call = current_call()
+        stop, call.signal = call.signal, None
+        if isinstance(stop, DeadPath):
+            raise Unsupported("the code here catches every exception, so where an op fails it cannot be followed")
+        if stop:
+            raise stop
+
+    def _note_fork(self) -> None:
+        for frame in list(frames_up_to(current_call().root))[:3]:
+            if not is_pytorchs(frame.f_code):
+                self._forking[id(frame.f_code)] = frame
+
+    def effects(self, result: Any) -> _Effects:
+        return _Effects(result, self._snapshot.changes(), torch.is_grad_enabled())
+
+    def undo(self, runs: int) -> None:
+        self._snapshot.restore()
+        torch.set_grad_enabled(self._was_grad_enabled)
+        if runs == _FEW_RUNS and [frame for frame in self._forking.values() if rewrite(frame, Level.BRANCHES)]:
+            raise Retrace
+
+    def merged(self, condition: Truth, a: _Effects, b: _Effects) -> _Effects:
+        if _Raised in (type(a.result), type(b.result)) or a.is_grad_enabled != b.is_grad_enabled:
+            raise CannotMergeError
+        merger = Merger(condition, self._snapshot, self._dispensable)
+        effects = _Effects(merger.value(a.result, b.result), merger.changes(a.changes, b.changes), a.is_grad_enabled)
+        merger.commit()
+        return effects
+
+    def redo(self, effects: _Effects) -> Any:
+        for thing, state in effects.changes.values():
+            set_state(thing, state)
+        torch.set_grad_enabled(effects.is_grad_enabled)
+        return effects.result
+
+
+def _outcome_of(error: BaseException) -> _Raised:
+    call = current_call()
+    if isinstance(error, (TypeError, RuntimeError, AttributeError)) and any(word in str(error) for word in _ARTEFACTS):
+        node = call.node("python", stack_of_error(error, call.root, call.packages))
+        raise Unsupported(
+            f"this needs real numbers or data, so it cannot be followed: {_first_line(error)}", None, node
+        )
+    if isinstance(error, Exception) and isinstance(error, call.stack().caught):
+        return _Raised(error)
+    _fail(error)
+
+
+def _fail(error: BaseException) -> NoReturn:
+    """Nothing catches it, so the model fails on this path."""
+    call, walk = current_call(), current()
+    if isinstance(error, (OpError, OpIndexError)):
+        for each in error.obligations:
+            walk.record(replace(each, path_condition=walk.path_condition, holds=False, fails=True))
+    else:
+        node = call.node("raise", stack_of_error(error, call.root, call.packages))
+        text = (type(error).__name__, ": " * bool(str(error)), _first_line(error))
+        walk.record(Obligation(node, "raises", walk.path_condition, False, True, "{}{}{}", text))
+    raise DeadPath
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:300]
