@@ -49,7 +49,7 @@ def join(tensors: TensorList, dim: int, is_stack: bool) -> Tensor:
     first, some = tensors.item(0), tensors.item(place)
     axis = axis_of(dim, first.rank + is_stack)
     if is_stack:
-        shape = agreed_shape(first.shape, some.shape, code, "the tensors")
+        agreed_shape(first.shape, some.shape, code, "the tensors")
         return first.derive((*first.shape[:axis], tensors.length, *first.shape[axis:]))
     agreed_shape(replaced(first.shape, axis), replaced(some.shape, axis), code, "the tensors")
     size = settle(some.shape[axis])

@@ -6,6 +6,7 @@ import ast
 import dis
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 from shapez3.frontends.torch.context import CALL, current_call, signal
 from shapez3.frontends.torch.frames import caller, enclosing, frames_up_to, is_pytorchs, is_the_models
@@ -52,7 +53,7 @@ def text_decides() -> bool:
 
 
 def _uses_text(nodes: list[ast.AST]) -> bool:
-    for node, inner in zip(nodes, nodes[1:]):
+    for node, inner in pairwise(nodes):
         if isinstance(node, (ast.Compare, ast.Match)) and not isinstance(inner, ast.match_case | ast.stmt):
             return True
         if isinstance(node, ast.Subscript) and inner is node.slice:

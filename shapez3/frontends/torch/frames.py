@@ -11,7 +11,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from types import CodeType, FrameType, TracebackType
 from typing import Any, NamedTuple
 
@@ -179,7 +179,7 @@ def _handlers_at(code: CodeType, offset: int) -> list[ast.expr | None]:
     if nodes is None:
         return [None]
     found: list[ast.expr | None] = []
-    for node, inner in zip(nodes, nodes[1:]):
+    for node, inner in pairwise(nodes):
         if isinstance(node, (ast.FunctionDef, ast.Lambda)):
             found = []
         elif isinstance(node, ast.Try) and inner in node.body:

@@ -138,12 +138,14 @@ class Snapshot:
         self.has_iterator = False  # whose state cannot be saved
         self._empty: list[Any] = []  # most of a module's tables are, and stay so
         self._seen: set[int] = set()
-        pending = list(roots)
+        self._visit(list(roots))
         for names in namespaces:
-            self._seen.add(id(names))
-            self.saved[id(names)] = names, dict(names)
-            pending += [each for key, each in names.items() if type(each) in _CONTAINERS and key[:1] + key[-1:] != "__"]
-        self._visit(pending)
+            # A file's tables may reach all of a library, so what they hold is not looked into.
+            tables = (each for key, each in names.items() if type(each) in _CONTAINERS and not key.startswith("__"))
+            for table in (names, *tables):
+                if id(table) not in self._seen:
+                    self._seen.add(id(table))
+                    self.saved[id(table)] = table, state_of(table)
 
     def _visit(self, pending: list[Any]) -> None:
         seen, saved = self._seen, self.saved
@@ -236,7 +238,7 @@ class Merger:
             return a if keys[0] == keys[1] else _cannot_merge()
         if type(a) is not type(b):
             raise CannotMergeError
-        if isinstance(a, _VALUES) or isinstance(a, MethodType):
+        if isinstance(a, (*_VALUES, MethodType)):
             return a if a == b else _cannot_merge()
         if isinstance(a, slice):
             return slice(*map(self.value, _held_by(a), _held_by(b)))
