@@ -22,6 +22,7 @@ from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, mask_of
 from shapez3.symbolic.printing import show_in_full
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.costs import Account, bytes_moved_by, flops_of
+from shapez3.trace.diagnostics import InputError
 from shapez3.trace.liveness import bytes_of
 from shapez3.trace.program import Program
 from shapez3.trace.record import Node, Path
@@ -141,7 +142,10 @@ class _Ledger:
             }
             largest = self._worst_cases.of(sorted(certain, key=lambda pair: weight(pair[0])))
             return largest.exact and largest.most == INFINITY
-        paths = Session(self._session.program, self._session.clock, self.dims_of(worst.point)).graph.paths
+        try:
+            paths = Session(self._session.program, self._session.clock, self.dims_of(worst.point)).graph.paths
+        except InputError:  # past a limit at these sizes, as with millions of rounds; the file is not to blame
+            return False
         account = Account(paths[0])
         return len(paths) == 1 and account.peak_is_exact and same(maximum(*sizes_of(account)), worst.most)
 
