@@ -44,10 +44,11 @@ def bounds(
     """Say for exactly which sizes a graph is valid."""
     from shapez3.analysis.bounds import bounds as analysis
 
-    from .running import Job, overrides_of
+    from .flags import Flags
+    from .running import Job
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
-    Job(analysis, _status, overrides, timeout, strict).run([file], output_format)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    Job(analysis, _status, flags, timeout, strict).run([file], output_format)
 
 
 def _status(result: "BoundsResult") -> Status:

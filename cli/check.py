@@ -64,12 +64,13 @@ def check(
     from shapez3.analysis.check import check as analysis
     from shapez3.discovery import Search
 
-    from .running import Job, overrides_of
+    from .flags import Flags
+    from .running import Job
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
     search = Search(exclude or ())
     found = search.affected_by(files) if changed else search.among(files)
-    job = Job(partial(analysis, audit=audit), verdict_status, overrides, timeout, strict)
+    job = Job(partial(analysis, audit=audit), verdict_status, flags, timeout, strict)
     job.run(found, output_format, jobs, search.skipped, search.excluded)
 
 

@@ -57,10 +57,11 @@ def cost(
     """Give FLOPs, bytes moved, parameters and peak memory, as formulas and at their worst."""
     from shapez3.analysis.cost import cost as analysis
 
-    from .running import Job, overrides_of
+    from .flags import Flags
+    from .running import Job
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
-    Job(partial(analysis, by=by.value if by else None), _status, overrides, timeout, strict).run([file], output_format)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    Job(partial(analysis, by=by.value if by else None), _status, flags, timeout, strict).run([file], output_format)
 
 
 def _status(result: "CostResult") -> Status:

@@ -11,7 +11,7 @@ from .options import Dims, Force, Format, Inputs, TargetRuntime, Values, positiv
 from .status import Status
 
 if TYPE_CHECKING:
-    from shapez3.trace.program import Overrides
+    from shapez3.contract.overrides import Overrides
 
 EXAMPLES = """\b
 Examples:
@@ -41,11 +41,12 @@ def init(
     """Give a contract to edit: a model's dims, their ranges and ties, and its inputs."""
     from shapez3.report.problem import problem_of
 
+    from .flags import Flags
     from .output import Printer
-    from .running import overrides_of
 
     try:
-        _give_contract(model, overrides_of(dims, None, None, inputs, None, values, runtime), timeout, output, force)
+        overrides = Flags(dims, inputs=inputs, values=values, runtime=runtime).parsed()
+        _give_contract(model, overrides, timeout, output, force)
     except Exception as error:
         problem = problem_of(error, model)
         Printer(Format.TEXT).show(problem)

@@ -53,14 +53,15 @@ def report(
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
     """Check a graph, and write one HTML page with its picture, valid sizes, costs and tensors."""
+    from .flags import Flags
     from .output import Printer
-    from .running import Job, overrides_of
+    from .running import Job
 
     def analysis(program: "Program", seconds: float | None) -> "Afterwards[CheckResult]":
         return _page(program, seconds, output, force)
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
-    outcome, status = Job(analysis, verdict_status, overrides, timeout, strict).answer(file)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    outcome, status = Job(analysis, verdict_status, flags, timeout, strict).answer(file)
     printer = Printer(output_format)
     printer.show(outcome)
     printer.summarise([status])

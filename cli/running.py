@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NoReturn, Protocol, TypeVar
 
 import typer
 
 from shapez3.batch import Afterwards, Question, answers
-from shapez3.report.problem import Problem
-from shapez3.trace.diagnostics import Notice
-from shapez3.trace.program import Overrides, Program
+from shapez3.report.problem import Problem, problem_of
+from shapez3.trace.diagnostics import InputError, Notice
+from shapez3.trace.program import Program
 
+from .flags import Flags
 from .options import Format
 from .output import Printer
 from .progress import Progress
@@ -20,6 +21,8 @@ from .status import Status, gravest
 from .workers import processes
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from shapez3.load import Loadable
 
 
@@ -31,32 +34,19 @@ class HasWarnings(Protocol):
 Result = TypeVar("Result", bound=HasWarnings)
 
 
-def overrides_of(
-    dims: list[str] | None,
-    assume: list[str] | None,
-    asserts: list[str] | None,
-    inputs: list[str] | None,
-    ignore: list[str] | None,
-    values: list[str] | None,
-    runtime: str | None,
-) -> Overrides:
-    listed = {"dims": dims, "assume": assume, "asserts": asserts, "inputs": inputs, "ignore": ignore, "values": values}
-    return Overrides(**{name: tuple(given or ()) for name, given in listed.items()}, runtime=runtime)
-
-
 @dataclass(frozen=True)
 class Job(Generic[Result]):
     """One question, to be asked of any number of files."""
 
     analysis: Callable[[Program, float | None], Result | Afterwards[Result]]
     status_of: Callable[[Result], Status]
-    overrides: Overrides
+    flags: Flags
     timeout: float | None
     strict: bool
 
     def answer(self, file: str) -> tuple[Result | Problem, Status]:
         with Progress(1):
-            outcome = self._question(file)
+            [outcome] = self._answers([file])
         return outcome, self._status(outcome)
 
     def run(
@@ -69,7 +59,7 @@ class Job(Generic[Result]):
     ) -> NoReturn:
         printer, statuses = Printer(output_format), []
         with processes(1 if "-" in files else min(jobs, len(files))) as executor:
-            outcomes = answers(self._question, files, executor)
+            outcomes = self._answers(files, executor)
             with Progress(len(files)) as progress:
                 for outcome in outcomes:
                     with progress.step():
@@ -78,9 +68,15 @@ class Job(Generic[Result]):
         printer.summarise(statuses, skipped, excluded)
         raise typer.Exit(gravest(statuses))
 
-    @property
-    def _question(self) -> Question[Result]:
-        return Question(self.analysis, self.overrides, self.timeout)
+    def _answers(
+        self, files: Sequence[Loadable | Problem], executor: Executor | None = None
+    ) -> Iterator[Result | Problem]:
+        """A mistake in the flags is the outcome of every file, so that each format reports it."""
+        try:
+            overrides = self.flags.parsed()
+        except InputError as error:
+            return iter([each if isinstance(each, Problem) else problem_of(error, str(each)) for each in files])
+        return answers(Question(self.analysis, overrides, self.timeout), files, executor)
 
     def _status(self, outcome: Result | Problem) -> Status:
         if isinstance(outcome, Problem):

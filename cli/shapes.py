@@ -56,15 +56,16 @@ def shapes(
     """Show the shape of every tensor, as expressions over the dims."""
     from shapez3.analysis.shapes import shapes as infer
 
-    from .running import Job, overrides_of
+    from .flags import Flags
+    from .running import Job
 
     analysis: Callable[..., ShapesResult | Afterwards[ShapesResult]] = infer
     if write is not None:
         from shapez3.annotate import write_shapes
 
         analysis = partial(write_shapes, target=write, force=force)
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
-    Job(analysis, _status, overrides, timeout, strict).run([file], output_format)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    Job(analysis, _status, flags, timeout, strict).run([file], output_format)
 
 
 def _status(result: "ShapesResult") -> Status:

@@ -30,13 +30,14 @@ def smt(
     """Write the problem as SMT-LIB 2, for another solver to decide."""
     from shapez3.analysis.smt import smt as analysis
 
-    from .running import Job, overrides_of
+    from .flags import Flags
+    from .running import Job
 
-    overrides = overrides_of(dims, assume, asserts, inputs, None, values, runtime)
+    flags = Flags(dims, assume, asserts, inputs, None, values, runtime)
     job = Job(
         partial(analysis, steps=steps),
         lambda result: Status.PROVED if result.script else Status.UNKNOWN,
-        overrides,
+        flags,
         timeout,
         False,
     )

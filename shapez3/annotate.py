@@ -13,10 +13,11 @@ from shapez3.analysis.results import ShapesResult
 from shapez3.analysis.shapes import shapes
 from shapez3.batch import Afterwards
 from shapez3.contract.contract import Contract
-from shapez3.dialects.onnx.proto import Proto, read_model
+from shapez3.dialects.onnx.proto import Proto
 from shapez3.frontends.onnx.body import OnnxBody
 from shapez3.frontends.onnx.model import Model
 from shapez3.frontends.onnx.model_file import ModelFile
+from shapez3.frontends.onnx.reading import read_model
 from shapez3.frontends.onnx.saving import Stored, move_external, serialized, store_shapes
 from shapez3.trace.diagnostics import InputError, Location, Notice
 from shapez3.trace.program import Program, Unread

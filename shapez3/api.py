@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -16,7 +15,9 @@ from shapez3.analysis.cost import cost as cost_of
 from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, ShapesResult
 from shapez3.analysis.shapes import shapes as shapes_of
 from shapez3.batch import Question, Result, answers
-from shapez3.dialects.registry import Sizes, op
+from shapez3.contract.overrides import Overrides
+from shapez3.dialects.registry import Sizes
+from shapez3.dialects.user_ops import op
 from shapez3.dialects.user_rules import require
 from shapez3.discovery import Search
 from shapez3.load import Loadable
@@ -24,7 +25,7 @@ from shapez3.report.problem import Problem
 from shapez3.symbolic import Size
 from shapez3.trace.diagnostics import InputError
 from shapez3.trace.dtypes import DType
-from shapez3.trace.program import Overrides, Program, Runtime
+from shapez3.trace.program import Program, Runtime
 from shapez3.trace.tensor import Tensor
 
 __all__ = [
@@ -112,7 +113,7 @@ def _overrides(options: Options) -> Overrides:
     if strangers := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unknown option `{min(strangers)}`; there are {', '.join(Options.__annotations__)}")
     dims, inputs, values = (
-        tuple(f"{name}={_written(value)}" for name, value in table.items())
+        [(name, _plain(value)) for name, value in table.items()]
         for table in (options.get("dims") or {}, options.get("inputs") or {}, options.get("values") or {})
     )
     assume, asserts, ignore = (
@@ -122,7 +123,6 @@ def _overrides(options: Options) -> Overrides:
     return Overrides(dims, assume, asserts, inputs, ignore, values, options.get("runtime"))
 
 
-def _written(value: object) -> str:
-    if isinstance(value, (list, tuple)):
-        return f"[{', '.join(map(str, value))}]"
-    return json.dumps(dict(value)) if isinstance(value, Mapping) else str(value)
+def _plain(value: object) -> object:
+    """A copy that can be pickled, whatever kind of mapping the caller gave."""
+    return {key: _plain(each) for key, each in value.items()} if isinstance(value, Mapping) else value

@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from shapez3.contract.overrides import Overrides
 from shapez3.load import Loadable, load
 from shapez3.report.problem import Problem, problem_of
 from shapez3.trace.clock import Clock, OutOfTime
-from shapez3.trace.program import Overrides, Program, Unread
+from shapez3.trace.program import Program, Unread
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future

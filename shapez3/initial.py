@@ -8,10 +8,10 @@ from shapez3.analysis.provisos import needed_ranges
 from shapez3.analysis.repairs import repair_of
 from shapez3.analysis.session import Session, declaration, within_limits
 from shapez3.contract.contract import Contract
+from shapez3.contract.overrides import Overrides
 from shapez3.frontends.onnx.template import Draft, first_contract
 from shapez3.symbolic import show
 from shapez3.trace.clock import Clock, OutOfTime
-from shapez3.trace.program import Overrides
 
 _SECONDS = 30
 _UNPROVED = "No ranges could be proved: `shapez3 check` on this file says why."

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from shapez3.contract.contract import Contract, collector_paused
 from shapez3.contract.document import read_document
 from shapez3.contract.interface import Interface
+from shapez3.contract.overrides import Overrides
 from shapez3.frontends.onnx.formats import MODEL_SUFFIXES, is_model, other_format, starts_as_model
 from shapez3.frontends.spec.body import SpecBody
 from shapez3.language import limits
 from shapez3.trace.diagnostics import InputError, Location, nearest_file
-from shapez3.trace.program import Overrides
 
 if TYPE_CHECKING:
     from onnx import ModelProto

@@ -4,6 +4,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from types import MappingProxyType
 
 import pytest
 
@@ -86,3 +87,16 @@ def test_many_are_checked_on_a_dask_cluster():
     local = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 2, "threads_per_worker": 1}
     with distributed.LocalCluster(**local) as cluster, distributed.Client(cluster) as client:
         assert [result.verdict for result in shapez3.check_many(ZOO, client.get_executor())] == ZOO_VERDICTS
+
+
+def test_an_option_is_not_read_back_as_a_flag():
+    spec = {"inputs": {"x": [2]}, "graph": {"y": "relu(x)"}}
+    shape = MappingProxyType({"shape": ("min(n, 4)", 3), "dtype": "f16", "layout": None})
+    result = shapez3.check(spec, inputs={"x": shape}, dims={"n": {"in": [2, 8]}})
+    assert (result.outputs["y"].shape, result.outputs["y"].dtype) == (("min(n, 4)", 3), "f16")
+    with pytest.raises(shapez3.InputError, match="cannot be the name") as caught:
+        shapez3.check(spec, dims={"n=2": 3})
+    assert caught.value.location.file == "--dim"
+    with pytest.raises(shapez3.InputError) as caught:
+        shapez3.check(spec, inputs={"x": [2, "nope(1)"]})
+    assert (caught.value.location.text, caught.value.location.column) == ("x=[2, nope(1)]", 7)

@@ -90,7 +90,7 @@ def _splits(session: Session, unsplit: Repair) -> Iterator[Repair]:
             )
             inputs = {name: [*shapes[name][:axis], fresh, *shapes[name][axis + 1 :]] for name in names}
             with suppress(InputError):
-                if apart := program.with_inputs({name: f"[{', '.join(sizes)}]" for name, sizes in inputs.items()}):
+                if apart := program.with_inputs(inputs):
                     yield Repair(*tied(Session(apart, session.clock)), inputs)
 
 

@@ -27,7 +27,7 @@ def failure_by_value(session: Session) -> Finding | None:
         return None
     are_floats = all(node.outputs[0].dtype.is_float for node in session.graph.paths[0].nodes if node.name in names)
     for fill in (1, 0, -1) if are_floats else (1, 0):
-        filled = {name: f"{{shape: '[{', '.join(map(show, shapes[name]))}]', value: {fill}}}" for name in names}
+        filled = {name: {"shape": list(map(show, shapes[name])), "value": fill} for name in names}
         steered = program.with_inputs(filled)
         found = first_failure(Session(steered, session.clock))[0] if steered else None
         if found:

@@ -76,11 +76,11 @@ class Contract:
     def is_exported(self, location: Location) -> bool:
         return self.body.is_exported(location)
 
-    def with_inputs(self, inputs: Mapping[str, str]) -> Contract | None:
+    def with_inputs(self, inputs: Mapping[str, object]) -> Contract | None:
         given = self._as_given
         if not given.of_model:
             return None
-        added = (*given.overrides.inputs, *(f"{name}={shape}" for name, shape in inputs.items()))
+        added = (*given.overrides.inputs, *inputs.items())
         return Contract(replace(given, overrides=replace(given.overrides, inputs=added)), self.body)
 
     def with_body(self, body: Body) -> Contract:

@@ -21,7 +21,7 @@ from functools import cache, cached_property
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from shapez3.dialects.user_rules import guarded
+from shapez3.shape_rules.errors import ArgumentError as ArgumentError
 from shapez3.symbolic import Size
 from shapez3.trace.diagnostics import Location
 from shapez3.trace.dtypes import DType
@@ -57,7 +57,7 @@ Pair: TypeAlias = Sequence[Ints]
 Padding: TypeAlias = Sizes | str
 Split: TypeAlias = Size | Sizes
 
-_KINDS: dict[str, Any] = {
+KINDS: dict[str, Any] = {
     "Tensor": Tensor, "Tensors": Tensors, "Operand": Operand, "Scalar": Scalar, "Scalars": Scalars, "Size": Size,
     "Sizes": Sizes, "int": int, "Ints": Ints, "bool": bool, "str": str, "DType": DType, "Pair": Pair,
     "Padding": Padding, "Split": Split, "object": object,
@@ -66,14 +66,6 @@ _KINDS: dict[str, Any] = {
 # Keywords that mean the same. A front end takes any of a group for the one that an op has.
 SYNONYMS = (("axis", "dim", "axes", "dims"), ("keepdims", "keepdim"), ("kernel_size", "kernel"))
 REQUIRED = object()
-
-
-class ArgumentError(Exception):
-    """A call that is wrong whatever the sizes, such as an unknown mode: a mistake in the spec, not a finding."""
-
-    def __init__(self, message: str, hint: str | None = None) -> None:
-        super().__init__(message)
-        self.message, self.hint = message, hint
 
 
 class Parameter(NamedTuple):
@@ -194,40 +186,27 @@ def op(
     moves: Moves = "all",
     is_view: bool = False,
 ) -> Callable[[Rule], Rule]:
-    """Register a rule, under its function's name unless one is given. An ONNX op's name is `domain::Op`.
+    """Register a built-in rule, under its function's name unless one is given. Users have `shapez3.op`.
 
     `flops` takes the first result, then the rule's arguments by name.
     """
-    if callable(name):
-        raise TypeError("call the decorator: `@op()`")
 
-    def register(rule: Rule) -> Rule:
-        is_built_in = (rule.__module__ or "").startswith("shapez3.dialects.")  # a rule made by `exec` has no module
-        entry = Op(name or rule.__name__, rule, flops, moves, is_view=is_view or moves == "view")
-        if not is_built_in:
-            entry = Op(entry.name, guarded(rule), flops and guarded(flops), moves, trusted=True)
-            _vet(entry, aliases)
-        _OPS.update(dict.fromkeys((entry.name, *aliases), entry))
+    def decorate(rule: Rule) -> Rule:
+        register(Op(name or rule.__name__, rule, flops, moves, is_view=is_view or moves == "view"), aliases)
         return rule
 
-    return register
+    return decorate
 
 
-def _vet(entry: Op, aliases: Sequence[str]) -> None:
-    """A user's op may replace an earlier one of theirs, as when a notebook's cell is run again."""
-    for name in (entry.name, *aliases):
-        if (taken := all_ops().get(name)) and not taken.trusted:
-            raise ValueError(f"`{name}` is a built-in op; give yours another name")
-    for each in entry.parameters:
-        if each.kind not in _KINDS:
-            raise TypeError(f"annotate `{each.name}` of `{entry.name}` with one of {', '.join(_KINDS)}")
+def register(entry: Op, aliases: Sequence[str]) -> None:
+    _OPS.update(dict.fromkeys((entry.name, *aliases), entry))
 
 
 def _kind_of(annotation: object) -> tuple[str, bool]:
     """The name of an annotation, which may be text or evaluated, and whether it allows None."""
     if isinstance(annotation, str):
         return annotation.removesuffix(" | None").rpartition(".")[2], annotation.endswith(" | None")
-    for name, kind in _KINDS.items():
+    for name, kind in KINDS.items():
         if annotation in (kind, kind | None):
             return name, annotation != kind
     return str(annotation), False

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shapez3.dialects.registry import ArgumentError
 from shapez3.shape_rules.axes import agreed
 from shapez3.shape_rules.broadcasting import broadcast, broadcast_to
+from shapez3.shape_rules.errors import ArgumentError
 from shapez3.symbolic import Size, ite, product, same
 from shapez3.trace.tensor import Shape
 from shapez3.trace.tracer import refuse, require, settle, simpler

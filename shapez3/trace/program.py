@@ -35,19 +35,6 @@ class Assumption:
     location: Location | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Overrides:
-    """What the command line adds to a file, as the user typed it."""
-
-    dims: tuple[str, ...] = ()  # NAME=7, NAME=1..512
-    assume: tuple[str, ...] = ()
-    asserts: tuple[str, ...] = ()
-    inputs: tuple[str, ...] = ()  # NAME=[batch,3,H,W]
-    ignore: tuple[str, ...] = ()  # CODE, or CODE@NODE
-    values: tuple[str, ...] = ()  # NAME=16000, NAME=0..999
-    runtime: str | None = None
-
-
 class Program(Protocol):
     """A file that has been read. It is walked many times: on symbols, once for each case, and on plain integers."""
 
@@ -84,8 +71,8 @@ class Program(Protocol):
     def is_exported(self, location: Location) -> bool:
         """Whether an exporter wrote this part of the model. Unlike an author, one often gives a size two names."""
 
-    def with_inputs(self, inputs: Mapping[str, str]) -> Program | None:
-        """The same, with these declarations for some inputs. None if its inputs are not open to a guess."""
+    def with_inputs(self, inputs: Mapping[str, object]) -> Program | None:
+        """The same, with some inputs declared anew, in plain data. None if its inputs are not open to a guess."""
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         """What is taken as given, over the free dims. Called under a scratch tracer, whose record is dropped."""
@@ -116,7 +103,7 @@ class Variant:
     def is_exported(self, location: Location) -> bool:
         return self._program.is_exported(location)
 
-    def with_inputs(self, inputs: Mapping[str, str]) -> None:
+    def with_inputs(self, inputs: Mapping[str, object]) -> None:
         return None
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
@@ -139,7 +126,7 @@ class Unread:
     def is_exported(self, location: Location) -> bool:
         return False
 
-    def with_inputs(self, inputs: Mapping[str, str]) -> None:
+    def with_inputs(self, inputs: Mapping[str, object]) -> None:
         return None
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:

@@ -7,7 +7,7 @@ from shapez3.analysis.cost import cost
 from shapez3.analysis.report_model import report_model
 from shapez3.analysis.report_model.data import Cell
 from shapez3.load import load
-from shapez3.trace.program import Overrides
+from tests.flags import flags
 
 UNET = Path(__file__).parents[2] / "specs/broken/unet.yaml"
 TABLE = {
@@ -76,7 +76,7 @@ def test_a_limit_is_mapped_over_the_one_dim_that_it_is_about():
 
 
 def test_sizes_that_are_assumed_away_are_neither_valid_nor_invalid():
-    sizes = report_model(load(TABLE, Overrides(dims=("seq=1..1000",), assume=("batch * seq <= 2000",)))).size_map
+    sizes = report_model(load(TABLE, flags(dims=("seq=1..1000",), assume=("batch * seq <= 2000",)))).size_map
     for at, cell in cells_of(sizes):
         allowed = at["batch"] * at["seq"] <= 2000
         assert cell == (Cell.EXCLUDED if not allowed else Cell.VALID if at["seq"] <= 512 else Cell.INVALID)
@@ -96,7 +96,7 @@ def test_curves_are_at_valid_sizes_and_agree_with_cost(unet):
     assert (curve.values[0], curve.values[-1]) == (16, 1024)
     assert all(value % 16 == 0 for value in curve.values)
     pinned = {**curve.held, "H": curve.values[7]}
-    figures = cost(load(UNET, Overrides(dims=tuple(f"{name}={n}" for name, n in pinned.items())))).figures
+    figures = cost(load(UNET, flags(dims=tuple(f"{name}={n}" for name, n in pinned.items())))).figures
     assert {name: costs[7] for name, costs in curve.costs.items()} == {
         name: figures[name].max for name in ("flops", "bytes_moved", "peak_bytes")
     }

@@ -23,7 +23,7 @@ def test_every_name_is_listed_with_a_rule():
     ops, text = listed(), invoke("ops").stdout
     assert ops.keys() == registry.all_ops().keys()
     assert all(each["rule"] and name in text for name, each in ops.items())
-    assert KIND_WORDS.keys() == registry._KINDS.keys()
+    assert KIND_WORDS.keys() == registry.KINDS.keys()
 
 
 def test_one_op_by_any_of_its_names():

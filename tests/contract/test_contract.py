@@ -8,9 +8,9 @@ import pytest
 from shapez3.analysis.check import check
 from shapez3.load import load
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.program import Overrides
 from tests.cli.commands import invoke
 from tests.dialects.onnx.oracle import Input, model_of, node, np, onnx
+from tests.flags import flags
 from tests.frontends.spec.helpers import shapes_of
 
 ADD = [node("Add", "x z", "y")]
@@ -27,12 +27,12 @@ def saved(nodes, inputs, path="m.onnx", **options):
 
 
 def bare(**overrides):
-    return check(load("m.onnx", Overrides(**overrides)))
+    return check(load("m.onnx", flags(**overrides)))
 
 
 def contracted(text="", **overrides):
     Path("c.yaml").write_text(f"model: m.onnx\n{text}")
-    return check(load("c.yaml", Overrides(**overrides)))
+    return check(load("c.yaml", flags(**overrides)))
 
 
 def answer(*arguments):

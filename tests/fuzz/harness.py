@@ -26,11 +26,11 @@ from shapez3.report.lines import plain
 from shapez3.report.problem import problem_of
 from shapez3.report.text import as_lines
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.program import Overrides
+from shapez3_cli.flags import Flags
 
 TIMEOUT = 1  # as given to --timeout
 HANG = 5  # seconds of CPU, in one analysis, that show that the timeout is not heeded
-NO_OVERRIDES = Overrides()
+NO_OVERRIDES = Flags()
 
 
 class Hang(BaseException):
@@ -57,7 +57,7 @@ def outcome_of(path, overrides=NO_OVERRIDES):
     for analysis in (check, shapes, bounds, cost):
         with watched():
             try:
-                result = analysis(load(path, overrides), TIMEOUT)
+                result = analysis(load(path, overrides.parsed()), TIMEOUT)
             except InputError as error:
                 result = problem_of(error, str(path))
             json.loads(as_json(result)), json.loads(as_sarif([result]))

@@ -13,8 +13,8 @@ from shapez3.analysis.session import Session
 from shapez3.analysis.shapes import shapes
 from shapez3.load import load
 from shapez3.trace.clock import Clock
-from shapez3.trace.program import Overrides
 from tests.analysis.drawing import measured, value_of
+from tests.flags import flags
 
 pytest.importorskip("torch")
 
@@ -57,7 +57,7 @@ def compare_condition(spec, result):
     allowed = where(result.condition, spec.points)
     assert allowed == spec.valid if result.exact else set(allowed) <= set(spec.valid), f"wrongly {result.condition}"
     if result.fix:
-        fixed = load(spec.document, Overrides(dims=tuple(f"{name}={text}" for name, text in result.fix.dims.items())))
+        fixed = load(spec.document, flags(dims=tuple(f"{name}={text}" for name, text in result.fix.dims.items())))
         values = [dim.choices or range(dim.low, dim.high + 1, dim.step) for dim in fixed.dims]
         kept = [(a, b) for a in values[0] for b in values[1] if (a, b) in spec.points]
         kept = [point for point in kept if all(holds(each, named(point)) for each in result.fix.assume)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from shapez3.language.functions import FUNCTIONS, SCALAR_FORMS
-from shapez3.trace.program import Overrides
+from shapez3_cli.flags import Flags
 from tests.fuzz.harness import assert_reaches, fuzz, mutated_bytes
 
 ROOT = Path(__file__).parents[2]
@@ -165,7 +165,7 @@ def flags(r):
     )
     # A byte that is not UTF-8 reaches Python as a lone surrogate.
     typed = r.choice((typed, mutated_text(r, typed), mutated_text(r, typed), typed.replace("n", "\udcff", 1)))
-    return json.dumps(plain_spec()).encode(), Overrides(**{field: (typed,)})
+    return json.dumps(plain_spec()).encode(), Flags(**{field: (typed,)})
 
 
 def test_flags(tmp_path):

@@ -12,10 +12,10 @@ from shapez3.control.loops import run_loop
 from shapez3.control.merge import either
 from shapez3.dialects.onnx.operands import scalar_of
 from shapez3.dialects.onnx.proto import MalformedError, Proto, declared
+from shapez3.dialects.onnx.region import Region
 from shapez3.dialects.onnx.rule_table import free, rule
 from shapez3.dialects.onnx.runtime import stricter_than_runtime
-from shapez3.frontends.onnx.static_shapes import check_state, require_inputs, require_results
-from shapez3.frontends.onnx.walker import Subgraph
+from shapez3.dialects.onnx.static_shapes import check_state, require_inputs, require_results
 from shapez3.shape_rules.axes import agreed, agreed_shape, axis_of, replaced, require_rank
 from shapez3.shape_rules.reshaping import permuted
 from shapez3.symbolic import Size, Truth, bounds, same
@@ -33,10 +33,10 @@ _SAMPLED_ROUNDS, _SAMPLED_NODES = 1000, 10_000  # of a loop whose trip count is 
 class _BodyLoop(Loop):
     """The rounds of a Loop or a Scan."""
 
-    def __init__(self, step: Callable[[Size, Sequence[Value]], Round], most: Size, body: Subgraph) -> None:
+    def __init__(self, step: Callable[[Size, Sequence[Value]], Round], most: Size, body: Region) -> None:
         super().__init__(most, shares_state=False)
         self._step, self._first_node = step, len(current().path.nodes)
-        self._is_short = isinstance(most, int) and most <= (64 if body.walker.depth <= 1 else 4)
+        self._is_short = isinstance(most, int) and most <= (64 if body.depth <= 1 else 4)
 
     def step(self, number: Size, state: Sequence[Value]) -> Round:
         later = self._step(number, state)
@@ -56,22 +56,20 @@ class _BodyLoop(Loop):
 
 
 @rule("If", flops=free, moves="result", reads=0)
-def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph, outputs: int) -> Sequence[Value]:
+def if_(condition: Tensor, *, then_branch: Region, else_branch: Region, outputs: int) -> Sequence[Value]:
     if not len(then_branch.graph.output) == len(else_branch.graph.output) == outputs:
         raise MalformedError(f"its branches do not both give its {outputs} outputs")
     return either(_truth(condition), partial(_taken, then_branch), partial(_taken, else_branch), prefer_fork=True)
 
 
-def _taken(branch: Subgraph) -> list[Value]:
+def _taken(branch: Region) -> list[Value]:
     results = branch()
     require_results(branch, results, only_if_fixed=True)
     return results
 
 
 @rule("Loop", flops=free, moves="result", any_values=True, reads=0)
-def loop(
-    trips: Value | None = None, condition: Value | None = None, *initial: Value, body: Subgraph
-) -> Sequence[Value]:
+def loop(trips: Value | None = None, condition: Value | None = None, *initial: Value, body: Region) -> Sequence[Value]:
     carried = len(initial)
     if len(body.graph.output) <= carried:
         raise MalformedError(f"its body must give a condition and the {carried} values that it carries")
@@ -100,7 +98,7 @@ def loop(
 @rule("Scan", since=9, flops=free, moves="result", reads=0)
 def scan(
     *inputs: Tensor,
-    body: Subgraph,
+    body: Region,
     num_scan_inputs: int,
     scan_input_axes: Sequence[int] = (),
     scan_input_directions: Sequence[int] = (),
@@ -138,7 +136,7 @@ def scan(
 
 @rule("Scan", since=8, flops=free, moves="result", reads=0)
 def batched_scan(
-    lengths: Tensor | None = None, *inputs: Tensor, body: Subgraph, num_scan_inputs: int, directions: Sequence[int] = ()
+    lengths: Tensor | None = None, *inputs: Tensor, body: Region, num_scan_inputs: int, directions: Sequence[int] = ()
 ) -> Sequence[Value]:
     """The first version, which scans axis 1 for each row of a batch."""
     if lengths is not None:
@@ -170,7 +168,7 @@ def _truth(condition: Value) -> Truth:
     return scalar_of(tensor, "the condition") != 0
 
 
-def _scalar(body: Subgraph, place: int, value: Size, dtype: DType) -> Tensor:
+def _scalar(body: Region, place: int, value: Size, dtype: DType) -> Tensor:
     """The round's number or condition: a vector of one element if the body declares it so."""
     if len(body.graph.input) < 2:
         raise MalformedError("its body must take the round's number and a condition")

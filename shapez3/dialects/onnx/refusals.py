@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from shapez3.dialects.onnx.external_data import EXTERNAL
+from shapez3.dialects.onnx.node_order import name_of
 from shapez3.dialects.onnx.proto import Proto
 from shapez3.dialects.onnx.runtime import ELSEWHERE, current_runtime
-from shapez3.frontends.onnx.constants import EXTERNAL
-from shapez3.frontends.onnx.node_order import name_of
 from shapez3.trace.diagnostics import Location
 from shapez3.trace.tracer import blaming, reject
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 from shapez3.dialects.onnx.checks import integer_list, require_shape, require_word
+from shapez3.dialects.onnx.external_data import Missing
 from shapez3.dialects.onnx.operands import frozen_hint
 from shapez3.dialects.onnx.rule_table import per_output, rule
 from shapez3.dialects.onnx.runtime import no_kernel_if
 from shapez3.dialects.promotion import require_dtype
-from shapez3.frontends.onnx.constants import Missing
 from shapez3.shape_rules.axes import axes_of, require_rank
 from shapez3.symbolic import Size, all_of, implies
 from shapez3.trace.dtypes import DType

@@ -2,7 +2,7 @@
 
 A rule's positional parameters are the node's inputs, in order; one with a default is optional, and gets it where the
 node leaves the input out. Inputs are tensors, unless the rule is registered with `any_values`. Its keyword-only
-parameters are the attributes, as int, float, str, Tensor, Subgraph or a list of one of those; one that is a Python
+parameters are the attributes, as int, float, str, Tensor, Region or a list of one of those; one that is a Python
 keyword or also an input's name takes a trailing underscore. It may also ask for:
 
     opset     the version of the op's domain that the model imports
@@ -38,7 +38,7 @@ _MODULES = {
 }
 _KINDS = {
     "int": "INT", "Size": "INT", "float": "FLOAT", "str": "STRING",
-    "Tensor": "TENSOR", "Subgraph": "GRAPH", "Proto": "TYPE_PROTO",
+    "Tensor": "TENSOR", "Region": "GRAPH", "Proto": "TYPE_PROTO",
     **dict.fromkeys(("Sequence[int]", "list[int]", "Sequence[Size]", "Ints", "Integers"), "INTS"),
     **dict.fromkeys(("Sequence[float]", "list[float]", "Floats"), "FLOATS"),
     **dict.fromkeys(("Sequence[str]", "list[str]", "Words"), "STRINGS"),

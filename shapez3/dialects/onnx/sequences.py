@@ -10,8 +10,8 @@ from shapez3.control.invariants import age_now, is_newer, like
 from shapez3.control.merge import chosen
 from shapez3.dialects.onnx.operands import scalar_of
 from shapez3.dialects.onnx.proto import MalformedError, Proto, declared, dtype_of
+from shapez3.dialects.onnx.region import Region
 from shapez3.dialects.onnx.rule_table import free, rule
-from shapez3.frontends.onnx.walker import Subgraph
 from shapez3.shape_rules.axes import agreed, axis_of, replaced
 from shapez3.shape_rules.reshaping import concatenated, reshaped
 from shapez3.shape_rules.slicing import position, sliced
@@ -195,7 +195,7 @@ def _total(count: Size, size: Callable[[Size], Size]) -> Size:
 
 
 @sequence_rule("SequenceMap")
-def sequence_map(sequence: Value, *others: Value, body: Subgraph) -> list[TensorList]:
+def sequence_map(sequence: Value, *others: Value, body: Region) -> list[TensorList]:
     count = _as_list(sequence).length
     for other in others:
         if isinstance(other, TensorList):

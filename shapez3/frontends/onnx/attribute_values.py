@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from shapez3.dialects.onnx.node_order import name_of
 from shapez3.dialects.onnx.proto import DTYPES, Proto
 from shapez3.dialects.onnx.refusals import Refusal
-from shapez3.frontends.onnx.node_order import name_of
 
 Values = Mapping[str, Any]
 

@@ -11,11 +11,12 @@ from shapez3.contract.body import Call, Outcome, Signature
 from shapez3.contract.boundary import declared_dtype, resolve_claims
 from shapez3.contract.declarations import TensorDeclaration
 from shapez3.contract.interface import Interface
-from shapez3.dialects.onnx.proto import Declared, Proto, read_model
+from shapez3.dialects.onnx.proto import Declared, Proto
 from shapez3.dialects.registry import Op
 from shapez3.frontends.onnx.model import Model
 from shapez3.frontends.onnx.model_inputs import FileInputs, identifier
 from shapez3.frontends.onnx.own_ops import op_names
+from shapez3.frontends.onnx.reading import read_model
 from shapez3.language.nodes import Text
 from shapez3.language.resolver import Resolver
 from shapez3.symbolic import Size, same

@@ -10,14 +10,14 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from shapez3.dialects.onnx.external_data import EXTERNAL, Missing
 from shapez3.dialects.onnx.proto import MalformedError, Proto, dtype_of
 from shapez3.frontends.onnx.model_file import ModelFile
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Elements, Formula, Tensor
-from shapez3.trace.tracer import HIGHEST_RANK, data_symbol
+from shapez3.trace.tensor import Elements, Tensor
+from shapez3.trace.tracer import HIGHEST_RANK
 from shapez3.values.content import LISTED
 
-EXTERNAL = 1
 _LONGEST_TABLE = 2**24
 _FORMATS = {
     DType.BOOL: "B", DType.I8: "b", DType.U8: "B", DType.I16: "h", DType.U16: "H", DType.I32: "i", DType.U32: "I",
@@ -128,16 +128,6 @@ def constant_tensor(proto: Proto, source: ModelFile, name: str) -> Tensor:
         what = f"the constant `{name}`, whose data in `{location}` is not in the model's folder"
         tensor.content = Missing(what, f"put `{location}` beside the model", dtype)
     return tensor
-
-
-class Missing(Formula):
-    """The content of a constant whose external data cannot be read."""
-
-    def __init__(self, what: str, hint: str, dtype: DType) -> None:
-        super().__init__(
-            lambda probe, index: data_symbol(what, *dtype.limits, hint=hint) if dtype.is_discrete else None
-        )
-        self.what, self.hint = what, hint
 
 
 def location_of(proto: Proto) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Container, Mapping
 from functools import cached_property
 
 from shapez3.control.containers import OPAQUE, Maybe, TensorList, Value
+from shapez3.dialects.onnx.buffers import require_room
+from shapez3.dialects.onnx.node_order import maker_of
 from shapez3.dialects.onnx.proto import DTYPES, Declared, Proto, declared
 from shapez3.dialects.onnx.refusals import Refusal
 from shapez3.dialects.onnx.runtime import current_runtime
-from shapez3.frontends.onnx.buffers import require_room
-from shapez3.frontends.onnx.node_order import maker_of
 from shapez3.symbolic import Size, any_of, same
 from shapez3.trace.diagnostics import Location
 from shapez3.trace.tensor import Tensor

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
+from shapez3.dialects.onnx.node_order import Step, in_running_order
 from shapez3.dialects.onnx.proto import MalformedError, Proto
 from shapez3.dialects.onnx.runtime import ELSEWHERE
 from shapez3.frontends.onnx.conformance import (
@@ -32,7 +33,6 @@ from shapez3.frontends.onnx.kernels import (
     missing_kernel,
     runs_between_casts,
 )
-from shapez3.frontends.onnx.node_order import Step, in_running_order
 from shapez3.frontends.onnx.output_types import INFERENCES, UNINFERRED, element_type
 from shapez3.frontends.onnx.own_ops import qualified
 from shapez3.frontends.onnx.signatures import newest_opsets, signature_of, type_of, versions_of

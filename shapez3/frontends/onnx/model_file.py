@@ -9,7 +9,8 @@ from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 
-from shapez3.dialects.onnx.proto import LFS_POINTER, Declared, Proto, declared
+from shapez3.dialects.onnx.proto import Declared, Proto, declared
+from shapez3.frontends.onnx.reading import LFS_POINTER
 
 
 class ModelFile:

@@ -11,11 +11,11 @@ from math import prod
 
 from onnx import checker, defs, helper, shape_inference
 
+from shapez3.dialects.onnx.external_data import EXTERNAL
+from shapez3.dialects.onnx.node_order import name_of
 from shapez3.dialects.onnx.proto import DeclaredSize, Proto, declared
 from shapez3.dialects.onnx.refusals import Refusal
-from shapez3.frontends.onnx.constants import EXTERNAL
 from shapez3.frontends.onnx.functions import opsets_of
-from shapez3.frontends.onnx.node_order import name_of
 from shapez3.values.content import LISTED
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from shapez3.contract.contract import Contract
+from shapez3.contract.overrides import Overrides, Setting
 from shapez3.dialects.onnx.proto import Declared
 from shapez3.frontends.onnx.body import OnnxBody
 from shapez3.frontends.onnx.model_inputs import FileInputs
-from shapez3.trace.program import Overrides
 
 
 @dataclass(slots=True)
@@ -49,8 +49,8 @@ def _bracketed(shapes: Mapping[str, list[str]]) -> dict[str, str]:
     return {name: f"[{', '.join(sizes)}]" for name, sizes in shapes.items()}
 
 
-def _by_name(flags: Sequence[str]) -> dict[str, str]:
-    return {name.strip(): value.strip() for name, _, value in (flag.partition("=") for flag in flags)}
+def _by_name(settings: Sequence[Setting]) -> dict[str, str]:
+    return {name.strip(): str(value).strip() for name, value in settings}
 
 
 def _dims(contract: Contract, given: Mapping[str, str], draft: Draft) -> Iterator[str]:

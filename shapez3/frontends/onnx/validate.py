@@ -6,10 +6,11 @@ from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from shapez3.dialects.onnx.external_data import EXTERNAL
 from shapez3.dialects.onnx.proto import DTYPES, MalformedError, Proto, declared
 from shapez3.dialects.onnx.refusals import Refusal, external_operands, outer_results, repeated_node_names
 from shapez3.frontends.onnx.attribute_values import CHECKED_OPS, refused_values
-from shapez3.frontends.onnx.constants import EXTERNAL, require_whole, require_whole_sparse
+from shapez3.frontends.onnx.constants import require_whole, require_whole_sparse
 from shapez3.trace.tensor import show_shape
 from shapez3.trace.tracer import MOST_NODES
 

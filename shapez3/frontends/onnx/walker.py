@@ -9,7 +9,8 @@ from functools import partial
 from typing import Any
 
 from shapez3.control.containers import OPAQUE, Value
-from shapez3.dialects.onnx.proto import MalformedError, Proto
+from shapez3.dialects.onnx.node_order import Step, in_running_order
+from shapez3.dialects.onnx.proto import Declared, MalformedError, Proto
 from shapez3.dialects.onnx.rule_table import NEWEST_OPSET, OLDEST_OPSET, Rule, find_rule
 from shapez3.dialects.onnx.runtime import current_runtime
 from shapez3.dialects.registry import Op, registered_op
@@ -27,7 +28,6 @@ from shapez3.frontends.onnx.functions import (
 from shapez3.frontends.onnx.liveness import note_containers
 from shapez3.frontends.onnx.loading import Loaded, Loader, malformed_node
 from shapez3.frontends.onnx.model_file import ModelFile
-from shapez3.frontends.onnx.node_order import Step, in_running_order
 from shapez3.frontends.onnx.origins import module_of, origin_of
 from shapez3.frontends.onnx.own_ops import apply_own_op, qualified
 from shapez3.frontends.onnx.validate import DEEPEST
@@ -272,11 +272,22 @@ def _filled(inputs: list[Any], found: Rule) -> list[Any]:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Subgraph:
-    """A graph attribute, with the values that it can see."""
+    """The `Region` of a graph attribute, with the values that it can see."""
 
     walker: Walker
     graph: Proto
     outer: Scope
+
+    @property
+    def depth(self) -> int:
+        return self.walker.depth
+
+    @property
+    def location(self) -> Location:
+        return self.walker.location
+
+    def inferred_shapes(self) -> Mapping[str, Declared]:
+        return self.walker.source.inferred_shapes(self.graph)
 
     def __call__(self, *inputs: Value) -> list[Value]:
         names = [each.name for each in self.graph.input]

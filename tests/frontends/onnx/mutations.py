@@ -16,9 +16,9 @@ from shapez3.analysis.check import check
 from shapez3.frontends.onnx.model_file import subgraphs_in
 from shapez3.load import load
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.program import Overrides
 from tests.dialects.onnx.isolated import isolated_runtime
 from tests.dialects.onnx.oracle import np, onnx
+from tests.flags import flags
 
 MOST_NODES, MOST_BYTES = 400, 2_000_000
 DTYPES = (1, 2, 3, 6, 7, 9, 10, 11)
@@ -171,7 +171,7 @@ def outcome_of(model, base, run, what):
         shape = [size.dim_value if size.dim_value > 0 else base.size for size in kind.shape.dim]
         dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
         feeds[info.name] = np.full(shape, base.fill if dtype.kind in "iub" else 1, dtype)
-    overrides = Overrides(
+    overrides = flags(
         inputs=tuple(f"{name}={list(array.shape)}" for name, array in feeds.items()),
         values=tuple(f"{name}={base.fill}" for name, array in feeds.items() if array.dtype.kind in "iub"),
     )

@@ -8,8 +8,8 @@ import pytest
 
 from shapez3.analysis.check import check
 from shapez3.load import load
-from shapez3.trace.program import Overrides
 from tests.dialects.onnx.oracle import np, onnx, runner
+from tests.flags import flags
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnxscript")
@@ -122,7 +122,7 @@ def confirm(path, smallest, **valid):
             assert isinstance(run(arrays(model, dict(zip(smallest, values)))), list), values
 
     dims = [f"{name}={{min: {each.start}, max: {each[-1]}, multiple_of: {each.step}}}" for name, each in valid.items()]
-    proved = check(load(path, Overrides(dims=tuple(dims))))
+    proved = check(load(path, flags(dims=tuple(dims))))
     assert proved.verdict == "proved", proved.findings
     for values in itertools.product(*valid.values()):
         point = dict(zip(valid, values))

@@ -10,9 +10,9 @@ import pytest
 from shapez3.analysis.check import check
 from shapez3.load import load
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.program import Overrides
 from tests.cli.commands import invoke
 from tests.dialects.onnx.oracle import agree, mixed, model_of, node, np, onnx
+from tests.flags import flags
 
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 90000000\n"
 
@@ -65,9 +65,9 @@ def test_a_table_that_is_not_in_the_folder_is_named(fault):
 def test_a_missing_shape_is_named():
     model = model_of([node("Reshape", "x target", "y")], {"x": ["n", 6], "target": np.array([-1, 3])})
     onnx.save(model, "m.onnx", save_as_external_data=True, location="data", size_threshold=0)
-    assert check(load("m.onnx", Overrides(runtime="any"))).verdict == "proved"
+    assert check(load("m.onnx", flags(runtime="any"))).verdict == "proved"
     Path("data").unlink()
-    result = check(load("m.onnx", Overrides(runtime="any")))
+    result = check(load("m.onnx", flags(runtime="any")))
     assert result.verdict == "unknown"
     assert "`target`" in result.findings[0].message
 

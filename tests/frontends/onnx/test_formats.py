@@ -9,8 +9,8 @@ import pytest
 from shapez3.analysis.check import check
 from shapez3.load import is_model, load
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.program import Overrides
 from tests.dialects.onnx.oracle import np, onnx, ort
+from tests.flags import flags
 from tests.frontends.onnx.test_loading import branching, from_array, parsed
 
 pytestmark = pytest.mark.filterwarnings("ignore:The onnxtxt format")
@@ -57,7 +57,7 @@ def test_a_shape_in_external_data_is_refused(nodes, values, loads):
         with pytest.raises(Exception, match="external"):
             ort.InferenceSession("m.onnx", options, enable_fallback=False)
     assert [each.code for each in check(load("m.onnx")).findings] == ([] if loads else ["not-loaded"])
-    assert check(load("m.onnx", Overrides(runtime="any"))).verdict == "proved"
+    assert check(load("m.onnx", flags(runtime="any"))).verdict == "proved"
 
 
 def test_a_proof_says_that_weights_are_absent():
@@ -78,7 +78,7 @@ def cached(weights_at):
         (blobs / "2").symlink_to(Path(weights_at).resolve())
     (snapshot / "model.onnx").symlink_to("../../../blobs/1")
     (snapshot / "weights").symlink_to("../../../blobs/2")
-    return load(snapshot / "model.onnx", Overrides(dims=("n=5..",)))
+    return load(snapshot / "model.onnx", flags(dims=("n=5..",)))
 
 
 @pytest.mark.parametrize(

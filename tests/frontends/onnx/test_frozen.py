@@ -5,8 +5,8 @@ import itertools
 from shapez3.analysis.bounds import bounds
 from shapez3.analysis.check import check
 from shapez3.load import load
-from shapez3.trace.program import Overrides
 from tests.dialects.onnx.oracle import np, runner
+from tests.flags import flags
 from tests.frontends.onnx.test_loading import checked, parsed
 
 WEIGHT = "float[1, 4, 1] w = {1, 1, 1, 1}"
@@ -34,7 +34,7 @@ def test_a_top_k_names_the_data_that_leaves_too_few():
 
 def test_lengths_are_not_called_indices():
     model = parsed(f'(float[3, 1, 1] x, int32[1] l) => (y) <{WEIGHT}> {{y = LSTM <hidden_size = 1> (x, w, w, "", l)}}')
-    (finding,) = check(load(model, Overrides(values=("l=0..4",)))).findings
+    (finding,) = check(load(model, flags(values=("l=0..4",)))).findings
     assert finding.message == "`sequence_lens` holds 4, but a length must be in 0..3, the number of steps"
 
 
@@ -45,7 +45,7 @@ def test_a_float_of_two_sizes_is_exact_over_small_ranges():
         "m = Shape(x) n = Shape(z) p = Cast <to = 1> (m) q = Cast <to = 1> (n) scale = Div(side, q) f = Mul(p, scale) "
         "size = Cast <to = 7> (f) zeros = ConstantOfShape(size) rows = Shape(w) y = Reshape(zeros, rows)}"
     )
-    result, run = bounds(load(model, Overrides(dims=("a=30..65", "b=30..65")))), runner(model)
+    result, run = bounds(load(model, flags(dims=("a=30..65", "b=30..65")))), runner(model)
     failing_on_floats_alone = 0
     for a, b in itertools.product(range(30, 66), repeat=2):
         real = run({"x": np.ones(a, "f"), "z": np.ones(b, "f"), "w": np.ones(7, "f")})
@@ -56,5 +56,5 @@ def test_a_float_of_two_sizes_is_exact_over_small_ranges():
 
 def test_a_float_input_may_hold_sizes():
     model = parsed("(float[n] x, float[1] size) => (y) {s = Cast <to = 7> (size) y = Reshape(x, s)}")
-    results = [check(load(model, Overrides(dims=("n=1..9",), values=(f"size=[{size}]",)))) for size in ("n", "n * n")]
+    results = [check(load(model, flags(dims=("n=1..9",), values=(f"size=[{size}]",)))) for size in ("n", "n * n")]
     assert [(each.verdict, each.counterexample) for each in results] == [("proved", None), ("refuted", {"n": 2})]

@@ -9,8 +9,8 @@ from shapez3.analysis.check import check
 from shapez3.dialects.onnx.proto import DTYPES, NEWEST_IR
 from shapez3.load import load
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.program import Overrides
 from tests.dialects.onnx.oracle import np, onnx, runner
+from tests.flags import flags
 
 pytest.importorskip("onnx.parser")
 helper, from_array = onnx.helper, onnx.numpy_helper.from_array
@@ -37,7 +37,7 @@ def runs(model, **dims):
 
 
 def checked(model, runtime=None, **dims):
-    return check(load(model, Overrides(dims=tuple(f"{name}={size}" for name, size in dims.items()), runtime=runtime)))
+    return check(load(model, flags(dims=tuple(f"{name}={size}" for name, size in dims.items()), runtime=runtime)))
 
 
 def branching(then, result="a", x="[2, 3]"):
@@ -214,7 +214,7 @@ DEFAULTED = "(float[6] x, int64[2] target = {2, 3}) => (y) {y = Reshape(x, targe
 def test_a_proof_says_that_it_relies_on_a_default():
     assert checked(parsed(DEFAULTED)).provisos == ("the input `target` is not fed, and keeps its default",)
     assert checked(parsed(DEFAULTED, ir=3)).provisos == ()
-    assert check(load(parsed(DEFAULTED), Overrides(values=("target=[3,2]",)))).provisos == ()
+    assert check(load(parsed(DEFAULTED), flags(values=("target=[3,2]",)))).provisos == ()
 
 
 def test_a_weight_that_can_be_fed_needs_no_proviso():

@@ -9,14 +9,14 @@ from shapez3.analysis.session import Session
 from shapez3.load import load
 from shapez3.trace.clock import Clock
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.program import Overrides
+from tests.flags import flags
 
 
 def loaded(spec, name="spec.yaml", **overrides):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         path.write_bytes(spec if isinstance(spec, bytes) else dedent(spec).encode())
-        return load(path, Overrides(**overrides))
+        return load(path, flags(**overrides))
 
 
 def checked(spec, **overrides):

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 
+from shapez3.dialects.onnx.node_order import captured, maker_of
 from shapez3.dialects.onnx.proto import Proto
-from shapez3.frontends.onnx.node_order import captured, maker_of
 from shapez3.trace.diagnostics import Location
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import blaming, require

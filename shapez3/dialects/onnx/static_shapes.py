@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapez3.control.containers import Value
+from shapez3.dialects.onnx.buffers import require_room
+from shapez3.dialects.onnx.node_order import maker_of
 from shapez3.dialects.onnx.proto import Declared, DeclaredSize, Proto, declared
+from shapez3.dialects.onnx.region import Region
 from shapez3.dialects.onnx.runtime import current_runtime
-from shapez3.frontends.onnx.buffers import require_room
-from shapez3.frontends.onnx.node_order import maker_of
-from shapez3.frontends.onnx.walker import Subgraph
 from shapez3.symbolic import Truth, all_of, negate
 from shapez3.trace.record import Node
 from shapez3.trace.tensor import Tensor
@@ -28,7 +28,7 @@ def require_inputs(graph: Proto, values: Sequence[Value]) -> None:
             _require(declared(info), value)
 
 
-def require_results(body: Subgraph, values: Sequence[Value], *, only_if_fixed: bool) -> None:
+def require_results(body: Region, values: Sequence[Value], *, only_if_fixed: bool) -> None:
     """For If and Scan, whose results are allocated by what the subgraph declares before it has run.
 
     An If does so `only_if_fixed`, that is if every size is a number. A declaration that plainly contradicts what can
@@ -37,14 +37,14 @@ def require_results(body: Subgraph, values: Sequence[Value], *, only_if_fixed: b
     for said, value in zip(map(declared, body.graph.output), values):
         if not isinstance(value, Tensor) or current_runtime() == "any" or _fits(said, value) is True:
             continue
-        inferred = body.walker.source.inferred_shapes(body.graph).get(said.name)
+        inferred = body.inferred_shapes().get(said.name)
         shape = _merged(said.shape or (), inferred.shape if inferred else None)
         if shape is not None and (not only_if_fixed or _is_fixed(shape)):
-            with blaming(*maker_of(body.graph, said.name), body.walker.location):
+            with blaming(*maker_of(body.graph, said.name), body.location):
                 _require(said, value)
 
 
-def check_state(body: Subgraph, state: Sequence[Value], next_state: Sequence[Value], nodes: Sequence[Node]) -> None:
+def check_state(body: Region, state: Sequence[Value], next_state: Sequence[Value], nodes: Sequence[Node]) -> None:
     """For a round of a Loop, which takes a state of any shape, but plans its body's memory by the declared one."""
     is_as_declared = True
     for said, *values in zip(map(declared, body.graph.input[2:]), state, next_state):
@@ -54,14 +54,14 @@ def check_state(body: Subgraph, state: Sequence[Value], next_state: Sequence[Val
                 template = "the loop's body declares `{}` as {}, but it can be {}"
                 warn_if(negate(fits), "declared-shape", template, said.name, said.written, value, hint=_FROZEN)
     if not is_as_declared and current_runtime() == "onnxruntime":
-        planned, results = body.walker.source.inferred_shapes(body.graph), {each.name for each in body.graph.output}
+        planned, results = body.inferred_shapes(), {each.name for each in body.graph.output}
         tensors = {
             tensor.name: (tensor, plan.written)
             for node in nodes
             for tensor in node.outputs
             if (plan := planned.get(tensor.name)) and plan.is_fixed and tensor.name not in results
         }
-        require_room(body.graph, tensors, body.walker.location, f"the loop's body declares its state so: {_FROZEN}")
+        require_room(body.graph, tensors, body.location, f"the loop's body declares its state so: {_FROZEN}")
 
 
 def _is_fixed(shape: Sequence[DeclaredSize]) -> bool:
