@@ -19,7 +19,7 @@ from .options import (
 from .status import Status, of_answer
 
 if TYPE_CHECKING:
-    from shapez3.analysis.results import BoundsResult
+    from shapez3.results.data import BoundsResult
 
 EXAMPLES = """\b
 Examples:

@@ -21,7 +21,7 @@ from .options import (
 from .status import Status
 
 if TYPE_CHECKING:
-    from shapez3.analysis.results import CheckResult
+    from shapez3.results.data import CheckResult
 
 EXAMPLES = """\b
 Examples:

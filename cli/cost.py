@@ -23,7 +23,7 @@ from .options import (
 from .status import Status, of_answer
 
 if TYPE_CHECKING:
-    from shapez3.analysis.results import CostResult
+    from shapez3.results.data import CostResult
 
 EXAMPLES = """\b
 Examples:

@@ -39,7 +39,7 @@ def init(
     timeout: SearchTime = None,
 ) -> None:
     """Give a contract to edit: a model's dims, their ranges and ties, and its inputs."""
-    from shapez3.report.problem import problem_of
+    from shapez3.results.problem import problem_of
 
     from .flags import Flags
     from .output import Printer

@@ -30,7 +30,7 @@ def ops(
     """List the ops that a spec can call, with their signatures and rules."""
     from shapez3.dialects.reference import entries
     from shapez3.report.ops import Listing, as_markdown
-    from shapez3.report.problem import Problem
+    from shapez3.results.problem import Problem
     from shapez3.trace.diagnostics import suggestion
 
     from .output import Printer, write_text

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from shapez3.report.jsonl import as_json
-from shapez3.report.lines import Line, Span, Style, coloured, plain
-from shapez3.report.problem import Problem
-from shapez3.report.text import as_lines
-from shapez3.report.words import counted
+from shapez3.results.lines import Line, Span, Style, coloured, plain
+from shapez3.results.problem import Problem
+from shapez3.results.text import as_lines
+from shapez3.results.words import counted
 
 from .options import Format
 from .status import Status

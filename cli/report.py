@@ -24,8 +24,8 @@ from .options import (
 from .status import Status
 
 if TYPE_CHECKING:
-    from shapez3.analysis.results import CheckResult
     from shapez3.batch import Afterwards
+    from shapez3.results.data import CheckResult
     from shapez3.trace.program import Program
 
 EXAMPLES = """\b

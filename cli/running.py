@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Generic, NoReturn, Protocol, TypeVar
 import typer
 
 from shapez3.batch import Afterwards, Question, answers
-from shapez3.report.problem import Problem, problem_of
+from shapez3.results.problem import Problem, problem_of
 from shapez3.trace.diagnostics import InputError, Notice
 from shapez3.trace.program import Program
 

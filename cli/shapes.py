@@ -23,8 +23,8 @@ from .options import (
 from .status import Status, of_answer
 
 if TYPE_CHECKING:
-    from shapez3.analysis.results import ShapesResult
     from shapez3.batch import Afterwards
+    from shapez3.results.data import ShapesResult
 
 EXAMPLES = """\b
 Examples:

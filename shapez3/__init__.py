@@ -23,8 +23,8 @@ if TYPE_CHECKING:
         require,
         shapes,
     )
+    from shapez3.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "BoundsResult",
     "CheckResult",
@@ -48,9 +48,12 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """The engine is loaded when it is first used, so that importing the package costs nothing."""
+    if name == "__version__":
+        return import_module("shapez3.version").__version__
     if name not in __all__:
         raise AttributeError(f"module 'shapez3' has no attribute {name!r}")
-    return getattr(import_module("shapez3.api"), name)
+    # A server that only unpickles a result should not load the solver.
+    return getattr(import_module("shapez3.results.data" if name.endswith("Result") else "shapez3.api"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,6 @@ from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
-from shapez3.analysis.results import ShapesResult
 from shapez3.analysis.shapes import shapes
 from shapez3.batch import Afterwards
 from shapez3.contract.contract import Contract
@@ -19,6 +18,7 @@ from shapez3.frontends.onnx.model import Model
 from shapez3.frontends.onnx.model_file import ModelFile
 from shapez3.frontends.onnx.reading import read_model
 from shapez3.frontends.onnx.saving import Stored, move_external, serialized, store_shapes
+from shapez3.results.data import ShapesResult
 from shapez3.trace.diagnostics import InputError, Location, Notice
 from shapez3.trace.program import Program, Unread
 from shapez3.writing import Destination, Kind, same_file

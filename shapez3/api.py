@@ -12,7 +12,6 @@ from shapez3.analysis.bounds import bounds as bounds_of
 from shapez3.analysis.check import check as check_of
 from shapez3.analysis.cost import Grouping
 from shapez3.analysis.cost import cost as cost_of
-from shapez3.analysis.results import BoundsResult, CheckResult, CostResult, ShapesResult
 from shapez3.analysis.shapes import shapes as shapes_of
 from shapez3.batch import Question, Result, answers
 from shapez3.contract.overrides import Overrides
@@ -21,7 +20,8 @@ from shapez3.dialects.user_ops import op
 from shapez3.dialects.user_rules import require
 from shapez3.discovery import Search
 from shapez3.load import Loadable
-from shapez3.report.problem import Problem
+from shapez3.results.data import BoundsResult, CheckResult, CostResult, ShapesResult
+from shapez3.results.problem import Problem
 from shapez3.symbolic import Size
 from shapez3.trace.diagnostics import InputError
 from shapez3.trace.dtypes import DType

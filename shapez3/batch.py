@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from shapez3.contract.overrides import Overrides
 from shapez3.load import Loadable, load
-from shapez3.report.problem import Problem, problem_of
+from shapez3.results.problem import Problem, problem_of
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.program import Program, Unread
 

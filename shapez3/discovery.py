@@ -11,7 +11,7 @@ from pathlib import Path
 
 from shapez3.contract.outline import outline_of
 from shapez3.load import Loadable, is_model, model_named_by
-from shapez3.report.problem import Problem
+from shapez3.results.problem import Problem
 from shapez3.trace.diagnostics import InputError, Location
 
 _SPEC_SUFFIXES = (".yaml", ".yml", ".json")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from shapez3.analysis.results import Audit
 from shapez3.analysis.session import Session
+from shapez3.results.data import Audit
 from shapez3.solver.backend import Z3
 from shapez3.solver.rewrites import Claim, claims, never
 from shapez3.solver.search import smaller_than

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.replay import at_point
-from shapez3.analysis.results import BoundsResult, Clause, Extent, Finding
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import out_of_time
 from shapez3.analysis.valid.condition import ValidSet, independent, valid_set
@@ -16,6 +15,7 @@ from shapez3.analysis.valid.extents import Undecided, example, extent, restricte
 from shapez3.analysis.valid.fixes import proved_fix
 from shapez3.analysis.valid.phrases import Phrase
 from shapez3.analysis.warnings import warnings_of
+from shapez3.results.data import BoundsResult, Clause, Extent, Finding
 from shapez3.solver.search import GLANCE, MODERATE, THOROUGH
 from shapez3.symbolic import Size, Truth, all_of, mask_of, negate
 from shapez3.symbolic.compiling import PortableTest
@@ -49,6 +49,7 @@ def _bounds(session: Session) -> BoundsResult:
         warnings=warnings_of(session),
         domain=session.domain_text,
         horizon=session.horizon,
+        fix_style=session.program.fix_style,
         test=PortableTest(truth & graph.domain, {dim.name: (dim.low, dim.high) for dim in graph.dims}),
     )
     if truth is False:

@@ -10,10 +10,10 @@ from dataclasses import replace
 from shapez3.analysis.counterexamples import MOST_FINDINGS, count_untold, first_failure, further_failures
 from shapez3.analysis.provisos import provisos_of
 from shapez3.analysis.replay import replay
-from shapez3.analysis.results import Audit, CheckResult, Finding
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
 from shapez3.analysis.warnings import warnings_of
+from shapez3.results.data import Audit, CheckResult, Finding
 from shapez3.symbolic.terms import RecordingPool
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.program import Program
@@ -62,7 +62,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
             result = _repaired(result, session)
         if result.counterexample and not result.ties and not result.advice:
             result = _advised(result, session, result.counterexample)
-    return replace(result, names=program.names, seconds=time.perf_counter() - start)
+    return replace(result, names=program.names, fix_style=program.fix_style, seconds=time.perf_counter() - start)
 
 
 def _by_value(session: Session) -> Finding | None:

@@ -11,12 +11,12 @@ from typing import Literal
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.replay import at_point
-from shapez3.analysis.results import CostResult, Figure, Finding, Peak, Share
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import described, out_of_time
 from shapez3.analysis.valid.condition import short_form
 from shapez3.analysis.warnings import warnings_of
 from shapez3.analysis.worst_case import Worst, WorstCases
+from shapez3.results.data import CostResult, Figure, Finding, Peak, Share
 from shapez3.solver.search import GLANCE, MODERATE
 from shapez3.symbolic import INFINITY, Size, Truth, all_of, bounds, ite, mask_of, maximum, same, weight
 from shapez3.symbolic.printing import show_in_full

@@ -8,8 +8,8 @@ from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.multiples import holds_in_steps
 from shapez3.analysis.replay import at_point, replay
-from shapez3.analysis.results import Finding
 from shapez3.analysis.session import Session
+from shapez3.results.data import Finding
 from shapez3.solver.search import GLANCE, MODERATE, THOROUGH, Answer, smaller_than
 from shapez3.symbolic import Truth, all_of, mask_of, negate, show, symbols_in
 from shapez3.trace.diagnostics import Location

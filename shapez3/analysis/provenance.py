@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import combinations
 
-from shapez3.analysis.results import Lineage, Step
+from shapez3.results.data import Lineage, Step
 from shapez3.symbolic import Expr, Size, bounds, mask_of, same, show
 from shapez3.trace.record import Graph, Node, Obligation, Path
 from shapez3.trace.tensor import Tensor, show_shape

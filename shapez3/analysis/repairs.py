@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from shapez3.analysis.dim_equalities import tied
-from shapez3.analysis.results import Advice, Fix
 from shapez3.analysis.session import Session
 from shapez3.analysis.suggestions import advice_for
+from shapez3.results.data import Advice, Fix
 from shapez3.solver.search import GLANCE
 from shapez3.symbolic import Expr, Size, all_of, negate, same, show, symbols_in
 from shapez3.trace.diagnostics import InputError

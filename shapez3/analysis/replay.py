@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Mapping
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.frozen import frozen_size
 from shapez3.analysis.provenance import Ancestry, changed_rank, label_of, swapped_axes
-from shapez3.analysis.results import Finding, Operand
 from shapez3.analysis.session import Session
+from shapez3.results.data import Finding, Operand
 from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
 from shapez3.trace.diagnostics import InputError
 from shapez3.trace.record import Graph, Obligation, Path

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.evaluable import evaluable
-from shapez3.analysis.results import Finding, PrintedSize, ShapesResult, TensorShape
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.warnings import warnings_of
+from shapez3.results.data import Finding, PrintedSize, ShapesResult, TensorShape
 from shapez3.solver.knowledge import QuickProver
 from shapez3.solver.search import GLANCE
 from shapez3.symbolic import Size, ite, negate, same, show

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from shapez3.analysis.audit import claims_of
 from shapez3.analysis.counterexamples import first_failure
-from shapez3.analysis.results import Finding, SmtResult
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import out_of_time
+from shapez3.results.data import Finding, SmtResult
 from shapez3.solver.smtlib import definitions, is_linear, name
 from shapez3.symbolic import Size, Truth, implies
 from shapez3.symbolic.terms import RecordingPool

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from shapez3.analysis.counterexamples import first_failure
 from shapez3.analysis.repairs import input_shapes
-from shapez3.analysis.results import Finding
 from shapez3.analysis.session import Session
+from shapez3.results.data import Finding
 from shapez3.symbolic import show
 from shapez3.trace.tensor import Tensor
 

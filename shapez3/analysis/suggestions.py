@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from shapez3.analysis.evaluable import evaluable
-from shapez3.analysis.results import Advice
 from shapez3.analysis.session import Session
 from shapez3.analysis.valid.condition import valid_set
 from shapez3.analysis.valid.extents import Undecided, example, lowest
 from shapez3.analysis.valid.fixes import on_multiples, padding_multiples, proved_fix
 from shapez3.analysis.valid.phrases import conjoin, spoken
+from shapez3.results.data import Advice
 from shapez3.solver.search import MODERATE, OutOfEffort
 from shapez3.symbolic import Size, Truth, all_of, any_of, evaluate, mask_of, negate, symbols_in
 from shapez3.symbolic.evaluation import parts

@@ -1,1 +1,1 @@
-"""Results, printed: as text for people and as JSON for programs. Nothing here decides anything."""
+"""Results in other forms than plain text: JSON, annotations for CI, and the HTML page."""

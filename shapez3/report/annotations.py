@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
-from shapez3 import __version__
-from shapez3.analysis.results import Finding
 from shapez3.report.codes import explanation
-from shapez3.report.lines import plain, visible
-from shapez3.report.problem import Problem
-from shapez3.report.suggestions import advice_notes
-from shapez3.report.words import sizes_text
+from shapez3.results.data import Finding
+from shapez3.results.lines import plain, visible
+from shapez3.results.problem import Problem
+from shapez3.results.suggestions import advice_notes
+from shapez3.results.words import sizes_text
 from shapez3.trace.diagnostics import Location
+from shapez3.version import __version__
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

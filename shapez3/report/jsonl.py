@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from functools import singledispatch
 
-from shapez3.analysis.results import (
+from shapez3.results.data import (
     BoundsResult,
     CheckResult,
     CostResult,
@@ -16,7 +16,7 @@ from shapez3.analysis.results import (
     SmtResult,
     TensorShape,
 )
-from shapez3.report.problem import Problem
+from shapez3.results.problem import Problem
 from shapez3.trace.costs import MEASURES
 from shapez3.trace.diagnostics import Location, Notice
 

@@ -10,9 +10,9 @@ from itertools import groupby
 from shapez3.dialects.reference import Entry, Family
 from shapez3.dialects.registry import SYNONYMS
 from shapez3.report.jsonl import Record, as_record
-from shapez3.report.lines import Line, Span, Style, aligned
-from shapez3.report.text import as_lines
-from shapez3.report.words import sections
+from shapez3.results.lines import Line, Span, Style, aligned
+from shapez3.results.text import as_lines
+from shapez3.results.words import sections
 
 _WIDTH = 100
 _PREFACE = """\

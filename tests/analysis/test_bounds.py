@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from shapez3.analysis.bounds import bounds
-from shapez3.analysis.results import Extent
+from shapez3.results.data import Extent
 from tests.analysis.drawing import draw_spec, every_run, value_of
 from tests.frontends.spec.helpers import loaded
 

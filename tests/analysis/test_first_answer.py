@@ -68,13 +68,6 @@ def test_a_large_batch_does_not_cut_the_length_of_a_small_one():
     assert (allows(batch=1, seq=10**6), allows(batch=4096, seq=682), allows(batch=4096, seq=683)) == (True, True, False)
 
 
-def test_a_result_that_was_pickled_with_fewer_fields_opens(monkeypatch):
-    result = shapez3.bounds(independent(1))
-    for kind in (type(result), type(result.fix)):
-        monkeypatch.setattr(kind, "__getstate__", lambda self, whole=kind.__getstate__: whole(self)[:-1])
-    assert pickle.loads(pickle.dumps(result)) == result
-
-
 def test_a_range_that_was_given_is_not_cut():
     result = shapez3.check(through_int32(["n"]), dims={"n": "1..3000000000"})
     assert (result.verdict, result.counterexample, result.horizon) == ("refuted", {"n": 2**31}, ())

@@ -7,7 +7,7 @@ import yaml
 
 from shapez3.analysis.check import check
 from shapez3.load import load
-from shapez3.report.suggestions import fix_lines
+from shapez3.results.suggestions import fix_lines
 from tests.cli.commands import invoke
 from tests.frontends.spec.helpers import checked
 from tests.test_docs import untimed
@@ -19,7 +19,7 @@ UNET = (ROOT / "specs/broken/unet.yaml").read_text()
 
 @BROKEN
 def test_the_lines_to_paste_give_a_proof(path):
-    pasted = yaml.safe_load("\n".join(fix_lines(check(load(path)).advice.fix, str(path))))
+    pasted = yaml.safe_load("\n".join(fix_lines(check(load(path)).advice.fix, "yaml")))
     spec = yaml.safe_load(path.read_text())
     spec["dims"] |= pasted.get("dims", {})
     spec["assume"] = spec.get("assume", []) + pasted.get("assume", [])

@@ -7,7 +7,7 @@ import pytest
 
 from shapez3.report.annotations import as_sarif
 from shapez3.report.codes import EXPLANATIONS
-from shapez3.report.problem import Problem
+from shapez3.results.problem import Problem
 from tests.cli.commands import invoke
 from tests.codes import CODE_PLACES, NOTICE_PLACES, codes_in
 

@@ -4,8 +4,8 @@ import pytest
 
 from shapez3.analysis.cost import cost
 from shapez3.report.jsonl import as_json
-from shapez3.report.lines import plain
-from shapez3.report.text import as_lines
+from shapez3.results.lines import plain
+from shapez3.results.text import as_lines
 from tests.frontends.spec.helpers import checked, first_failure, loaded, refusal, shapes_of
 
 ROPE = """

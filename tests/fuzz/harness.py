@@ -22,9 +22,9 @@ from shapez3.analysis.shapes import shapes
 from shapez3.load import load
 from shapez3.report.annotations import as_github, as_sarif
 from shapez3.report.jsonl import as_json
-from shapez3.report.lines import plain
-from shapez3.report.problem import problem_of
-from shapez3.report.text import as_lines
+from shapez3.results.lines import plain
+from shapez3.results.problem import problem_of
+from shapez3.results.text import as_lines
 from shapez3.trace.diagnostics import InputError
 from shapez3_cli.flags import Flags
 

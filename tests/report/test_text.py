@@ -4,11 +4,11 @@ import pickle
 from dataclasses import replace
 from textwrap import dedent
 
-from shapez3.analysis.results import CheckResult, Finding, Operand, ShapesResult, TensorShape
 from shapez3.report.jsonl import as_json
-from shapez3.report.lines import coloured, plain
-from shapez3.report.problem import Problem, problem_of
-from shapez3.report.text import as_lines
+from shapez3.results.data import CheckResult, Finding, Operand, ShapesResult, TensorShape
+from shapez3.results.lines import coloured, plain
+from shapez3.results.problem import Problem, problem_of
+from shapez3.results.text import as_lines
 from shapez3.trace.diagnostics import InputError, Location, Notice
 
 PLACE = Location("m.yaml", 12, 6, 5, "  y: a + b  # sum")

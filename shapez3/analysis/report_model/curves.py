@@ -9,10 +9,10 @@ from functools import cache
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.report_model.data import Curve
 from shapez3.analysis.report_model.size_map import Point, allowed_values, dynamic_dims, point_test
-from shapez3.analysis.results import CostResult
 from shapez3.analysis.session import Session
 from shapez3.analysis.valid.condition import short_form
 from shapez3.analysis.valid.extents import Undecided, extent
+from shapez3.results.data import CostResult
 from shapez3.solver.search import MODERATE
 from shapez3.symbolic import Size, all_of, substitute
 from shapez3.trace.costs import Account

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-from shapez3.analysis.results import CheckResult, CostResult
+from shapez3.results.data import CheckResult, CostResult
 
 Kind = Literal["op", "block", "input", "output", "weight", "elsewhere"]
 Mark = Literal["plain", "path", "doubt", "fault"]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.report_model.data import Mark
-from shapez3.analysis.results import Finding, Operand
+from shapez3.results.data import Finding, Operand
 from shapez3.trace.record import Graph, Node, Path
 from shapez3.trace.tensor import Tensor, show_shape
 

@@ -12,7 +12,7 @@ from shapez3.analysis.report_model.blocks import ENDS, MOST_MEMBERS, Block, Fold
 from shapez3.analysis.report_model.data import Arrow, Box, Drawing, Frame, Kind, Mark, View
 from shapez3.analysis.report_model.flow import Flow, Wire
 from shapez3.analysis.report_model.hubs import thinned
-from shapez3.analysis.results import Finding
+from shapez3.results.data import Finding
 from shapez3.symbolic import same, show
 from shapez3.trace.record import Graph, Node
 from shapez3.trace.tensor import show_shape

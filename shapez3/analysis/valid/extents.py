@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import gcd
 
-from shapez3.analysis.results import Extent
+from shapez3.results.data import Extent
 from shapez3.solver.search import MODERATE, Solver
 from shapez3.symbolic import (
     INFINITY,

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.multiples import holds_in_steps
-from shapez3.analysis.results import Fix
 from shapez3.analysis.session import Session, declaration
 from shapez3.analysis.valid.extents import Undecided, example, extent, restricted, within
 from shapez3.analysis.valid.phrases import Phrase, conjoin
+from shapez3.results.data import Fix
 from shapez3.solver.search import GLANCE, Solver
 from shapez3.symbolic import Expr, Truth, all_of, bounds, mask_of, negate, one_of, substitute, symbols_in
 from shapez3.symbolic.closed_forms import cycle

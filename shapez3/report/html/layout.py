@@ -10,8 +10,8 @@ from typing import Any
 from pygraphviz import AGraph
 
 from shapez3.analysis.report_model.data import Arrow, Box, View
-from shapez3.report.lines import cells, visible
-from shapez3.report.words import counted
+from shapez3.results.lines import cells, visible
+from shapez3.results.words import counted
 
 # The page sets these texts in a monospaced font, whose letters are 0.6 of its size wide.
 _NAME_LETTER, _SMALL_LETTER = 7.3, 6.4

@@ -10,15 +10,15 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from shapez3 import __version__
 from shapez3.analysis.report_model.data import Cell, ReportModel, SizeMap
-from shapez3.analysis.results import CheckResult, CostResult
-from shapez3.report.costs import TITLES, worst_text
-from shapez3.report.findings import diagnostics
 from shapez3.report.html.layout import LINE, layout_of
 from shapez3.report.html.plots import CELL_COLOURS, curve_image, map_image
-from shapez3.report.lines import visible
-from shapez3.report.words import counted, in_flops, sizes_text
+from shapez3.results.costs import TITLES, worst_text
+from shapez3.results.data import CheckResult, CostResult
+from shapez3.results.lines import visible
+from shapez3.results.text import check_diagnostics
+from shapez3.results.words import counted, in_flops, sizes_text
+from shapez3.version import __version__
 
 _CELL_WORDS = {Cell.VALID: "valid", Cell.INVALID: "fails", Cell.UNDECIDED: "not decided", Cell.EXCLUDED: "assumed away"}
 _HEAVIEST = 5
@@ -39,9 +39,7 @@ def page_of(report_model: ReportModel) -> str:
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         headline=_headline(check),
-        findings=list(diagnostics(check.file, check.findings, check.warnings, check.minimal, check.advice, check.ties))[
-            :-1
-        ],
+        findings=list(check_diagnostics(check))[:-1],
         layouts=[layout_of(view) for view in report_model.drawing.views] if report_model.drawing else [],
         line_height=LINE,
         map_image=sizes and map_image(sizes),

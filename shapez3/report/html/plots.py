@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from shapez3.analysis.report_model.data import Axis, Cell, Curve, SizeMap
-from shapez3.report.costs import TITLES
-from shapez3.report.lines import visible
-from shapez3.report.words import in_units
+from shapez3.results.costs import TITLES
+from shapez3.results.lines import visible
+from shapez3.results.words import in_units
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis as Scale

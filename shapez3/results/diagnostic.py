@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import wrap
 
-from shapez3.report.lines import Line, Span, Style, cells
+from shapez3.results.lines import Line, Span, Style, cells
 from shapez3.trace.diagnostics import Location
 
 _LONGEST_SOURCE = 160  # a spec in JSON may be one line of any length

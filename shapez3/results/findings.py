@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from shapez3.analysis.results import Advice, Finding, Lineage, Operand, Step
-from shapez3.report.diagnostic import Diagnostic
-from shapez3.report.lines import Line, Span, Style, aligned
-from shapez3.report.suggestions import advice_hint, advice_notes, next_step
-from shapez3.report.words import MOST_LISTED, bracketed, more, sizes_text
+from shapez3.results.data import Advice, Finding, Lineage, Operand, Step
+from shapez3.results.diagnostic import Diagnostic
+from shapez3.results.lines import Line, Span, Style, aligned
+from shapez3.results.suggestions import advice_hint, advice_notes, next_step
+from shapez3.results.words import MOST_LISTED, bracketed, more, sizes_text
 from shapez3.trace.diagnostics import Location, Notice
+from shapez3.trace.program import FixStyle
 
 _MOST_STEPS = 5
 
@@ -22,11 +23,12 @@ def diagnostics(
     minimal: bool = False,
     advice: Advice | None = None,
     ties: Mapping[str, int | str] | None = None,
+    fix_style: FixStyle = "yaml",
 ) -> Iterator[Line]:
     """Lay out findings and warnings. The advice covers all the findings, so it stands with the last."""
     shown = [_finding(each, file, smallest=minimal and n == 0) for n, each in enumerate(findings)]
     if shown:
-        last, hint = shown.pop(), advice_hint(advice, ties or {}, file)
+        last, hint = shown.pop(), advice_hint(advice, ties or {}, fix_style)
         if findings[-1].counterexample is not None and not (hint or any(each.hint for each in findings)):
             hint = next_step(findings[-1], advice)
         notes = [*last.notes, *(advice_notes(advice) if advice else ())]

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import singledispatch
 from textwrap import shorten
 
-from shapez3.analysis.results import (
+from shapez3.results.costs import cost_lines
+from shapez3.results.data import (
     Audit,
     BoundsResult,
     CheckResult,
@@ -18,13 +19,12 @@ from shapez3.analysis.results import (
     SmtResult,
     TensorShape,
 )
-from shapez3.report.costs import cost_lines
-from shapez3.report.diagnostic import Diagnostic
-from shapez3.report.findings import diagnostics
-from shapez3.report.lines import Line, Span, Style, aligned, plain
-from shapez3.report.problem import Problem
-from shapez3.report.suggestions import fix_lines
-from shapez3.report.words import counted, glossary, sections, shortened
+from shapez3.results.diagnostic import Diagnostic
+from shapez3.results.findings import diagnostics
+from shapez3.results.lines import Line, Span, Style, aligned, plain
+from shapez3.results.problem import Problem
+from shapez3.results.suggestions import fix_lines
+from shapez3.results.words import counted, glossary, sections, shortened
 from shapez3.trace.diagnostics import Location
 
 _VERDICT_STYLES = {"proved": Style.GOOD, "refuted": Style.BAD, "unknown": Style.DOUBT}
@@ -39,9 +39,15 @@ def as_lines(result: object) -> Iterator[Line]:
     raise TypeError(f"no text report for a {type(result).__name__}")
 
 
+def check_diagnostics(result: CheckResult) -> Iterator[Line]:
+    return diagnostics(
+        result.file, result.findings, result.warnings, result.minimal, result.advice, result.ties, result.fix_style
+    )
+
+
 @as_lines.register
 def _check(result: CheckResult) -> Iterator[Line]:
-    yield from diagnostics(result.file, result.findings, result.warnings, result.minimal, result.advice, result.ties)
+    yield from check_diagnostics(result)
     if result.omitted:
         yield [Span(f"and {counted(result.omitted, 'more finding')}: mend those above to see them")]
         yield []
@@ -128,7 +134,7 @@ def _bounds(result: BoundsResult) -> Iterator[Line]:
                 "because": list(aligned([_clause(each) for each in result.clauses])),
                 "among": [[Span(", ".join(result.domain))]] if result.clauses else [],
                 "up to": _horizon(result.horizon),
-                "declare": [[Span(line)] for line in fix_lines(result.fix, result.file)] if result.fix else [],
+                "declare": [[Span(line)] for line in fix_lines(result.fix, result.fix_style)] if result.fix else [],
             }
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from shapez3.analysis.results import Reportable
+from shapez3.results.data import Reportable
 from shapez3.trace.diagnostics import InputError, Location
 
 

@@ -6,13 +6,12 @@ import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
-from pathlib import Path
 
-from shapez3.analysis.results import Advice, Finding, Fix
-from shapez3.report.lines import Line, Span, Style
-from shapez3.report.words import sizes_text
+from shapez3.results.data import Advice, Finding, Fix
+from shapez3.results.lines import Line, Span, Style
+from shapez3.results.words import sizes_text
+from shapez3.trace.program import FixStyle
 
-_SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 _WIDEST = 160  # of a condition, a list or a line of flags
 
 
@@ -33,7 +32,7 @@ def advice_notes(advice: Advice) -> Iterator[Line]:
         yield [Span(f"nearest valid sizes: {'; '.join(nearest)}")]
 
 
-def advice_hint(advice: Advice | None, ties: Mapping[str, int | str], file: str) -> str | None:
+def advice_hint(advice: Advice | None, ties: Mapping[str, int | str], style: FixStyle) -> str | None:
     fix, padding = (advice.fix, _padding(advice.multiples)) if advice else (None, None)
     agreeing = [f"{name} with {size}" for name, size in ties.items() if isinstance(size, str)]
     if fix and fix.inputs:
@@ -44,7 +43,7 @@ def advice_hint(advice: Advice | None, ties: Mapping[str, int | str], file: str)
         fix = fix or Fix({name: str(size) for name, size in ties.items()}, ())
     else:
         opening = f"{f'{padding}, or ' if padding else ''}allow only the sizes that work (proved):"
-    return "\n".join([opening, *fix_lines(fix, file)]) if fix else padding
+    return "\n".join([opening, *fix_lines(fix, style)]) if fix else padding
 
 
 def next_step(finding: Finding, advice: Advice | None) -> str:
@@ -73,9 +72,9 @@ def _padding(multiples: Mapping[str, int]) -> str | None:
     return None if not parts else padding if len(padding) <= _WIDEST - 20 else "pad each size to its multiple"
 
 
-def fix_lines(fix: Fix, file: str) -> list[str]:
+def fix_lines(fix: Fix, style: FixStyle) -> list[str]:
     """To paste into the file; or, for a model that has no contract, into the command."""
-    if Path(file).suffix.lower() not in ("", *_SPEC_SUFFIXES):
+    if style == "flags":
         return _flag_lines(fix)
     sections = {
         "dims:": [f"  {name}: {sizes}" for name, sizes in fix.dims.items()],

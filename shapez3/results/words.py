@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 
-from shapez3.report.lines import Line, Span, Style
+from shapez3.results.lines import Line, Span, Style
 
 MOST_LISTED = 12
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from shapez3.analysis.results import CostResult, Figure, Peak, Share
-from shapez3.report.lines import Line, Span, Style, aligned
-from shapez3.report.words import glossary, in_bytes, in_flops, in_units, shortened, sizes_text
+from shapez3.results.data import CostResult, Figure, Peak, Share
+from shapez3.results.lines import Line, Span, Style, aligned
+from shapez3.results.words import glossary, in_bytes, in_flops, in_units, shortened, sizes_text
 
 _LONGEST_FORMULA = 400
 TITLES: dict[str, tuple[str, Callable[[int], str]]] = {

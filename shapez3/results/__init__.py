@@ -1,0 +1,1 @@
+"""What the analyses return, and the text that each result prints as."""
