@@ -122,6 +122,8 @@ class SymbolicSize:
         return _wrapped(-_size(self))
 
     def __invert__(self) -> Any:
+        if isinstance(self, bool):
+            self.refuse("`~`, which does not negate a Python bool,")
         return _wrapped(-1 - _size(self))
 
     def __abs__(self) -> Any:

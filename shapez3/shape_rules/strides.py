@@ -79,6 +79,6 @@ def _stride_at(axes: Sequence[tuple[Size, Size]], span: Size, is_last: bool) -> 
     for n, (size, stride) in enumerate(axes):
         inside = product(each for each, _ in axes[n + 1 :])
         # The innermost old axis that reaches beyond the span decides. The result is exact where the view is possible.
-        own = stride if is_last else stride * span // inside
+        own = stride if is_last or same(inside, 0) else stride * span // inside
         result = own if n == 0 else ite(size * inside > span, own, result)
     return result

@@ -56,7 +56,7 @@ class View(Protocol):
         """Whether an element of the shared tensor is in the view, and where. None if that has no single answer."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Free:
     """Marks a tensor each of whose elements the data can make zero or not, whatever the others are."""
 

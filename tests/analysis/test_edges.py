@@ -115,7 +115,8 @@ def test_a_folded_loop_holds_what_its_rounds_do_one_by_one(graph, returns, outpu
         real = cost(looping(rounds, graph, returns, outputs, folded=False)).peak_bytes.max
         folded = cost(looping(rounds, graph, returns, outputs)).peak_bytes
         assert folded.max == real if folded.kind == "exact" else folded.max >= real
-        assert general.formula_is_bound and value_of(general.formula, {"n": rounds}) >= real
+        claimed = value_of(general.formula, {"n": rounds})
+        assert claimed >= real if general.formula_is_bound else claimed == real
 
 
 def test_at_least_never_counts_a_size_that_data_may_not_give():

@@ -85,3 +85,13 @@ def test_the_peak_of_a_choice_in_a_spec_is_exact(choice):
 def test_a_view_takes_no_memory_unless_its_strides_force_a_copy(view, copied):
     spec = {"inputs": {"x": [10, 10]}, "graph": {"y": view}, "outputs": ["x", "y"]}
     assert shapez3.cost(spec).peak_bytes.max == 400 + copied
+
+
+def test_slices_of_data_merge():
+    spec = {"dims": {"n": "1..9", "m": "1..5"}, "inputs": {"x": ["n"]}, "graph": {"y": "x[:n - 1] if m > 2 else x[:m]"}}
+    (size,) = shapez3.check(spec).outputs["y"].shape
+    assert [eval(size, {"n": 7, "m": m}) for m in (2, 3)] == [2, 6]
+
+
+def test_an_empty_view_has_a_cost():
+    assert shapez3.cost({"inputs": {"x": [3, 4]}, "graph": {"y": "x[:0].T.reshape(0, 2)"}}).peak_bytes.max == 48

@@ -139,6 +139,7 @@ UNDECIDED = [
     lambda n: int(n) > 1,
     lambda n: n.bit_length() > 1,
     lambda n: n & 1,
+    lambda n: ~(n == 4),
     lambda n: 2**n > 2,
     lambda n: len(range(n)) > 1,
 ]

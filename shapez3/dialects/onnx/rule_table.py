@@ -34,7 +34,7 @@ _MODULES = {
     "": "standard",
     "ai.onnx.ml": "classical",
     "com.microsoft": "microsoft",
-    "com.microsoft.nchwc": "microsoft_layouts",
+    "com.microsoft.nchwc": "microsoft.layouts",
 }
 _KINDS = {
     "int": "INT", "Size": "INT", "float": "FLOAT", "str": "STRING",

@@ -27,6 +27,7 @@ def note_containers(node: Node, inputs: Sequence[Value | None], results: Sequenc
         whole.name = filler.name
         filler.outputs, filler.moves, read[0].filler = (*filler.outputs, whole), "none", None
         read[0].tensors.append(whole)
+        hold([whole], surely=False)  # the items of the rounds that were walked are counted too
     tensors = list(dict.fromkeys(tensor for contents in read for tensor in contents.tensors))
     hold(tensors)
     for result in results:

@@ -60,14 +60,6 @@ class Oracle:
     stricter: Callable | None = None  # of a code and the arguments: the rule may refuse what the kernel lets through
 
 
-class _Ignorance:
-    def add(self, fact):
-        pass
-
-    def entails(self, condition):
-        return False
-
-
 def call(op, **arguments):
     """Run an op as a node of the current walk."""
     return all_ops()[op].apply(op, None, arguments)
@@ -77,7 +69,7 @@ def walked(body, **dims):
     """The graph of `body(**sizes)`, with each dim given as `(low, high)`."""
     program = FunctionProgram(body, **dims)
     graph = empty_graph(program)
-    trace(program, graph, _Ignorance, Clock())
+    trace(program, graph, lambda: None, Clock())
     return graph
 
 

@@ -1,5 +1,6 @@
 """Every op is compared with a kernel, and every obligation's code is seen to fail."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -55,6 +56,6 @@ def test_every_op_is(attribute):
 
 def test_every_family_is_imported():
     registered = {op.rule.__module__ for op in built_in_ops().values()}
-    families = [path for path in RULES[0].glob("*.py") if "op(" in path.read_text(encoding="utf-8")]
+    families = [path for path in RULES[0].glob("*.py") if re.search(r"\bop\(", path.read_text(encoding="utf-8"))]
     assert len(families) > 20
     assert {f"shapez3.dialects.torch.{path.stem}" for path in families} <= registered

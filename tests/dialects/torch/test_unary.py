@@ -35,6 +35,7 @@ ORACLES = [
     sweep("conj", lambda x: x.conj(), total=True),
     sweep("identity", lambda x: x.detach(), total=True),
     sweep("offload", lambda x: x.to("cpu", copy=True), total=True),
+    sweep("contiguous", lambda x: x.contiguous(), total=True),
     sweep("checkpoint", lambda x: checkpoint(torch.clone, x, use_reentrant=False), total=True),
     sweep("celu", lambda x, alpha: F.celu(x, alpha), alpha=[1.0, 2, 0]),
     sweep("gelu", lambda x, approximate: F.gelu(x, approximate=approximate), approximate=["none", "tanh", "fast"]),
