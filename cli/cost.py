@@ -23,7 +23,7 @@ from .options import (
 from .status import Status, of_answer
 
 if TYPE_CHECKING:
-    from shapez3.analysis.results import CostResult
+    from shapez3.results.data import CostResult
 
 EXAMPLES = """\b
 Examples:
@@ -57,10 +57,11 @@ def cost(
     """Give FLOPs, bytes moved, parameters and peak memory, as formulas and at their worst."""
     from shapez3.analysis.cost import cost as analysis
 
-    from .running import Job, overrides_of
+    from .flags import Flags
+    from .running import Job
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
-    Job(partial(analysis, by=by.value if by else None), _status, overrides, timeout, strict).run([file], output_format)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    Job(partial(analysis, by=by.value if by else None), _status, flags, timeout, strict).run([file], output_format)
 
 
 def _status(result: "CostResult") -> Status:

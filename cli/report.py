@@ -24,8 +24,8 @@ from .options import (
 from .status import Status
 
 if TYPE_CHECKING:
-    from shapez3.analysis.results import CheckResult
     from shapez3.batch import Afterwards
+    from shapez3.results.data import CheckResult
     from shapez3.trace.program import Program
 
 EXAMPLES = """\b
@@ -53,14 +53,15 @@ def report(
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
     """Check a graph, and write one HTML page with its picture, valid sizes, costs and tensors."""
+    from .flags import Flags
     from .output import Printer
-    from .running import Job, overrides_of
+    from .running import Job
 
     def analysis(program: "Program", seconds: float | None) -> "Afterwards[CheckResult]":
         return _page(program, seconds, output, force)
 
-    overrides = overrides_of(dims, assume, asserts, inputs, ignore, values, runtime)
-    outcome, status = Job(analysis, verdict_status, overrides, timeout, strict).answer(file)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    outcome, status = Job(analysis, verdict_status, flags, timeout, strict).answer(file)
     printer = Printer(output_format)
     printer.show(outcome)
     printer.summarise([status])
