@@ -1,4 +1,4 @@
-"""Products, convolutions, pools, norms and attention."""
+"""Convolutions, pools, norms and attention."""
 
 from __future__ import annotations
 
@@ -8,14 +8,6 @@ from shapez3.dialects.aten.layouts import by_memory_format, row_major
 from shapez3.dialects.aten.table import aten, inline
 from shapez3.dialects.registry import Sizes
 from shapez3.trace.tensor import Tensor
-
-aten("linear", layout=row_major)(lambda x, w, b=None: inline("linear", x, w, b))
-aten("matmul", layout=row_major)(lambda a, b: inline("matmul", a, b))
-aten("bmm", layout=row_major)(lambda a, b: inline("bmm", a, b))
-aten("outer")(lambda a, b: inline("outer", a, b))
-aten("einsum", layout=lambda result, inputs: None)(
-    lambda equation, tensors, path=None: inline("einsum", equation, *tensors)
-)
 
 
 def _register(n: int) -> None:
