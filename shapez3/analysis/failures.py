@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 
-from shapez3.symbolic import Size, Truth, any_of, bounds, maximum, minimum, negate, substitute
+from shapez3.symbolic import Cond, Size, Truth, all_of, any_of, bounds, maximum, minimum, negate, substitute
+from shapez3.symbolic.evaluation import parts, supposing
 from shapez3.trace.record import DataSymbol, Graph, Obligation
 
 _MOST_DATA_SYMBOLS = 8
@@ -50,7 +52,37 @@ def failures_of(graph: Graph) -> list[Failure]:
         if not are_attainable(data_symbols):
             real, data_symbols = False, []
         failures.append(Failure(obligation, _at_ends(real, data_symbols), real, possible))
-    return failures
+    return _with_unavoidable(graph, failures)
+
+
+def _with_unavoidable(graph: Graph, failures: list[Failure]) -> list[Failure]:
+    """Adds a failure for each node that fails whichever way the branches on data before it go."""
+    groups: dict[Hashable, list[Obligation]] = defaultdict(list)
+    for each in graph.obligations if graph.data_symbols else ():
+        if each.fails is not False and not are_attainable(graph.data_symbols_in(each.path_condition)):
+            groups[each.node.name, each.node.location, each.code].append(each)
+    added: dict[Obligation, Failure] = {}
+    for first, *others in groups.values():
+        certain = _for_any_data(graph, any_of(each.path_condition & _surely(graph, each.fails) for each in (first, *others)))
+        if certain is not False:
+            real = certain & (first.fails if _surely(graph, first.fails) is not False else True)
+            added[first] = Failure(replace(first, path_condition=certain), certain, real, certain)
+    return [each for old in failures for each in (added.get(old.obligation), old) if each] if added else failures
+
+
+def _surely(graph: Graph, fails: Truth) -> Truth:
+    data_symbols = graph.data_symbols_in(fails)
+    return are_attainable(data_symbols) and _at_ends(fails, data_symbols)
+
+
+def _for_any_data(graph: Graph, condition: Truth) -> Truth:
+    """Where a condition holds however its comparisons of data come out."""
+    for _ in range(_MOST_DATA_SYMBOLS):
+        comparisons = (each for each in parts([condition]) if isinstance(each, Cond) and each.op not in ("and", "or"))
+        if (first := next((each for each in comparisons if graph.data_symbols_in(each)), None)) is None:
+            return condition
+        condition = all_of(supposing(condition, first, truth) for truth in (True, False))
+    return False
 
 
 def _blamed(obligation: Obligation) -> str:

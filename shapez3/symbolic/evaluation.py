@@ -98,6 +98,12 @@ def substitute(value: Size | Truth, values: Mapping[Atom, Size]) -> Size | Truth
     return Valuation(values)(value)
 
 
+def supposing(condition: Truth, comparison: Cond, truth: bool) -> Truth:
+    """A condition, given that one of its comparisons has this truth."""
+    given: dict[Any, bool] = {comparison: truth, logic.negate(comparison): not truth}
+    return Valuation({each: value for each, value in given.items() if isinstance(each, Cond)})(condition)  # type: ignore[misc]
+
+
 def evaluate(value: Size | Truth, point: Mapping[str, int]) -> int:
     """The integer, or the truth, that the value has where its symbols are as named."""
     result = substitute(value, {symbol: point[symbol.name] for symbol in symbols_in(value)})
