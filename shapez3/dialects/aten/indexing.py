@@ -1,29 +1,31 @@
-"""Indexing with slices and tensors, and the ops that read or write at the positions that a tensor holds."""
+"""Reading and writing through `x[...]`, with slices, masks and tensors of indices."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from shapez3.dialects.aten.layouts import row_major
+from shapez3.dialects.aten.layouts import ROW_MAJOR, elementwise, is_plain, like_first, row_major, with_strides
+from shapez3.dialects.aten.sorting import is_permutation
 from shapez3.dialects.aten.table import aten, count_flops, inline, store
 from shapez3.dialects.promotion import require_dtype, same_dtype
-from shapez3.dialects.registry import Operand, Scalar
-from shapez3.shape_rules.axes import agreed_shape, axis_of, replaced, require_rank
+from shapez3.dialects.registry import Operand
+from shapez3.shape_rules.axes import agreed_shape
 from shapez3.shape_rules.broadcasting import broadcast, broadcast_to
 from shapez3.shape_rules.counting import nonzero_count, nonzero_position
 from shapez3.shape_rules.elements import converted, has_elements
-from shapez3.shape_rules.gathering import looked_up_position, taken
+from shapez3.shape_rules.gathering import looked_up_position
 from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import expanded, reshaped
-from shapez3.symbolic import Size, ite, negate, same
+from shapez3.symbolic import Size, ite, maximum, minimum, negate, product, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Formula, Index, Item, Shape, Tensor
-from shapez3.trace.tracer import branch, data_symbol, refuse, require
+from shapez3.trace.storage import strides_of
+from shapez3.trace.tensor import Formula, Index, Item, Shape, Strides, Tensor
+from shapez3.trace.tracer import branch, data_symbol, doubt, refuse, require
 from shapez3.values.content import Probe, any_position, derived
 from shapez3.values.writes import write
 
-_INDICES = (DType.I32, DType.I64)
+INDEX_DTYPES = (DType.I32, DType.I64)
 _MASKS = (DType.BOOL, DType.U8)
 Indices = Sequence[Tensor | None]  # one for each leading axis, with None for one that is taken whole
 
@@ -38,6 +40,7 @@ def _split(x: Tensor, items: Sequence[Any]) -> tuple[Tensor, Indices]:
     if spanned > x.rank:
         refuse("rank", "{} indices are too many for {}", spanned, x)
     for item in items:
+        axis = sum(each is not None for each in basic)
         if isinstance(item, bool):
             item = inline("constant", item)
         if item is ...:
@@ -48,7 +51,8 @@ def _split(x: Tensor, items: Sequence[Any]) -> tuple[Tensor, Indices]:
             basic.append(item)
             indices += [None] * (item is None or isinstance(item, slice))
         elif item.rank == 0 and item.dtype.is_integer and not _is_mask(item):
-            basic.append(Probe().element(item, ()))
+            require_indices(item, x.shape[axis], negative=True)
+            basic.append(looked_up_position(Probe(), item, (), x.shape[axis]))
         elif item.rank == 0:
             basic.append(None)
             indices.append(reshaped(item, [1]))
@@ -88,7 +92,7 @@ def _lookup(x: Tensor, indices: Indices) -> _Lookup:
             by_axis |= dict(enumerate(positions_of(index), axis))
             masked.update(range(axis, axis + count))
         elif index is not None:
-            require_dtype(index.dtype, _INDICES, "a tensor of indices")
+            require_dtype(index.dtype, INDEX_DTYPES, "a tensor of indices")
             by_axis[axis] = index
         axis += count
     joint, axes = broadcast(*(each.shape for each in by_axis.values())), sorted(by_axis)
@@ -116,9 +120,22 @@ def positions_of(mask: Tensor) -> list[Tensor]:
     return [along(axis) for axis in range(mask.rank)]
 
 
-@aten("index", "_unsafe_index", moves="result")
+def _strides(x: Tensor, lookup: _Lookup) -> Strides | None:
+    """As for an elementwise op on x, which stands still along the axes of the indices, and on the indices."""
+    by_axis, joint, place, shape = lookup
+    if is_plain(x) and all(map(is_plain, by_axis.values())):
+        return ROW_MAJOR
+    if (strides := strides_of(x)) is None:
+        return None
+    whole = [stride for axis, stride in enumerate(strides) if axis not in by_axis]
+    result, after = Tensor(shape), (1,) * (len(whole) - place)
+    operands = [with_strides(result, (*whole[:place], *[0] * len(joint), *whole[place:]))]
+    return elementwise(result, operands + [reshaped(each, each.shape + after) for each in by_axis.values()])
+
+
+@aten("index", "_unsafe_index", layout=row_major, moves="result")
 def index(x: Tensor, indices: Indices) -> Tensor:
-    by_axis, joint, place, shape = _lookup(x, indices)
+    by_axis, joint, place, shape = lookup = _lookup(x, indices)
     spread = {axis: expanded(each, joint) for axis, each in by_axis.items()}
 
     def at(probe: Probe, index: Index) -> Item:
@@ -129,39 +146,86 @@ def index(x: Tensor, indices: Indices) -> Tensor:
         )
         return probe.element(x, tuple(source))
 
-    return Tensor(shape, x.dtype, x.content and derived(shape, x.dtype, [x, *spread.values()], at))
+    result = Tensor(shape, x.dtype, x.content and derived(shape, x.dtype, [x, *spread.values()], at))
+    return laid_out(result, _strides(x, lookup))
+
+
+def laid_out(result: Tensor, strides: Strides | None) -> Tensor:
+    """For a rule whose layout is `row_major`. A result that is plainly contiguous is not marked, which saves work."""
+    marked = with_strides(result, strides)
+    return (
+        result if strides is ROW_MAJOR or sum(not same(n, 1) for n in result.shape) <= 1 or is_plain(marked) else marked
+    )
 
 
 aten("__getitem__", moves="result", is_view=True)(lambda x, items: _split(x, items)[0])
-aten("__getitem_advanced__", moves="result")(lambda x, items: index(*_split(x, items)))
+aten("__getitem_advanced__", layout=row_major, moves="result")(lambda x, items: index(*_split(x, items)))
 
 
-def overwritten(x: Tensor, values: Tensor) -> Tensor:
-    """x, with some of the values in some places."""
+def overwritten(x: Tensor, values: Tensor, *, wholly: bool = False) -> Tensor:
+    """x, with some of the values in some places, or `wholly` in all."""
 
     def at(probe: Probe, index: Index) -> Item:
+        value = probe.element(values, any_position(values.shape, real=False))
+        if wholly:
+            return value
         is_kept = data_symbol(f"whether an element of `{x.name}` is overwritten", 0, 1) == 0
-        return ite(is_kept, probe.element(x, index), probe.element(values, any_position(values.shape, real=False)))
+        return ite(is_kept, probe.element(x, index), value)
 
-    result = Tensor(x.shape, x.dtype, derived(x.shape, x.dtype, [x, values], at) if x.dtype.is_discrete else None)
-    result.name, result.from_data = x.name, x.from_data or values.from_data
+    return _changed(x, values, at)
+
+
+def added_to(x: Tensor, values: Tensor, most: Size) -> Tensor:
+    """x, to each of whose elements at most so many of the values are added."""
+
+    def at(probe: Probe, index: Index) -> Item:
+        reach = most * probe.element(values, any_position(values.shape, real=False))
+        return probe.element(x, index) + data_symbol(
+            f"a sum over `{values.name}`", minimum(reach, 0), maximum(reach, 0)
+        )
+
+    return overwritten(x, values) if x.dtype is DType.BOOL else _changed(x, values, at)
+
+
+def _changed(x: Tensor, values: Tensor, at: Callable[[Probe, Index], Item]) -> Tensor:
+    result = x.derive(content=derived(x.shape, x.dtype, [x, values], at) if x.dtype.is_discrete else None)
+    result.from_data |= values.from_data
     return result
 
 
-def _with_values(x: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
-    shape = _lookup(x, indices).shape
-    if not (same(values.numel, 1) and not accumulate and len(indices) == 1 and _is_mask(indices[0])):
-        same_dtype(x, values)
-    broadcast_to(values.shape, shape, "the value")
-    return x.derive() if accumulate else overwritten(x, converted(values, x.dtype))
+def _filled_where(x: Tensor, mask: Tensor, first_axis: int, value: Tensor) -> Tensor:
+    def at(probe: Probe, index: Index) -> Item:
+        is_set = probe.element(mask, index[first_axis : first_axis + mask.rank]) != 0
+        return ite(is_set, probe.element(value, (0,) * value.rank), probe.element(x, index))
+
+    return _changed(x, value, at)
 
 
-aten("index_put")(lambda x, indices, values, accumulate=False: _with_values(x, indices, values, accumulate))
+@aten("index_put", "_unsafe_index_put", layout=like_first)
+def index_put(x: Tensor, indices: Indices, values: Tensor, accumulate: bool = False) -> Tensor:
+    lookup, given = _lookup(x, indices), [each for each in indices if each is not None]
+    if not accumulate and len(given) == 1 and _is_mask(given[0]) and same(values.numel, 1):
+        return _filled_where(x, given[0], lookup.place, converted(values, x.dtype))
+    same_dtype(x, values)
+    broadcast_to(values.shape, lookup.shape, "the value")
+    if accumulate:
+        count_flops(lambda: product(lookup.shape))
+        return added_to(x, values, product(lookup.joint))
+    is_whole = len(given) == 1 and given[0].rank == 1 and is_permutation(given[0], 0, x.shape[lookup.place])
+    return overwritten(x, values, wholly=is_whole)
+
+
+def doubt_overlap(target: Tensor, *operands: object) -> None:
+    """A kernel that writes at given positions refuses an operand that it can tell to overlap the target."""
+    if any(isinstance(each, Tensor) and each.owner is target.owner for each in operands):
+        doubt("in-place", f"an operand may overlap `{target.name}`, which is written to", "`.clone()` the operand")
 
 
 @aten("index_put_", "_index_put_impl_", writes_itself=True)
 def index_put_(x: Tensor, indices: Indices, values: Tensor, accumulate: bool = False, unsafe: bool = False) -> None:
-    write(x, _with_values(x, indices, values, accumulate))
+    result = index_put(x, indices, values, accumulate)
+    doubt_overlap(x, values, *indices)
+    write(x, result)
 
 
 @aten("__setitem__", writes_itself=True)
@@ -175,38 +239,3 @@ def set_item(x: Tensor, items: Sequence[Any], value: Operand) -> None:
         return index_put_(part, indices, source)
     broadcast_to(source.shape, part.shape, "the value")
     return (store if source.rank else write)(part, converted(expanded(source, part.shape), x.dtype))
-
-
-aten("embedding", layout=row_major, moves="result")(lambda table, ids, *options: inline("embedding", table, ids))
-aten("gather", layout=row_major, moves="result")(
-    lambda x, dim, index, sparse_grad=False: inline("gather", x, dim, index)
-)
-aten("one_hot", layout=row_major)(lambda x, num_classes=-1: inline("one_hot", x, num_classes))
-aten("masked_select")(lambda x, mask: inline("masked_select", x, mask))
-aten("where", "nonzero_numpy")(lambda mask: positions_of(mask if mask.rank else reshaped(mask, [1])))
-
-
-def _vector_of(index: Tensor, size: Size) -> Tensor:
-    require_rank(index, 0, 1, "the index")
-    require_dtype(index.dtype, _INDICES, "the index")
-    require_indices(index, size, negative=False)
-    return reshaped(index, [index.numel])
-
-
-@aten(layout=row_major, moves="result")
-def index_select(x: Tensor, dim: int, index: Tensor) -> Any:
-    if not x.rank:
-        return NotImplemented
-    axis = axis_of(dim, x.rank)
-    return taken(x, _vector_of(index, x.shape[axis]), axis)
-
-
-@aten()
-def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Scalar = 1) -> Any:
-    if not (x.rank and source.rank):
-        return NotImplemented
-    axis = axis_of(dim, x.rank)
-    wanted = replaced(x.shape, axis, _vector_of(index, x.shape[axis]).shape[0])
-    agreed_shape(source.shape, wanted, "index-shape", "the source and the places that the index names")
-    count_flops(lambda: source.numel)
-    return Tensor(x.shape, same_dtype(x, source))
