@@ -7,6 +7,7 @@ from shapez3.dialects.aten.layouts import like_first, row_major
 from shapez3.dialects.aten.reductions import require_word
 from shapez3.dialects.aten.sorting import is_permutation
 from shapez3.dialects.aten.table import aten, count_flops, inline
+from shapez3.dialects.aten.views import view
 from shapez3.dialects.promotion import BOOLS, FLOATS, NUMBERS, REALS, require_dtype, same_dtype
 from shapez3.dialects.registry import Operand, Scalar
 from shapez3.shape_rules.axes import agreed, agreed_shape, axis_of, replaced, require_rank, sizes
@@ -163,7 +164,7 @@ def put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> T
 def take_along_dim(x: Tensor, index: Tensor, dim: int | None = None) -> Tensor:
     require_dtype(index.dtype, _LONG, "the index")
     if dim is None:
-        return inline("gather", flat(x), 0, flat(index))  # type: ignore[no-any-return]
+        return inline("gather", view(x, [-1]), 0, view(index, [-1]))  # type: ignore[no-any-return]
     require_rank(index, x.rank, x.rank, "the index")
     axis = axis_of(dim, x.rank)
     others = broadcast(replaced(x.shape, axis, 1), replaced(index.shape, axis, 1))
