@@ -6,12 +6,14 @@ Only the order of the axes whose size is above 1 has an effect, so that is all t
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import dropwhile
 from typing import TypeAlias
 
-from shapez3.symbolic import Atom, Expr, Size, Truth, any_of, ite, negate, product, same, substitute
+from shapez3.shape_rules.views import Expansion, Permutation, Reshape, Slice
+from shapez3.symbolic import Atom, Expr, Size, Truth, all_of, any_of, implies, ite, negate, product, same, substitute
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.factors import exact_quotient
-from shapez3.trace.storage import dense_strides, is_row_major, strides_of
+from shapez3.trace.storage import Alias, dense_strides, is_row_major, strides_of
 from shapez3.trace.tensor import Shape, Strides, Tensor
 from shapez3.trace.tracer import data_symbol, known
 
@@ -37,8 +39,11 @@ def with_strides(result: Tensor, strides: Strides | None) -> Tensor:
 
 
 def _is_plain(shape: Shape, strides: Strides | None) -> bool:
-    pairs = zip(shape, strides or (), dense_strides(shape))
-    return strides is not None and all(same(size, 1) or same(a, b) for size, a, b in pairs)
+    return strides is not None and _agree(shape, strides, dense_strides(shape))
+
+
+def _agree(shape: Shape, strides: Strides, others: Strides) -> bool:
+    return all(same(size, 1) or same(a, b) for size, a, b in zip(shape, strides, others))
 
 
 def is_plain(tensor: Tensor) -> bool:
@@ -60,19 +65,19 @@ def if_row_major(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
     return ROW_MAJOR if all(map(is_plain, inputs)) else None
 
 
+def if_first_is_row_major(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
+    return if_row_major(result, inputs[:1])
+
+
 def elementwise(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
     """The axes lie in the order of the operands', and an earlier operand has the first say."""
-    if all(map(is_row_major, inputs)):
+    if all(map(_is_in_order, inputs)):
         return ROW_MAJOR
-    operands = []
-    for tensor in inputs:
-        if (strides := strides_of(tensor)) is None:
-            return None
-        own = [0 if same(size, 1) else stride for size, stride in zip(tensor.shape, strides)]
-        operands.append((*[0] * (result.rank - tensor.rank), *own))
-        if all(map(_is_positive_or_idle, operands[-1], result.shape)) and _is_never_stretched(tensor, result):
-            break
-    return _by_choices(operands, lambda plain: _ordered(result.shape, plain))
+    voters = list(dropwhile(lambda each: _has_no_say(each, result), inputs))
+    if is_row_major(voters[0]) and voters[0].rank == result.rank and _is_whole(voters[0], result) is True:
+        return ROW_MAJOR
+    strides = _by_first(result, voters)
+    return _by_all(result, inputs) if strides is None else strides
 
 
 def like_first(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
@@ -80,52 +85,136 @@ def like_first(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
     return elementwise(result, inputs[:1]) if inputs[0].rank == result.rank else if_row_major(result, inputs[:1])
 
 
-def _is_positive_or_idle(stride: Size, size: Size) -> bool:
-    return same(size, 1) or not (same(stride, 0) or (isinstance(stride, Expr) and stride.piecewise and stride.low <= 0))
+def in_steps(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
+    """For a chain of elementwise kernels on one tensor. They keep its order, unless it is expanded."""
+    if all(map(_is_in_order, inputs)):
+        return ROW_MAJOR
+    return _by_first(result, inputs[:1]) if inputs[0].rank == result.rank else None
 
 
-def _is_never_stretched(tensor: Tensor, result: Tensor) -> bool:
+def _is_in_order(tensor: Tensor) -> bool:
+    """Whether it is a row-major tensor that has at most been cut, expanded, or given other axes of size 1."""
+    while tensor.rank > 1 and not is_row_major(tensor):
+        view = tensor.view
+        if isinstance(view, Reshape):
+            if not same(*(tuple(n for n in each.shape if not same(n, 1)) for each in (tensor, view.source))):
+                return False
+        elif isinstance(view, Slice):
+            if not all(same(span.step, 1) for span in view.spans.values()):
+                return False
+        elif not isinstance(view, (Alias, Expansion)):
+            return False
+        tensor = view.source
+    return True
+
+
+def _has_no_say(tensor: Tensor, result: Tensor) -> bool:
+    """A vector orders no two axes, and nor does one value for each channel."""
+    long = [axis for axis, size in enumerate(tensor.shape) if not same(size, 1)]
+    is_for_channels = long == [0] or (long == [1] and tensor.rank == result.rank)
+    return tensor.rank <= 1 or (is_for_channels and is_row_major(tensor))
+
+
+def _is_whole(tensor: Tensor, result: Tensor) -> Truth:
+    """Where it is not stretched."""
     own = (1,) * (result.rank - tensor.rank) + tensor.shape
-    return all(same(a, b) or known(a == b) for a, b in zip(own, result.shape))
+    is_so = all_of(same(a, b) or a == b for a, b in zip(own, result.shape))
+    return known(is_so) or is_so
+
+
+def _by_first(result: Tensor, operands: Sequence[Tensor]) -> Strides | None:
+    """An operand that steps along every axis decides alone."""
+    first = operands[0]
+    strides, is_whole = strides_of(first), _is_whole(first, result)
+    if strides is None or is_whole is False or (first.rank < result.rank and not all(map(_is_in_order, operands[1:]))):
+        return None
+
+    def ordered(choice: Sequence[Strides]) -> Strides | None:
+        is_expanded = any(not same(size, 1) and _may_be_zero(step) for size, step in zip(result.shape, choice[0]))
+        return None if is_expanded else _ordered(result.shape, choice)
+
+    found = _by_choices(result, [(*[0] * (result.rank - first.rank), *strides)], ordered)
+    if is_whole is True and found is not None and _has_exact_strides(first) and _agree(result.shape, found, strides):
+        return _Exact(strides)
+    return _only_where(is_whole, result, found)
+
+
+def _by_all(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
+    """Where no operand decides alone, the strides of axes of size 1 count too, and those are not followed."""
+    is_followed = all_of(size != 1 for size in result.shape)
+    operands = []
+    for tensor in inputs:
+        if (strides := strides_of(tensor)) is None:
+            return None
+        if any(map(_may_be_zero, strides)) and any(each.dtype is not tensor.dtype for each in inputs):
+            return None  # it may be cast first, to a copy that is not expanded
+        own = [0 if same(size, 1) else stride for size, stride in zip(tensor.shape, strides)]
+        is_followed &= all_of(size != 1 for size in tensor.shape if not same(size, 1))
+        operands.append((*[0] * (result.rank - tensor.rank), *own))
+
+    def ordered(choice: Sequence[Strides]) -> Strides | None:
+        is_open = any(_may_be_zero(step) and not same(step, 0) for strides in choice for step in strides)
+        return None if is_open else _ordered(result.shape, choice)
+
+    return None if is_followed is False else _only_where(is_followed, result, _by_choices(result, operands, ordered))
+
+
+def _may_be_zero(stride: Size) -> bool:
+    """As that of an expanded axis. A stride that is 0 only in an empty tensor does not count."""
+    if isinstance(stride, int):
+        return stride == 0
+    return stride.low <= 0 and any(atom.op == "ite" for atom in stride.atoms())
+
+
+def _only_where(condition: Truth, result: Tensor, strides: Strides | None) -> Strides | None:
+    return strides if known(condition) else _either(condition, result, strides, None)
+
+
+def _either(condition: Truth, result: Tensor, *sides: Strides | None) -> Strides | None:
+    if all(side is None for side in sides):
+        return None
+    what = f"a stride of `{result.name}`"
+    if_true, if_false = (side or [data_symbol(what, 1, None) for _ in result.shape] for side in sides)
+    return tuple(ite(condition, a, b) for a, b in zip(if_true, if_false))
 
 
 def _by_choices(
-    operands: Sequence[Strides], plain: Callable[[Sequence[Strides]], Strides | None], depth: int = 0
+    result: Tensor, operands: Sequence[Strides], plain: Callable[[Sequence[Strides]], Strides | None], depth: int = 0
 ) -> Strides | None:
     """Where strides depend on a condition, as after a reshape that may copy, each side is worked out apart."""
-    if (result := plain(operands)) is not None or depth == _MOST_CHOICES:
-        return result
+    if (found := plain(operands)) is not None or depth == _MOST_CHOICES:
+        return found
     terms = parts(stride for strides in operands for stride in strides)
-    choices = [each for each in terms if isinstance(each, Atom) and each.op == "ite"]
+    of_sizes = set(parts(result.shape))
+    choices = [each for each in terms if isinstance(each, Atom) and each.op == "ite" and each not in of_sizes]
     if not choices:
         return None
     condition = choices[-1].args[0]
     sides = []
     for side in (1, 2):
         taken = {each: each.args[side] for each in choices if each.args[0] is condition}
-        sides.append(_by_choices([tuple(substitute(n, taken) for n in each) for each in operands], plain, depth + 1))
-    if sides[0] is None or sides[1] is None:
-        return None
-    return tuple(ite(condition, a, b) for a, b in zip(sides[0], sides[1]))
+        chosen = [tuple(substitute(n, taken) for n in each) for each in operands]
+        sides.append(_by_choices(result, chosen, plain, depth + 1))
+    return _either(condition, result, *sides)
 
 
 class _NoOrderError(Exception):
     pass
 
 
-def _comparison(a: Size, b: Size) -> int:
+def _comparison(a: Size, b: Size, are_long: Truth) -> int:
     """Above 0 if the first stride is the greater, wherever both axes are longer than 1."""
     if isinstance(a, int) and isinstance(b, int):
         return a - b
     for sign, (outer, inner) in ((1, (a, b)), (-1, (b, a))):
         quotient = exact_quotient(outer, inner) if isinstance(inner, Expr) else outer // inner
-        is_multiple = quotient is not None and same(quotient * inner, outer) and not same(quotient, 1)
-        if is_multiple and not (
-            isinstance(quotient, Expr) and quotient.atom and quotient.atom.op == "ite" and quotient.low <= 0
-        ):
+        if quotient is None or same(quotient, 1) or _may_be_zero(quotient):
+            continue
+        if same(quotient * inner, outer):
             return sign
-    if known(a > b) or known(b > a):
-        return 1 if known(a > b) else -1
+    for sign, is_so in ((1, a > b), (-1, b > a)):
+        if known(is_so) or known(implies(are_long, is_so)):
+            return sign
     raise _NoOrderError
 
 
@@ -133,7 +222,7 @@ def _ordered(shape: Shape, operands: Sequence[Strides]) -> Strides | None:
     def compare(a: int, b: int) -> int:
         for strides in operands:
             if not (same(strides[a], 0) or same(strides[b], 0)):
-                if (order := _comparison(strides[a], strides[b])) == 0:
+                if (order := _comparison(strides[a], strides[b], (shape[a] > 1) & (shape[b] > 1))) == 0:
                     raise _NoOrderError
                 return -order
         return 0
@@ -152,6 +241,17 @@ def _ordered(shape: Shape, operands: Sequence[Strides]) -> Strides | None:
     except _NoOrderError:
         return None
     return dense_strides(shape, [*(axis for axis in range(len(shape)) if axis not in axes), *order[::-1]])
+
+
+class _Exact(tuple[Size, ...]):
+    """Strides that are the kernel's own on axes of size 1 too."""
+
+
+def _has_exact_strides(tensor: Tensor) -> bool:
+    view = tensor.view
+    if isinstance(view, Permutation):
+        return view.source.view is None and is_row_major(view.source)
+    return isinstance(strides_of(tensor), _Exact)
 
 
 def channels_last_order(rank: int) -> tuple[int, ...]:
@@ -173,6 +273,8 @@ def is_channels_last(tensor: Tensor) -> Truth | None:
         least = ite(shape[axis] == 1, least, strides[axis] * shape[axis])
     # With one channel or one pixel it is both that and contiguous, and strides that are not followed decide.
     is_both = (shape[1] == 1) | (product(shape[2:]) == 1)
+    if not _has_exact_strides(tensor):  # a reshape, for one, gives a batch of 1 a stride that rules it out
+        is_both = any_of(size == 1 for size in shape)
     if is_so is not False and is_both is not False:
         is_so &= negate(is_both) | (data_symbol(f"the layout of `{tensor.name}`", 0, 1) == 1)
     return True if known(is_so) else False if known(negate(is_so)) else is_so
@@ -196,4 +298,4 @@ def in_format(result: Tensor, is_last: Truth) -> Strides:
     if is_last is False or result.rank not in (4, 5):
         return ROW_MAJOR
     pairs = zip(dense_strides(result.shape, channels_last_order(result.rank)), dense_strides(result.shape))
-    return tuple(ite(is_last, a, b) for a, b in pairs)
+    return _Exact(ite(is_last, a, b) for a, b in pairs)

@@ -21,6 +21,7 @@ from pkgutil import iter_modules
 from typing import Any, TypeVar
 
 from shapez3.dialects.aten.layouts import Layout, if_row_major, lay_out
+from shapez3.dialects.aten.overlap import require_apart
 from shapez3.dialects.registry import Op, Pieces, all_ops, tensors_in
 from shapez3.shape_rules.axes import agreed_shape
 from shapez3.shape_rules.elements import converted
@@ -96,6 +97,11 @@ def find_rule(name: str, overload: str) -> Rule | None:
     return rule and replace(rule, is_in_place=True)
 
 
+def rule_of(name: str) -> Rule:
+    """A rule that is already registered."""
+    return _RULES[name]
+
+
 def count_flops(flops: Callable[[], Size]) -> None:
     """Add to the FLOPs of the node that is running. They are worked out only if `cost` asks."""
     node = current().node
@@ -130,10 +136,11 @@ def store(target: Tensor, value: Tensor) -> None:
     write(target, converted(value, target.dtype))
 
 
-def _store_result(target: Tensor, result: Tensor) -> None:
+def _store_result(target: Tensor, result: Tensor, operands: Sequence[Tensor]) -> None:
     if _CATEGORIES[result.dtype.kind] > _CATEGORIES[target.dtype.kind]:
         refuse("dtype", "a result of {} cannot be stored in a tensor of {}", result.dtype.label, target.dtype.label)
     agreed_shape(result.shape, target.shape, "in-place", "the result and the tensor that it is written to")
+    require_apart(target, operands)
     store(target, result)
 
 
@@ -162,9 +169,9 @@ def apply(
         if isinstance(returned, Pieces) and isinstance(count := settle(returned.count), int) and count <= _MOST_PIECES:
             returned = [returned.piece(n) for n in range(count)]
         if outs:
-            returned = list(map(_into, outs, tensors_in([returned])))
+            returned = [_into(out, each, inputs) for out, each in zip(outs, tensors_in([returned]))]
         elif rule.is_in_place and not rule.writes_itself and not rule.is_view:
-            _store_result(arguments[0], returned)
+            _store_result(arguments[0], returned, inputs)
             returned = None
         return tensors_in([returned])
 
@@ -186,12 +193,14 @@ def apply(
     return next(adopted) if isinstance(returned, Tensor) else returned
 
 
-def _into(out: Tensor, result: Tensor) -> Tensor | None:
+def _into(out: Tensor, result: Tensor, operands: Sequence[Tensor]) -> Tensor | None:
     """A tensor given as `out=` is resized if it is empty. Kernels differ on the other cases."""
     if result.dtype is not out.dtype:
         raise Unsupported("`out=` has another dtype than the result", "give it the dtype of the result")
     if out.rank == result.rank and all(known(a == b) for a, b in zip(out.shape, result.shape)):
-        return store(out, result)
+        require_apart(out, operands)
+        store(out, result)
+        return None
     if not same(out.numel, 0):
         raise Unsupported("`out=` may have to be resized", "give it the shape of the result")
     return result

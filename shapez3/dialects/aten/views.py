@@ -1,24 +1,26 @@
-"""Ops that give another view of a tensor's storage, and the copies that stand in for one."""
+"""Ops that give another view of a tensor's storage, and their `_copy` forms."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from shapez3.dialects.aten.layouts import ROW_MAJOR, channels_last_order, like_first, with_strides
-from shapez3.dialects.aten.table import aten, inline, store
+from shapez3.dialects.aten.casts import copied
+from shapez3.dialects.aten.layouts import row_major
+from shapez3.dialects.aten.table import aten, inline, rule_of
+from shapez3.dialects.promotion import INTEGERS, require_dtype, same_dtype
 from shapez3.dialects.registry import Pieces, Sizes
 from shapez3.shape_rules.axes import axes_of, axis_of, replaced, require_rank
-from shapez3.shape_rules.broadcasting import broadcast_to
-from shapez3.shape_rules.elements import converted, unchanged
+from shapez3.shape_rules.broadcasting import broadcast
+from shapez3.shape_rules.elements import unchanged
 from shapez3.shape_rules.reshaping import expanded, permuted, reshaped
 from shapez3.shape_rules.slicing import clamped_span, position, sliced
-from shapez3.shape_rules.views import Compaction, Reshape, Span
-from shapez3.symbolic import Size
+from shapez3.shape_rules.views import Reshape, Span
+from shapez3.symbolic import Size, ite, minimum
 from shapez3.trace.dtypes import DType
-from shapez3.trace.storage import dense_strides
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import concrete, doubt, refuse, require
+from shapez3.values.content import integers
 
 
 def plain(value: Size) -> int:
@@ -27,9 +29,7 @@ def plain(value: Size) -> int:
 
 
 @aten("view", "_unsafe_view", moves="view")
-def view(x: Tensor, size: Sizes) -> Any:
-    if isinstance(size, DType):
-        return NotImplemented
+def view(x: Tensor, size: Sizes) -> Tensor:
     result: Tensor = inline("reshape", x, size)
     assert isinstance(result.view, Reshape)
     hint = "use `.reshape(...)`, which copies where it must"
@@ -96,8 +96,12 @@ def select(x: Tensor, dim: int, index: Size) -> Tensor:
 
 
 @aten(moves="result", is_view=True)
-def narrow(x: Tensor, dim: int, start: Size, length: Size) -> Any:
-    return NotImplemented if isinstance(start, Tensor) else inline("narrow", x, dim, start, length)
+def narrow(x: Tensor, dim: int, start: Size | Tensor, length: Size) -> Any:
+    if isinstance(start, Tensor):
+        require_rank(start, 0, 0, "the start")
+        require_dtype(start.dtype, INTEGERS, "the start")
+        (start,) = integers(start)
+    return inline("narrow", x, dim, start, length)
 
 
 @aten("split", "split_with_sizes", "unsafe_split", "unsafe_split_with_sizes", moves="result", is_view=True)
@@ -109,62 +113,72 @@ aten("chunk", "unsafe_chunk", moves="result", is_view=True)(lambda x, chunks, di
 aten("unbind", moves="result", is_view=True)(lambda x, dim=0: inline("unbind", x, dim))
 
 
-def _order_of(x: Tensor, memory_format: str) -> Sequence[int] | None:
-    if memory_format == "contiguous":
-        return None
-    rank = 4 if memory_format == "channels_last" else 5
-    require_rank(x, rank, rank, f"a tensor in the format {memory_format}")
-    return channels_last_order(rank)
+@aten("tensor_split", moves="result", is_view=True)
+def tensor_split(x: Tensor, cuts: Size | Sizes | Tensor, dim: int = 0) -> Pieces:
+    require_rank(x, 1)
+    axis = axis_of(dim, x.rank)
+    size = x.shape[axis]
+    if isinstance(cuts, Tensor):
+        require_rank(cuts, 0, 1, "the places to cut at")
+        require_dtype(cuts.dtype, (DType.I64,), "the places to cut at")
+        cuts = integers(cuts) if cuts.rank else integers(cuts)[0]
+    if isinstance(cuts, Sequence):
+        ends = [0, *cuts, None]
+        return Pieces(len(cuts) + 1, lambda n: slice_(x, axis, ends[n], ends[n + 1]))
+    require(cuts >= 1, "split", "the number of pieces must be positive, not {}", cuts)
+    least, longer = size // cuts, size % cuts
+    return Pieces(
+        cuts, lambda n: sliced(x, {axis: Span(n * least + minimum(n, longer), least + ite(n < longer, 1, 0))})
+    )
+
+
+def _split_evenly(x: Tensor, cuts: Size | Sizes, axis: int, rank: int) -> Pieces:
+    require_rank(x, rank)
+    pieces = tensor_split(x, cuts, axis)
+    if not isinstance(cuts, Sequence):
+        size = x.shape[axis]
+        require(size % cuts == 0, "split", "an axis of {} cannot be cut into {} equal pieces", size, cuts)
+    return pieces
+
+
+aten("hsplit", moves="result", is_view=True)(lambda x, cuts: _split_evenly(x, cuts, int(x.rank > 1), 1))
+aten("vsplit", moves="result", is_view=True)(lambda x, cuts: _split_evenly(x, cuts, 0, 2))
+aten("dsplit", moves="result", is_view=True)(lambda x, cuts: _split_evenly(x, cuts, 2, 3))
 
 
 @aten(moves="view")
-def contiguous(x: Tensor, *, memory_format: str = "contiguous") -> Tensor:
-    if memory_format == "preserve":
-        refuse("argument", "`contiguous` needs a memory format")
-    result = unchanged(x)
-    result.view = Compaction(x, _order_of(x, memory_format))
-    return result
+def broadcast_tensors(tensors: Sequence[Tensor]) -> list[Tensor]:
+    shape = broadcast(*(each.shape for each in tensors))
+    return [expanded(each, shape) for each in tensors]
 
 
-def in_memory_format(result: Tensor, memory_format: str | None) -> Tensor:
-    """A new tensor in the format that is asked for. With none, the rule's own layout holds."""
-    if memory_format in (None, "preserve"):
-        return result
-    assert memory_format
-    order = _order_of(result, memory_format)
-    return with_strides(result, ROW_MAJOR if order is None else dense_strides(result.shape, order))
+@aten(moves="view")
+def meshgrid(tensors: Sequence[Tensor], indexing: str = "ij") -> list[Tensor]:
+    if not tensors or indexing not in ("ij", "xy"):
+        refuse("argument", "`meshgrid` needs at least one tensor, and an `indexing` of `ij` or `xy`")
+    same_dtype(*tensors)
+    for each in tensors:
+        require_rank(each, 0, 1, "each tensor")
+    axes = list(range(len(tensors)))
+    if indexing == "xy":
+        axes[:2] = axes[:2][::-1]
+    shape = tuple(tensors[axis].numel for axis in axes)
+    ones = (1,) * len(shape)
+    return [expanded(reshaped(each, replaced(ones, axis, each.numel)), shape) for each, axis in zip(tensors, axes)]
 
 
-def _copied(x: Tensor, dtype: DType | None = None, memory_format: str | None = None) -> Tensor:
-    source = x if dtype in (None, x.dtype) else inline("cast", x, dtype)
-    copy = source.derive(content=source.content)
-    copy.free = source.free
-    return in_memory_format(copy, memory_format)
+def _register_copy(name: str) -> None:
+    function = rule_of(name).function
+
+    def copy(*arguments: Any) -> Any:
+        result = function(*arguments)
+        return Pieces(result.count, lambda n: copied(result.piece(n))) if isinstance(result, Pieces) else copied(result)
+
+    aten(f"{name}_copy", layout=row_major, moves="result")(copy)
 
 
-aten("clone", layout=like_first)(lambda x, memory_format=None: _copied(x, None, memory_format))
-aten("_to_copy", layout=like_first)(lambda x, dtype=None, memory_format=None: _copied(x, dtype, memory_format))
-
-
-@aten("to.dtype_layout", layout=like_first, is_view=True)
-def to(x: Tensor, dtype: DType | None = None, copy: bool = False, memory_format: str | None = None) -> Tensor:
-    if copy or dtype not in (None, x.dtype):
-        return _copied(x, dtype, memory_format)
-    return x if memory_format in (None, "preserve") else NotImplemented
-
-
-@aten("to.dtype", "to.other", layout=like_first, is_view=True)
-def to_dtype(
-    x: Tensor, other: DType | Tensor, _: None = None, copy: bool = False, memory_format: str | None = None
-) -> Tensor:
-    return to(x, other if isinstance(other, DType) else other.dtype, copy, memory_format)
-
-
-aten("to.device", layout=like_first, is_view=True)(lambda x, device, *more, **named: to_dtype(x, *more, **named))
-aten("type_as", layout=like_first, is_view=True)(lambda x, other: to(x, other.dtype))
-
-
-@aten("copy_", writes_itself=True)
-def copy_(x: Tensor, source: Tensor, _: None = None) -> None:
-    broadcast_to(source.shape, x.shape, "the source")
-    store(x, converted(expanded(source, x.shape), x.dtype))
+for _name in ("alias", "detach", "lift_fresh", "expand", "permute", "t", "transpose", "squeeze", "unsqueeze", "unfold"):
+    _register_copy(_name)
+for _name in ("slice", "select", "narrow", "split", "split_with_sizes", "unbind"):
+    _register_copy(_name)
+aten("view_copy", layout=row_major)(lambda x, size: copied(inline("reshape", x, size)))
