@@ -12,7 +12,7 @@ from shapez3.dialects.aten.lookups import flat
 from shapez3.dialects.aten.sorting import between
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import BOOLS, FLOATS, INTEGERS, REALS, require_dtype, same_dtype
-from shapez3.shape_rules.axes import agreed_shape, axis_of, replaced, sizes
+from shapez3.shape_rules.axes import agreed, agreed_shape, axis_of, replaced, sizes
 from shapez3.shape_rules.elements import has_elements, require_each
 from shapez3.symbolic import Size, bounds, ite, maximum, minimum
 from shapez3.trace.dtypes import DType
@@ -175,3 +175,21 @@ def histogram(
     dtype = require_dtype(same_dtype(x, weight), FLOATS)
     count_flops(lambda: x.numel)
     return Tensor([bins], dtype), Tensor([bins + 1], dtype)
+
+
+@aten("_histogramdd_from_bin_cts", "_histogramdd_from_bin_tensors", layout=row_major, has_gradient=False)
+def _histogramdd(
+    x: Tensor, bins: Sequence[Size | Tensor], *, range: Any = None, weight: Tensor | None = None, density: bool = False
+) -> Tensor:
+    require_rank(x, 2, None, "the points")
+    agreed(x.shape[-1], len(bins), "shape", "the points have {} coordinates, but there are bins for {}")
+    require(range is None or len(range) == 2 * len(bins), "argument", "a range has two ends for each coordinate")
+    if weight is not None:
+        agreed_shape(weight.shape or (1,), x.shape[:-1], "shape", "the weights and the points")
+    counts = (histogram(x, each, range=range and range[2 * n : 2 * n + 2])[0] for n, each in enumerate(bins))
+    return Tensor([each.numel for each in counts], same_dtype(x, weight))
+
+
+@aten(has_gradient=False)
+def _histogramdd_bin_edges(x: Tensor, bins: Sequence[Size], **options: Any) -> list[Tensor]:
+    return [Tensor([count + 1], x.dtype) for count in _histogramdd(x, bins, **options).shape]

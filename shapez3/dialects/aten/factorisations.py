@@ -16,12 +16,12 @@ from shapez3.dialects.aten.table import Function, aten, inline
 from shapez3.dialects.promotion import COMPLEX, complex_dtype, real_dtype, require_dtype, same_dtype
 from shapez3.shape_rules.axes import agreed, agreed_shape, require_rank
 from shapez3.shape_rules.contractions import inner_size
-from shapez3.shape_rules.elements import require_each
-from shapez3.symbolic import Size, Truth, minimum
+from shapez3.shape_rules.elements import has_elements, require_each
+from shapez3.symbolic import Size, Truth, minimum, negate
 from shapez3.trace.dtypes import DType
 from shapez3.trace.storage import dense_strides
 from shapez3.trace.tensor import Shape, Tensor
-from shapez3.trace.tracer import provide, require
+from shapez3.trace.tracer import branch, provide, require
 
 LAPACK_DTYPES = COMPLEX | {DType.F32, DType.F64}
 
@@ -93,9 +93,17 @@ lapack("_lu_with_info")(
 )
 
 
-@lapack("cholesky", "cholesky_inverse")
+@lapack()
 def cholesky(x: Tensor, upper: bool = False) -> Tensor:
-    provide("a Cholesky factor exists, and is invertible")
+    if branch(negate(has_elements(x.shape))):  # it returns before any check
+        return x.derive()
+    provide("`cholesky` is given positive-definite matrices")
+    return _square_like(x)[0]
+
+
+@lapack()
+def cholesky_inverse(x: Tensor, upper: bool = False) -> Tensor:
+    provide("`cholesky_inverse` is given invertible matrices")
     return _square_like(x)[0]
 
 

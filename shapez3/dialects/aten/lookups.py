@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapez3.dialects.aten.indexing import INDEX_DTYPES, added_to, doubt_overlap, overwritten
+from shapez3.dialects.aten.indexing import INDEX_DTYPES, Indices, added_to, doubt_overlap, index, index_put, overwritten
 from shapez3.dialects.aten.layouts import like_first, row_major
 from shapez3.dialects.aten.reductions import require_word
 from shapez3.dialects.aten.sorting import is_permutation
@@ -17,7 +17,7 @@ from shapez3.shape_rules.elements import converted, has_elements
 from shapez3.shape_rules.gathering import gathered, taken
 from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import expanded, reshaped
-from shapez3.symbolic import Size, Truth, implies, maximum, same
+from shapez3.symbolic import Size, Truth, implies, maximum, negate, same
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import data_symbol, doubt, limit, provide, refuse, require
@@ -28,9 +28,6 @@ _LONG = (DType.I64,)
 _SUM, _MAX = 0, 2  # modes of `embedding_bag`
 
 aten("embedding", layout=row_major, moves="result")(lambda table, ids, *options: inline("embedding", table, ids))
-aten("gather", layout=row_major, moves="result")(
-    lambda x, dim, index, sparse_grad=False: inline("gather", x, dim, index)
-)
 aten("one_hot", layout=row_major)(lambda x, num_classes=-1: inline("one_hot", x, num_classes))
 
 
@@ -40,6 +37,19 @@ def flat(x: Tensor) -> Tensor:
 
 def _as_tensor(value: Operand, dtype: DType) -> Tensor:
     return converted(value, dtype) if isinstance(value, Tensor) else inline("full", (), value, dtype)  # type: ignore[no-any-return]
+
+
+def _as_index(index: Tensor) -> Tensor:
+    """The gather and scatter kernels do not look at the dtype of an empty index."""
+    if index.dtype in INDEX_DTYPES:
+        return index
+    require(negate(has_elements(index.shape)), "dtype", "the index is {}, but must be i32 or i64", index.dtype.label)
+    return converted(index, DType.I64)
+
+
+@aten(layout=row_major, moves="result")
+def gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Any:
+    return inline("gather", x, dim, _as_index(index))
 
 
 def _along(x: Tensor, dim: int, index: Tensor, dtypes: tuple[DType, ...] = INDEX_DTYPES) -> tuple[int, Size]:
@@ -60,19 +70,19 @@ def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
     return x.derive(content=x.content)
 
 
-def _require_slices(x: Tensor, dim: int, index: Tensor, source: Tensor, *, checks_empty: bool = False) -> None:
-    """The source has a slice of x for each index. Only some kernels look at the indices if those slices are empty."""
+def _require_slices(x: Tensor, dim: int, index: Tensor, source: Tensor, read: Truth) -> None:
+    """The source has a slice of x for each index. The kernel looks at the indices only where they are `read`."""
     axis, size = _along(x, dim, index)
     same_dtype(x, source)
     wanted = replaced(x.shape, axis, index.numel) if x.rank else ()
     agreed_shape(source.shape, wanted, "index-shape", "the source and the places that the index names")
     require(bool(x.rank) or index.numel == 1, "index-shape", "a scalar takes one index, not {}", index.numel)
-    require_indices(index, size, negative=False, only_if=checks_empty or has_elements(replaced(x.shape, axis)))
+    require_indices(index, size, negative=False, only_if=read)
 
 
 @aten(layout=row_major)
 def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Scalar = 1) -> Tensor:
-    _require_slices(x, dim, index, source)
+    _require_slices(x, dim, index, source, x.rank <= 1 or has_elements(x.shape))
     count_flops(lambda: source.numel)
     return added_to(x, source, index.numel) if same(alpha, 1) else x.derive()
 
@@ -83,7 +93,7 @@ def index_reduce(
 ) -> Tensor:
     require_word(reduce, ("prod", "mean", "amax", "amin"), "reduction")
     require_dtype(x.dtype, REALS)
-    _require_slices(x, dim, index, source, checks_empty=True)
+    _require_slices(x, dim, index, source, True)
     count_flops(lambda: source.numel)
     return overwritten(x, source) if reduce in ("amax", "amin") else x.derive()
 
@@ -91,7 +101,9 @@ def index_reduce(
 @aten(layout=row_major)
 def index_copy(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     require_dtype(index.dtype, _LONG, "the index")
-    _require_slices(x if x.rank else flat(x), dim, index, source if source.rank else flat(source))
+    _require_slices(
+        x if x.rank else flat(x), dim, index, source if source.rank else flat(source), has_elements(source.shape)
+    )
     return overwritten(x, source)
 
 
@@ -112,7 +124,7 @@ def index_fill_(x: Tensor, dim: int, index: Tensor, value: Operand) -> None:
 
 
 def _scattered(x: Tensor, dim: int, index: Tensor, source: Operand, reduce: str | None) -> Tensor:
-    inline("scatter", x, dim, index, source)
+    inline("scatter", x, dim, _as_index(index), source)
     axis, values = axis_of(dim, max(x.rank, 1)), _as_tensor(source, x.dtype)
     if reduce is None:
         is_whole = bool(x.rank) and same(index.shape, x.shape) and is_permutation(index, axis, x.shape[axis])
@@ -174,6 +186,22 @@ def take_along_dim(x: Tensor, index: Tensor, dim: int | None = None) -> Tensor:
         implies(has_elements(index.shape), x.shape[axis] >= 1), "index", "an axis of size 0 has no position to index"
     )
     return gathered(x, inline("remainder", index, maximum(x.shape[axis], 1)), axis)
+
+
+def _clamped(x: Tensor, indices: Indices) -> Indices:
+    return [each and inline("clamp", each, -size, size - 1) for each, size in zip(indices, x.shape)]
+
+
+@aten(moves="result")
+def _unsafe_masked_index(x: Tensor, mask: Tensor, indices: Indices, fill: Scalar) -> Any:
+    limit(has_elements(x.shape), "not-followed", "a masked lookup in an empty tensor is not followed")
+    return inline("masked_fill", index(x, _clamped(x, indices)), inline("logical_not", mask), fill)
+
+
+@aten(layout=like_first)
+def _unsafe_masked_index_put_accumulate(x: Tensor, mask: Tensor, indices: Indices, values: Tensor) -> Tensor:
+    limit(has_elements(x.shape), "not-followed", "a masked write to an empty tensor is not followed")
+    return index_put(x, _clamped(x, indices), inline("masked_fill", values, inline("logical_not", mask), 0), True)
 
 
 aten("masked_select", layout=row_major)(lambda x, mask: inline("masked_select", x, mask))

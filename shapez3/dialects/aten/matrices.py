@@ -7,6 +7,7 @@ from math import inf
 from typing import Any
 
 from shapez3.dialects.aten.factorisations import (
+    LAPACK_DTYPES,
     by_columns,
     lapack,
     matrices,
@@ -21,11 +22,13 @@ from shapez3.dialects.aten.reductions import Dims, axes_in, norm_dtype, require_
 from shapez3.dialects.aten.sorting import between
 from shapez3.dialects.aten.table import aten, count_flops
 from shapez3.dialects.promotion import (
+    FLOATS,
     INEXACT,
     INTEGERS,
     NUMBERS,
     REALS,
     accumulator_dtype,
+    quotient_dtype,
     real_dtype,
     require_dtype,
     same_dtype,
@@ -35,7 +38,7 @@ from shapez3.shape_rules.broadcasting import broadcast
 from shapez3.shape_rules.contractions import inner_size
 from shapez3.shape_rules.elements import has_elements
 from shapez3.shape_rules.reducing import reduced, require_elements_along
-from shapez3.symbolic import Size, all_of, minimum, product
+from shapez3.symbolic import Size, all_of, implies, minimum, product
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Shape, Tensor
 from shapez3.trace.tracer import branch, doubt, limit, provide, refuse, require
@@ -152,7 +155,8 @@ def _with_tolerances(x: Tensor, options: Sequence[Any]) -> tuple[Shape, Size, Si
     """Of the options, a tensor is a tolerance for each matrix, and True says that the matrices are Hermitian."""
     batch, rows, columns = matrices(x)
     if any(each is True for each in options):
-        side_of(x)
+        is_square = implies(has_elements(x.shape), rows == columns)
+        require(is_square, "shape", "a Hermitian matrix must be square, but this is {} by {}", rows, columns)
     for each in options:
         if isinstance(each, Tensor):
             require_dtype(each.dtype, REALS, "a tolerance")
@@ -247,3 +251,29 @@ def linalg_vander(x: Tensor, *, N: Size | None = None) -> Tensor:
     dtype = accumulator_dtype(require_dtype(x.dtype, NUMBERS - {DType.F16, DType.BF16}))
     count_flops(lambda: x.numel * count)
     return Tensor((*shape, count), dtype)
+
+
+@aten(layout=row_major)
+def cov(x: Tensor, *, correction: int = 1, fweights: Tensor | None = None, aweights: Tensor | None = None) -> Tensor:
+    require_rank(x, 0, 2)
+    dtype = quotient_dtype(require_dtype(x.dtype, NUMBERS))
+    variables, observations = (1, 1, *x.shape)[-2:]
+    for weights, dtypes in ((fweights, INTEGERS), (aweights, FLOATS)):
+        if weights is not None:
+            require_rank(weights, 0, 1, "the weights")
+            require_dtype(weights.dtype, dtypes, "the weights")
+            agreed(weights.numel, observations, "shape", "there are {} weights for {} observations")
+            is_followed = (
+                (observations >= 1)
+                & (x.dtype in LAPACK_DTYPES)
+                & (weights.dtype.is_integer or weights.dtype is real_dtype(dtype))
+            )
+            limit(
+                is_followed, "not-followed", "`cov` with weights is followed only for observations of their precision"
+            )
+            provide("the weights of `cov` are not negative, nor all zero")
+    count_flops(lambda: 2 * variables * variables * observations)
+    return Tensor(() if branch(variables == 1) else (variables, variables), dtype)
+
+
+aten("corrcoef", layout=row_major)(lambda x: cov(x))

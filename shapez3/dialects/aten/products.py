@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from shapez3.dialects.aten.indexing import laid_out
-from shapez3.dialects.aten.layouts import ROW_MAJOR, elementwise, if_row_major, row_major, with_strides
+from shapez3.dialects.aten.layouts import ROW_MAJOR, elementwise, if_row_major, is_plain, row_major, with_strides
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import FLOATS, INEXACT, NUMBERS, require_dtype, result_dtype, same_dtype
 from shapez3.dialects.registry import ArgumentError, Scalar
@@ -43,7 +43,10 @@ def _register(name: str, added: str | None, left: int, right: int) -> None:
         return inline("bmm" if left == 3 else "matmul", a, b)
 
     def add(c: Tensor, a: Tensor, b: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1, use_gelu: bool = False) -> Any:
-        return _plus(multiply(a, b), c)
+        result = _plus(multiply(a, b), c)
+        if result.rank == 1:
+            limit((result.numel >= 1) | (c.numel == 0), "not-followed", "`addmv` may not stretch its addend to nothing")
+        return result
 
     aten(f"{name}.", layout=row_major)(multiply)
     if added:
@@ -111,6 +114,8 @@ def inner(a: Tensor, b: Tensor) -> Any:
 def kron(a: Tensor, b: Tensor) -> Tensor:
     rank = max(a.rank, b.rank)
     left, right = ((1,) * (rank - each.rank) + each.shape for each in (a, b))
+    if not (is_plain(a) and is_plain(b)):
+        doubt("view", "`kron` can fail on an operand that is not contiguous", "call `.contiguous()` on it")
     count_flops(lambda: a.numel * b.numel)
     dtype = result_dtype(*(Tensor([1], each.dtype) for each in (a, b)))
     return Tensor([x * y for x, y in zip(left, right)], dtype)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from shapez3.dialects.aten.layouts import like_first, row_major
+from shapez3.dialects.aten.layouts import ROW_MAJOR, like_first, row_major
 from shapez3.dialects.aten.reductions import require_word
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import BOOLS, FLOATS, REALS, require_dtype, result_dtype, same_dtype
@@ -78,7 +78,7 @@ def kthvalue(x: Tensor, k: Size, dim: int = -1, keepdim: bool = False) -> tuple[
     return results
 
 
-@aten("quantile", "nanquantile", layout=row_major)
+@aten("quantile", "nanquantile", layout=lambda result, inputs: None if inputs[1:] and inputs[1].rank else ROW_MAJOR)
 def quantile(
     x: Tensor, q: Any, dim: int | None = None, keepdim: bool = False, *, interpolation: str = "linear"
 ) -> Tensor:
@@ -110,7 +110,6 @@ def multinomial(x: Tensor, count: Size, replacement: bool = False) -> Tensor:
         require(
             count <= classes, "topk", "{} samples cannot be drawn from {} classes without replacement", count, classes
         )
-    require((replacement and count != 1) | has_elements(x.shape), "empty", "{} has no distribution to draw from", x)
     provide("`multinomial` is given valid probabilities")
     count_flops(lambda: x.numel)
     return Tensor((*x.shape[:-1], count), DType.I64, between("a class that is drawn", 0, classes - 1))
