@@ -12,7 +12,7 @@ from shapez3.dialects.aten.lookups import flat
 from shapez3.dialects.aten.sorting import between
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import BOOLS, FLOATS, INTEGERS, REALS, require_dtype, same_dtype
-from shapez3.shape_rules.axes import agreed, agreed_shape, axis_of, replaced, sizes
+from shapez3.shape_rules.axes import agreed, agreed_shape, axis_of, replaced, require_rank, sizes
 from shapez3.shape_rules.elements import has_elements, require_each
 from shapez3.symbolic import Size, bounds, ite, maximum, minimum
 from shapez3.trace.dtypes import DType

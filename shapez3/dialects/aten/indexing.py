@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from shapez3.dialects.aten.layouts import ROW_MAJOR, elementwise, is_plain, like_first, row_major, with_strides
+from shapez3.dialects.aten.overlap import require_apart
 from shapez3.dialects.aten.sorting import is_permutation
 from shapez3.dialects.aten.table import aten, count_flops, inline, store
 from shapez3.dialects.promotion import require_dtype, same_dtype
@@ -238,4 +239,6 @@ def set_item(x: Tensor, items: Sequence[Any], value: Operand) -> None:
     if indices:
         return index_put_(part, indices, source)
     broadcast_to(source.shape, part.shape, "the value")
+    if source.rank:
+        require_apart(part, [source])
     return (store if source.rank else write)(part, converted(expanded(source, part.shape), x.dtype))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from shapez3.dialects.aten.indexing import INDEX_DTYPES, Indices, added_to, doubt_overlap, index, index_put, overwritten
 from shapez3.dialects.aten.layouts import like_first, row_major
 from shapez3.dialects.aten.reductions import require_word

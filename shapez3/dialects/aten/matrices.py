@@ -33,7 +33,7 @@ from shapez3.dialects.promotion import (
     require_dtype,
     same_dtype,
 )
-from shapez3.shape_rules.axes import agreed_shape, axes_of, require_rank
+from shapez3.shape_rules.axes import agreed, agreed_shape, axes_of, require_rank
 from shapez3.shape_rules.broadcasting import broadcast
 from shapez3.shape_rules.contractions import inner_size
 from shapez3.shape_rules.elements import has_elements
