@@ -89,7 +89,7 @@ class Session:
 
     @property
     def node_count(self) -> int:
-        return max(sum(node.op not in ("input", "param") for node in path.nodes) for path in self.graph.paths)
+        return max(sum(node.op not in ("input", "param", "carry") for node in path.nodes) for path in self.graph.paths)
 
     @property
     def domain_text(self) -> tuple[str, ...]:

@@ -139,7 +139,7 @@ class _Proof:
         count = settle(ite(self.last.goes_on, trips.count(), start))
         rest = count - start
         times = rest if not loop.shares_state or (rest >= 1) is True else ite(rest >= 1, 1, 0) * rest
-        if not self.is_steady and loop.shares_state:
+        if not self.is_steady:
             loop.liveness.hold_state(self.last.state)
         with _trial(count > start, times) as trial:
             before, first_node = age_now(), len(path.nodes)
@@ -157,8 +157,7 @@ class _Proof:
                 raise NoInvariantError
             if is_proved := holds and trips.fits(later.goes_on, start + steps):
                 count_by_round(path.nodes[first_node:], steps, rest)
-                if loop.shares_state:
-                    loop.liveness.fold(state, later.state, rest > 1)
+                loop.liveness.fold(state, later.state, rest > 1)
                 trial.keep()
         if is_proved:
             pairs = zip(self.last.emitted, later.emitted)
@@ -171,10 +170,11 @@ class _Proof:
         return None
 
     def _state_after(self, steps: Size) -> Sequence[Any]:
-        state = [invariant.after(steps) for invariant in self.invariants]
-        return self.loop.liveness.allocated(state, self.last.state) if self.loop.shares_state else state
+        return self.loop.liveness.allocated([each.after(steps) for each in self.invariants], self.last.state)
 
     def _final_state(self, later: Round, rest: Size) -> Sequence[Any]:
+        if not self.loop.shares_state:
+            return [each.after(rest) for each in self.invariants]
         if not self.is_steady:
             return self._state_after(rest if known(rest >= 0) else maximum(rest, 0))
         if (rest >= 1) is True:

@@ -48,3 +48,19 @@ def test_formulas_agree_with_pinned_runs(seed):
                 continue
             value = eval(figures[measure].formula, {"n": n})
             assert value >= pinned.max if figures[measure].formula_is_bound else value == pinned.max, (measure, n)
+
+
+def test_a_round_holds_what_it_carries_on():
+    model = parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 21]>
+        g (float[k] steps, float[1000] x) => (y) <int64[1] ten = {10}, bool yes = {1}> {
+            trips = Size(steps)
+            y = Loop(trips, yes, x) <body = step (int64 i, bool on, float[1000] state) => (bool more, next) {
+                more = Identity(on)
+                next = Relu(state)
+                large = Tile(state, ten)
+                unused = ReduceSum(large)
+            }>
+        }""")
+    general = shapez3.cost(model, dims={"k": "2..9"}).peak_bytes
+    assert general.max == shapez3.cost(model, dims={"k": 9}).peak_bytes.max
