@@ -20,6 +20,9 @@ class FunctionProgram:
     def with_inputs(self, inputs):
         return None
 
+    def confirm(self, sizes):
+        return None
+
     def assumptions(self, sizes):
         return [Assumption(self.assume(**sizes), "assumed")] if self.assume else []
 

@@ -14,9 +14,13 @@ from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
 from shapez3.analysis.warnings import warnings_of
 from shapez3.results.data import Audit, CheckResult, Finding
+from shapez3.results.words import sizes_text
 from shapez3.symbolic.terms import RecordingPool
 from shapez3.trace.clock import Clock, OutOfTime
-from shapez3.trace.program import Program
+from shapez3.trace.program import Program, RealCall
+
+_CLAIMS = ("output", "assert")
+_OUR_FAULT = "this is a fault in shapez3 and says nothing about the model: please report it"
 
 
 def check(program: Program, timeout: float | None = None, audit: bool = False) -> CheckResult:
@@ -26,13 +30,16 @@ def check(program: Program, timeout: float | None = None, audit: bool = False) -
 
 @within_limits()
 def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audit: bool = False) -> CheckResult:
-    """For a caller that has further uses for the study."""
+    """For a caller that has further uses for the session."""
     start = time.perf_counter()
     result = CheckResult(program.file, "unknown", findings=(out_of_time(clock),))
     # Each step adds to the result, so one that runs out of time takes nothing away from those before it.
     with suppress(OutOfTime):
         session = traced()
         found, undecided = first_failure(session)
+        real = _real_call(program, found) if found else None
+        if found and real and real.error is None:
+            undecided, found = [_disproved(found)], None
         audited = _audit(session, found if not undecided else None) if audit else None
         result = CheckResult(
             program.file,
@@ -48,6 +55,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
             nodes=session.node_count,
             audit=audited,
             provisos=provisos_of(session),
+            confirmed=real if found else None,
         )
         result = replace(result, outputs=ShapeMerger(session).shapes(lambda path: path.outputs))
         if found or undecided:
@@ -63,6 +71,19 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
         if result.counterexample and not result.ties and not result.advice:
             result = _advised(result, session, result.counterexample)
     return replace(result, names=program.names, fix_style=program.fix_style, seconds=time.perf_counter() - start)
+
+
+def _real_call(program: Program, found: Finding) -> RealCall | None:
+    """A call shows nothing of a claim in the interface, nor of a failure that needs some particular data."""
+    if found.counterexample is None or found.data or found.op in _CLAIMS:
+        return None
+    return program.confirm(found.counterexample)
+
+
+def _disproved(found: Finding) -> Finding:
+    sizes = f" at {sizes_text(found.counterexample)}" if found.counterexample else ""
+    message = f"the rules fail{sizes}, but a real call passes: {found.message}"
+    return Finding("not-followed", found.node, found.op, message, found.location, hint=_OUR_FAULT)
 
 
 def _by_value(session: Session) -> Finding | None:

@@ -97,12 +97,13 @@ def _splits(session: Session, unsplit: Repair) -> Iterator[Repair]:
 def _with_empty_caches(repair: Repair) -> Repair:
     """A decoder's first call has no past, which the default range of a dim leaves out."""
     session = repair.session
-    defaults = {dim.name for dim in session.program.dims if dim.low == 1 and dim.location and not dim.location.text}
+    program = session.program
+    defaults = {dim.name for dim in program.dims if dim.low == 1 and dim.location and program.is_exported(dim.location)}
     names = tuple(name for name in cache_lengths(session) if name in defaults)
     if not names or session.solver.example(negate(session.fails), GLANCE).impossible:
         return repair
-    dims = [replace(dim, low=0) if dim.name in names else dim for dim in session.program.dims]
-    widened = Session(Variant(session.program, dims), session.clock)
+    dims = [replace(dim, low=0) if dim.name in names else dim for dim in program.dims]
+    widened = Session(Variant(program, dims), session.clock)
     doubtless = all_of(negate(doubt.possible) for doubt in widened.doubts if doubt.obligation.reason)
     first_call = all_of(widened.graph.sizes[name] == 0 for name in names) & negate(widened.fails) & doubtless
     is_possible = widened.solver.example(first_call, GLANCE).point is not None

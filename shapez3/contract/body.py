@@ -14,7 +14,7 @@ from shapez3.dialects.registry import Op
 from shapez3.language.arithmetic import Value
 from shapez3.language.evaluator import BlockRunner
 from shapez3.trace.diagnostics import Location, Notice
-from shapez3.trace.program import FixStyle
+from shapez3.trace.program import FixStyle, RealCall
 from shapez3.trace.tensor import Tensor
 
 
@@ -57,6 +57,10 @@ class Body(Protocol):
     @property
     def fix_style(self) -> FixStyle:
         """How a fix is worded where no file holds the interface."""
+
+    @property
+    def confirm(self) -> Callable[[Call], RealCall | None] | None:
+        """If it can be run: runs it, on a call whose sizes are plain integers. None from that settles nothing."""
 
     def is_exported(self, location: Location) -> bool:
         """Whether an exporter wrote this part of it."""

@@ -18,10 +18,12 @@ from shapez3.language.arithmetic import Arithmetic, Value
 from shapez3.language.evaluator import Evaluator
 from shapez3.language.syntax import names_in
 from shapez3.symbolic import Size
+from shapez3.trace.clock import Clock
 from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
-from shapez3.trace.program import Assumption, FixStyle
+from shapez3.trace.facts import Facts
+from shapez3.trace.program import Assumption, FixStyle, RealCall
 from shapez3.trace.tracer import blaming, doubt, publish_output, require
-from shapez3.trace.walk import current
+from shapez3.trace.walk import Walk, current, empty_graph
 
 
 @contextmanager
@@ -97,20 +99,30 @@ class Contract:
             message = "blocks, lists and expressions are together nested too deeply"
             raise InputError(message, Location(self.file), "give the parts of long expressions names") from None
 
-    def _run(self, sizes: Mapping[str, Size]) -> None:
+    def confirm(self, sizes: Mapping[str, int]) -> RealCall | None:
+        if (confirm := self.body.confirm) is None:
+            return None
+        # The inputs are made as in any walk, whose record is dropped.
+        calls: list[RealCall | None] = []
+        Walk(empty_graph(self, sizes), Facts(), Clock()).run(lambda: calls.append(confirm(self._call_at(sizes))))
+        return calls[0] if calls else None
+
+    def _call_at(self, sizes: Mapping[str, Size]) -> Call:
         interface, walk = self.interface, current()
         walk.promotion, walk.runtime = interface.promotion, interface.runtime
         dims = self._dims.values(sizes)
         share_dims(dims)
-        evaluator = Evaluator(dims, Arithmetic(require))
-        inputs = {
-            each.name: make_input(each, "input", evaluator, self._signature.as_float) for each in interface.inputs
-        }
-        outcome = self.body.walk(Call(interface, inputs, dims, self._ops))
+        evaluator, as_float = Evaluator(dims, Arithmetic(require)), self._signature.as_float
+        inputs = {each.name: make_input(each, "input", evaluator, as_float) for each in interface.inputs}
+        return Call(interface, inputs, dims, self._ops)
+
+    def _run(self, sizes: Mapping[str, Size]) -> None:
+        call = self._call_at(sizes)
+        outcome = self.body.walk(call)
         for name, tensor in outcome.outputs.items():
             publish_output(name, tensor)
-        if interface.outputs or interface.asserts:
-            self._check_claims(outcome, dims)
+        if self.interface.outputs or self.interface.asserts:
+            self._check_claims(outcome, call.dims)
 
     def _check_claims(self, outcome: Outcome, dims: Mapping[str, Value]) -> None:
         outputs, asserts = self.interface.outputs, self.interface.asserts

@@ -1,4 +1,4 @@
-"""A spec as it is written: its sections, with every expression parsed but no name looked up."""
+"""A spec or a contract as it is written: its interface, with every expression parsed but no name looked up."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ from shapez3.contract.declarations import (
 )
 from shapez3.contract.interface import Interface, runtime_named
 from shapez3.contract.op_declarations import op_declarations
-from shapez3.language.blocks import Assignment, Block
 from shapez3.language.nodes import Node, Table, Text, entries_of, fields_of, is_empty, items_of, text_of
 from shapez3.language.reader import read_tree
-from shapez3.language.syntax import Term, name_of, parse
+from shapez3.language.syntax import Term, parse
 from shapez3.trace.diagnostics import InputError, Location, suggestion
 
 SECTIONS = (
@@ -29,10 +28,8 @@ NOT_IN_A_CONTRACT = ("graph", "blocks", "params", "promotion")
 @dataclass(slots=True)
 class Document:
     interface: Interface
-    blocks: dict[str, Block]
-    graph: list[Assignment]
-    model: Text | None = None  # the path that a contract has in place of a graph
-    graph_key: Text | None = None
+    entries: dict[str, tuple[Text, Node]]  # each section with its key, for a body to read its own
+    model: Text | None  # what a contract names in place of a graph
 
 
 def read_document(data: bytes, file: str) -> Document:
@@ -50,16 +47,14 @@ def read_document(data: bytes, file: str) -> Document:
         if "model" not in sections:
             raise InputError("`runtime` is for a contract", sections["runtime"].location, "remove it")
         interface = replace(interface, runtime=runtime_named(text_of(sections["runtime"], "`runtime`")))
-    if "model" in sections:
-        for key, node in entries_of(root, "a contract"):
-            if key.text in NOT_IN_A_CONTRACT and not is_empty(node):
-                hint = "the model has its own graph, weights and types"
-                raise InputError(f"a contract has `model`, and so no `{key.text}`", key.location, hint)
-        return Document(interface, {}, [], text_of(sections["model"], "the path of the model"))
-    blocks = [_block(key, node) for key, node in entries_of(sections.get("blocks"), "`blocks`")]
-    graph = _graph(sections.get("graph"))
-    graph_key = next((key for key, _ in entries_of(root, "a spec") if key.text == "graph"), None)
-    return Document(interface, {block.name: block for block in blocks}, graph, graph_key=graph_key)
+    entries = {key.text: (key, node) for key, node in entries_of(root, "a spec")}
+    if "model" not in sections:
+        return Document(interface, entries, None)
+    for key, node in entries.values():
+        if key.text in NOT_IN_A_CONTRACT and not is_empty(node):
+            hint = "the model has its own graph, weights and types"
+            raise InputError(f"a contract has `model`, and so no `{key.text}`", key.location, hint)
+    return Document(interface, entries, text_of(sections["model"], "the path of the model"))
 
 
 def _interface(file: str, sections: dict[str, Node]) -> Interface:
@@ -76,7 +71,7 @@ def _interface(file: str, sections: dict[str, Node]) -> Interface:
         promotion=promotion,
         ignored=[accepted_warning(item) for item in items_of(sections.get("ignore"), "`ignore`")],
         dims=[dim_declaration(key, node) for key, node in entries_of(sections.get("dims"), "`dims`")],
-        assume=_conditions(sections.get("assume"), "`assume`"),
+        assume=conditions_of(sections.get("assume"), "`assume`"),
         inputs=[
             input_declaration(*entry, "an input", of_model) for entry in entries_of(sections.get("inputs"), "`inputs`")
         ],
@@ -84,16 +79,16 @@ def _interface(file: str, sections: dict[str, Node]) -> Interface:
             input_declaration(key, node, "a param") for key, node in entries_of(sections.get("params"), "`params`")
         ],
         outputs=output_declarations(sections.get("outputs"), of_model),
-        asserts=_conditions(sections.get("assert"), "`assert`"),
+        asserts=conditions_of(sections.get("assert"), "`assert`"),
         ops=op_declarations(sections.get("ops"), of_model),
     )
 
 
-def _conditions(node: Node | None, what: str) -> list[Term]:
-    return [_expression(item) for item in items_of(node, what)]
+def conditions_of(node: Node | None, what: str) -> list[Term]:
+    return [expression_of(item) for item in items_of(node, what)]
 
 
-def _expression(node: Node) -> Term:
+def expression_of(node: Node) -> Term:
     """Parse `node`, with the cure for `- x[1: n].shape == s`, which YAML takes for a mapping."""
     if isinstance(node, Table) and len(node.entries) == 1:
         key, value = node.entries[0]
@@ -101,49 +96,3 @@ def _expression(node: Node) -> Term:
             hint = f'put the expression in quotes: "{key.text}: {value.text}"'
             raise InputError("YAML reads `: ` as the start of a mapping", node.location, hint)
     return parse(node)
-
-
-def _graph(node: Node | None) -> list[Assignment]:
-    graph = []
-    for key, value in entries_of(node, "`graph`"):
-        names = tuple([name_of(key, "the name of a node", name) for name in key.text.split(",")])
-        if is_empty(value):
-            raise InputError(f"`{key.text}` has no expression", key.location)
-        graph.append(Assignment(names, _long_form(value) if isinstance(value, Table) else parse(value), key))
-    return graph
-
-
-def _long_form(table: Table) -> Term:
-    """`{op: conv2d, inputs: [x, w], stride: 2}`, as the call that it stands for."""
-    fields = {key.text: value for key, value in table.entries}
-    if "op" not in fields:
-        hint = (
-            "write a call, as in `relu(x)`, or `{op: relu, inputs: [x]}`; a node on the next line is indented too far"
-        )
-        raise InputError("a node in the long form needs an `op`", table.location, hint)
-    op = text_of(fields["op"], "`op`")
-    parts = [Term("unparsed", None, (), item) for item in items_of(fields.get("inputs"), "`inputs`")]
-    for key, value in table.entries:
-        if key.text not in ("op", "inputs"):
-            parts.append(Term("keyword", key.text, (Term("unparsed", None, (), value),), key, 0, len(key.text)))
-    return Term("call", op.text, tuple(parts), op, 0, len(op.text))
-
-
-def _block(key: Text, node: Node) -> Block:
-    name = name_of(key, "the name of a block")
-    fields = fields_of(node, f"the block `{name}`", ("args", "index", "graph", "assert", "returns"))
-    if "returns" not in fields or is_empty(fields["returns"]):
-        raise InputError(f"the block `{name}` returns nothing", key.location, "name its result: `returns: y`")
-    args = [
-        name_of(item, "the name of an argument", written)
-        for item in items_of(fields.get("args"), "`args`")
-        for written in text_of(item, "the name of an argument").text.split(",")
-    ]
-    index = name_of(fields["index"], "the name of an index") if "index" in fields else None
-    if repeated := next((arg for at, arg in enumerate(args) if arg == index or arg in args[:at]), None):
-        raise InputError(f"the block `{name}` declares `{repeated}` twice", fields["args"].location)
-    asserts = _conditions(fields.get("assert"), "`assert`")
-    returns = _expression(fields["returns"])
-    if returns.kind == "list" and len(returns.parts) == 1 and returns.parts[0].kind != "star":
-        returns = returns.parts[0]
-    return Block(name, key, tuple(args), index, _graph(fields.get("graph")), asserts, returns)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from shapez3.symbolic.compiling import PortableTest
 from shapez3.trace.costs import MEASURES
 from shapez3.trace.diagnostics import Location, Notice
-from shapez3.trace.program import FixStyle
+from shapez3.trace.program import FixStyle, RealCall
 
 Verdict = Literal["proved", "refuted", "unknown"]
 PrintedSize = int | str | None  # an integer, an expression over the free dims, or None where data decides it
@@ -127,6 +127,7 @@ class CheckResult(Reportable):
     provisos: tuple[str, ...] = ()  # what a proof needs of the data: `ids is in 0..999`
     horizon: tuple[str, ...] = ()  # the limits in `domain` that were put on open dims: `n <= 2147483647`
     omitted: int = 0  # further findings that are not listed
+    confirmed: RealCall | None = None  # a run of the model itself that fails at the counterexample
     fix_style: FixStyle = "yaml"
 
 

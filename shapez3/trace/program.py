@@ -35,6 +35,14 @@ class Assumption:
     location: Location | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class RealCall:
+    """What happened when the model itself was run."""
+
+    device: str
+    error: str | None  # what it raised; None if it returned
+
+
 class Program(Protocol):
     """A file that has been read. It is walked many times: on symbols, once for each case, and on plain integers."""
 
@@ -74,6 +82,9 @@ class Program(Protocol):
     def with_inputs(self, inputs: Mapping[str, object]) -> Program | None:
         """The same, with some inputs declared anew, in plain data. None if its inputs are not open to a guess."""
 
+    def confirm(self, sizes: Mapping[str, int]) -> RealCall | None:
+        """Run the model itself at these sizes of the free dims. None if that cannot be done."""
+
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         """What is taken as given, over the free dims. Called under a scratch tracer, whose record is dropped."""
 
@@ -106,6 +117,9 @@ class Variant:
     def with_inputs(self, inputs: Mapping[str, object]) -> None:
         return None
 
+    def confirm(self, sizes: Mapping[str, int]) -> RealCall | None:
+        return self._program.confirm(sizes)
+
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         return self._program.assumptions(sizes)
 
@@ -127,6 +141,9 @@ class Unread:
         return False
 
     def with_inputs(self, inputs: Mapping[str, object]) -> None:
+        return None
+
+    def confirm(self, sizes: Mapping[str, int]) -> None:
         return None
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:

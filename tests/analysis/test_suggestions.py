@@ -89,3 +89,8 @@ def test_a_lineage_skips_a_detour():
 def test_coupled_dims_get_an_example():
     spec = "dims: {h: 1..999, w: 1..999}\ninputs: {x: [1, h, w]}\ngraph:\n  y: reshape(max_pool2d(x, 16), [196])"
     assert checked(spec).advice.example == {"h": 224, "w": 224}
+
+
+def test_a_fix_for_a_spec_is_yaml_whatever_the_file_is_called(tmp_path):
+    (path := tmp_path / "spec.txt").write_text("dims: {n: 1..9}\ninputs: {x: [n]}\ngraph: {y: 'x[3]'}")
+    assert "n: 4..9" in repr(check(load(path)))

@@ -36,6 +36,8 @@ def read_body(source: str | Proto, named_at: Location | None = None) -> OnnxBody
 
 
 class OnnxBody:
+    confirm = None
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.fix_style: FixStyle = "flags" if model.source.path else "yaml"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import starmap
 
 from shapez3.contract.body import Call, Outcome, Signature
 from shapez3.contract.boundary import make_input, resolve_claims
@@ -19,8 +20,9 @@ from shapez3.frontends.spec.linking import (
     link_graph,
     unused_blocks,
 )
+from shapez3.frontends.spec.reading import read_block, read_graph
 from shapez3.frontends.spec.runner import Runner, named_tensors
-from shapez3.language.nodes import Placed, define
+from shapez3.language.nodes import Placed, define, entries_of
 from shapez3.language.resolver import Resolver
 from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
 from shapez3.trace.program import FixStyle
@@ -29,9 +31,13 @@ from shapez3.trace.program import FixStyle
 class SpecBody:
     files_read = ()
     fix_style: FixStyle = "yaml"
+    confirm = None
 
     def __init__(self, document: Document) -> None:
-        self._graph, self._blocks, self._graph_key = document.graph, document.blocks, document.graph_key
+        _, blocks = document.entries.get("blocks", (None, None))
+        self._blocks = {block.name: block for block in starmap(read_block, entries_of(blocks, "`blocks`"))}
+        key, graph = document.entries.get("graph", (None, None))
+        self._graph, self._graph_key = read_graph(graph), key
         self._own: set[str] = set()  # the names of its inputs, params and nodes
         self._results: list[str] = []  # the nodes that nothing reads, unless the interface names the outputs
 
