@@ -88,7 +88,8 @@ def test_mutated_contracts(tmp_path):
     nodes = [helper.make_node("Reshape", ["x", "to"], ["y"]), helper.make_node("Halve", ["y"], ["z"], domain="my")]
     inputs = [helper.make_tensor_value_info("x", 1, ["batch", None]), helper.make_tensor_value_info("to", 7, [2])]
     graph = helper.make_graph(nodes, "g", inputs, [helper.make_empty_tensor_value_info("z")])
-    (tmp_path / "m.onnx").write_bytes(helper.make_model(graph).SerializeToString())
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("my", 1)]
+    (tmp_path / "m.onnx").write_bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
     assert_reaches(fuzz(lambda r: mutated_file(r, CONTRACT), "c.yaml", tmp_path, 200), "error", "proved")
 
 

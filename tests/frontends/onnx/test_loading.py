@@ -7,6 +7,7 @@ import pytest
 
 from shapez3.analysis.check import check
 from shapez3.dialects.onnx.proto import DTYPES, NEWEST_IR
+from shapez3.frontends.onnx.body import OnnxBody
 from shapez3.load import load
 from shapez3.trace.diagnostics import InputError
 from tests.dialects.onnx.oracle import np, onnx, runner
@@ -224,7 +225,9 @@ def test_a_weight_that_can_be_fed_needs_no_proviso():
 
 
 def test_with_its_defaults_fed_a_model_has_only_the_shapes_that_always_hold():
-    assert check(load(parsed(DEFAULTED)).with_defaults_fed()).outputs["y"].shape == (None, None)
+    contract = load(parsed(DEFAULTED))
+    fed = contract.with_body(OnnxBody(contract.body.model.with_defaults_fed()))
+    assert check(fed).outputs["y"].shape == (None, None)
 
 
 @pytest.mark.parametrize("indices", [[1, 2], [[0, 1], [1, 0]]])
