@@ -47,7 +47,8 @@ def calls_in(tree):
     """Each call, as the name called and its line."""
     for call in ast.walk(tree):
         if isinstance(call, ast.Call):
-            yield getattr(call.func, "id", None) or getattr(call.func, "attr", ""), call.func.end_lineno
+            method = getattr(call.func, "attr", "")  # one named `refuse` is not the tracer's
+            yield getattr(call.func, "id", "" if method == "refuse" else method), call.func.end_lineno
 
 
 def is_check(name):

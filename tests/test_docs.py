@@ -107,5 +107,5 @@ def test_an_op_is_added_as_the_architecture_page_shows(monkeypatch):
     monkeypatch.setitem(registry.all_ops(), "outer_sum", None)
     rule, entry = blocks(ROOT / "docs/architecture.md", "python")
     names = {"op": registry.op, "Tensor": Tensor, "require": require, "result_dtype": promotion.result_dtype}
-    exec(f"from __future__ import annotations\n{rule}", names | {"__name__": "shapez3.dialects.torch.products"})
+    exec(f"from __future__ import annotations\n{rule}", names)
     assert harness.compare(eval(entry, {"Oracle": harness.Oracle, "torch": torch})) == {"rank"}
