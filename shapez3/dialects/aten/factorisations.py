@@ -17,11 +17,11 @@ from shapez3.dialects.promotion import COMPLEX, complex_dtype, real_dtype, requi
 from shapez3.shape_rules.axes import agreed, agreed_shape, require_rank
 from shapez3.shape_rules.contractions import inner_size
 from shapez3.shape_rules.elements import has_elements, require_each
-from shapez3.symbolic import Size, Truth, minimum, negate
+from shapez3.symbolic import Size, Truth, all_of, minimum, negate
 from shapez3.trace.dtypes import DType
 from shapez3.trace.storage import dense_strides
 from shapez3.trace.tensor import Shape, Tensor
-from shapez3.trace.tracer import branch, provide, require
+from shapez3.trace.tracer import branch, limit, provide, require
 
 LAPACK_DTYPES = COMPLEX | {DType.F32, DType.F64}
 
@@ -137,6 +137,9 @@ def require_pivots(factors: Tensor, pivots: Tensor, only_if: Truth = True) -> No
 def lu_unpack(x: Tensor, pivots: Tensor, unpack_data: bool = True, unpack_pivots: bool = True) -> tuple[Tensor, ...]:
     require_rank(x, 2, None, "the factors")
     if unpack_pivots:
+        shape = (*x.shape[:-2], minimum(*x.shape[-2:]))
+        fits = pivots.rank == len(shape) and all_of(a == b for a, b in zip(pivots.shape, shape))
+        limit(fits, "shape", "`lu_unpack` does not check that the pivots fit the factors, and may crash")
         require_pivots(x, pivots)
     wanted = (unpack_pivots, unpack_data, unpack_data)
     return tuple(part if is_wanted else Tensor([0], x.dtype) for part, is_wanted in zip(_lu_parts(x), wanted))
@@ -195,7 +198,9 @@ lapack("linalg_svdvals")(lambda x, driver=None: linalg_svd(x, False, driver=driv
 @aten(layout=row_major)
 def svd(x: Tensor, some: bool = True, compute_uv: bool = True) -> tuple[Tensor, Tensor, Tensor]:
     u, s, vh = linalg_svd(x, not (some and compute_uv))
-    return u if compute_uv else u.derive(), s, Tensor((*vh.shape[:-2], vh.shape[-1], vh.shape[-2]), vh.dtype)
+    if not compute_uv:
+        return u.derive(), s, vh
+    return u, s, Tensor((*vh.shape[:-2], vh.shape[-1], vh.shape[-2]), vh.dtype)
 
 
 @lapack()

@@ -23,6 +23,7 @@ from shapez3.trace.dtypes import DType
 from shapez3.trace.storage import strides_of
 from shapez3.trace.tensor import Formula, Index, Item, Shape, Strides, Tensor
 from shapez3.trace.tracer import branch, data_symbol, doubt, refuse, require
+from shapez3.trace.walk import current
 from shapez3.values.content import Probe, any_position, derived
 from shapez3.values.writes import write
 
@@ -62,7 +63,11 @@ def _split(x: Tensor, items: Sequence[Any]) -> tuple[Tensor, Indices]:
             indices.append(item)
     while indices and indices[-1] is None:
         indices.pop()
-    return inline("index", x, tuple(basic)), indices
+    node = current().node
+    moves, part = node.moves, inline("index", x, tuple(basic))
+    if indices:  # the result is a copy, even where the part is all of x
+        node.moves = moves
+    return part, indices
 
 
 def _is_mask(item: object) -> bool:
@@ -153,10 +158,10 @@ def index(x: Tensor, indices: Indices) -> Tensor:
 
 def laid_out(result: Tensor, strides: Strides | None) -> Tensor:
     """For a rule whose layout is `row_major`. A result that is plainly contiguous is not marked, which saves work."""
+    if strides is ROW_MAJOR or sum(not same(size, 1) for size in result.shape) <= 1:
+        return result
     marked = with_strides(result, strides)
-    return (
-        result if strides is ROW_MAJOR or sum(not same(n, 1) for n in result.shape) <= 1 or is_plain(marked) else marked
-    )
+    return result if is_plain(marked) else marked
 
 
 aten("__getitem__", moves="result", is_view=True)(lambda x, items: _split(x, items)[0])
@@ -232,6 +237,7 @@ def index_put_(x: Tensor, indices: Indices, values: Tensor, accumulate: bool = F
 @aten("__setitem__", writes_itself=True)
 def set_item(x: Tensor, items: Sequence[Any], value: Operand) -> None:
     part, indices = _split(x, items)
+    current().node.moves = "all"
     source: Tensor = value if isinstance(value, Tensor) else inline("full", (), value, x.dtype)
     rank = len(_lookup(part, indices).shape) if indices else part.rank
     while source.rank > rank and branch(source.shape[0] == 1):  # leading axes of size 1 are dropped

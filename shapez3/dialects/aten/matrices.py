@@ -238,9 +238,11 @@ aten("nuclear_norm.", layout=row_major)(lambda x, keepdim=False: linalg_norm(x, 
 @lapack()
 def linalg_cond(x: Tensor, order: Any = None) -> Tensor:
     _require_order(2 if order is None else order)
+    batch, rows, columns = matrices(x)
     if order not in (None, 2, -2):
-        side_of(x)
-    return Tensor(matrices(x)[0], real_dtype(x.dtype))
+        is_square = implies(has_elements(x.shape), rows == columns)
+        require(is_square, "shape", "the matrix must be square, but is {} by {}", rows, columns)
+    return Tensor(batch, real_dtype(x.dtype))
 
 
 @aten(layout=not_known)

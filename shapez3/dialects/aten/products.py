@@ -6,20 +6,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from shapez3.dialects.aten.indexing import laid_out
-from shapez3.dialects.aten.layouts import ROW_MAJOR, elementwise, if_row_major, is_plain, row_major, with_strides
+from shapez3.dialects.aten.layouts import if_row_major, is_plain, row_major
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import FLOATS, INEXACT, NUMBERS, require_dtype, result_dtype, same_dtype
-from shapez3.dialects.registry import ArgumentError, Scalar
+from shapez3.dialects.registry import Scalar
 from shapez3.dialects.torch import products
 from shapez3.shape_rules.axes import agreed, axes_of, axis_of, replaced, require_rank, sizes
 from shapez3.shape_rules.broadcasting import broadcast, broadcast_to
-from shapez3.shape_rules.contractions import Contraction, contraction, inner_size, product_flops
-from shapez3.shape_rules.reshaping import permuted
-from shapez3.symbolic import Size, Truth, all_of, any_of, ceildiv, ite, maximum, negate, product, same
+from shapez3.shape_rules.contractions import inner_size, product_flops
+from shapez3.symbolic import ceildiv, ite, maximum, negate, product
 from shapez3.trace.dtypes import DType
 from shapez3.trace.storage import dense_strides, is_row_major, strides_of
-from shapez3.trace.tensor import Strides, Tensor
-from shapez3.trace.tracer import branch, data_symbol, doubt, known, limit, refuse, require
+from shapez3.trace.tensor import Tensor
+from shapez3.trace.tracer import branch, doubt, limit, refuse, require
 
 _ALIGNMENT = 128  # in bits, of the rows of a grouped product
 
@@ -29,9 +28,10 @@ aten("outer", "ger", layout=row_major)(lambda a, b: inline("outer", a, b))
 
 @aten(layout=row_major)
 def linear(x: Tensor, w: Tensor, b: Tensor | None = None) -> Any:
-    if b is not None and (w.rank != 2 or b.rank > 1):
-        return NotImplemented  # what is allowed then depends on the route that PyTorch takes
     result = products.linear(x, w, b)
+    if b is not None and (w.rank != 2 or (b.rank > 1 and x.rank != 2)):
+        reason = "whether `linear` takes this bias depends on the route that PyTorch takes"
+        doubt("bias", reason, "add the bias afterwards", unless=w.rank == b.rank == 2 and b.shape[0] == 1)
     count_flops(lambda: product_flops(result.shape, x.shape[-1]))
     return result
 
@@ -182,6 +182,15 @@ def cdist(a: Tensor, b: Tensor, p: Any = 2.0, compute_mode: int | None = None) -
     return Tensor(shape, dtype)
 
 
+@aten("pdist", layout=row_major)
+def pdist(x: Tensor, p: Any = 2.0) -> Tensor:
+    count, width = sizes(x, 2)
+    require(p >= 0, "argument", "`p` is negative")
+    pairs = count * (count - 1) // 2
+    count_flops(lambda: product_flops((pairs,), width))
+    return Tensor([pairs], require_dtype(x.dtype, (DType.F32, DType.F64)))
+
+
 def _require_aligned(x: Tensor, step: int) -> None:
     """Its matrices lie by rows or by columns, which start at multiples of 16 bytes."""
     if (strides := strides_of(x)) is None:
@@ -218,83 +227,3 @@ def _grouped_mm(
     count_flops(lambda: product_flops(shape[-2:] if offsets else shape, a.shape[-1]))
     inner_size(a.shape[-1], b.shape[-2])
     return laid_out(Tensor(shape, a.dtype), dense_strides((*shape[:-1], ceildiv(shape[-1], step) * step)))
-
-
-@aten(layout=row_major, is_view=True)
-def einsum(equation: str, operands: Sequence[Tensor], *, path: Any = None) -> Any:
-    try:
-        plan = contraction(equation, [each.shape for each in operands])
-    except ArgumentError as error:
-        refuse("einsum", "{}", str(error))
-    labels = plan.operands[0]
-    if len(operands) == 1 and set(labels) == set(plan.result):
-        is_diagonal = len(labels) > len(plan.result)
-        return NotImplemented if is_diagonal else permuted(operands[0], [labels.index(each) for each in plan.result])
-    result = inline("einsum", equation, *operands)
-    return laid_out(
-        result, ROW_MAJOR if len(operands) == 1 else _pair_strides(plan, operands) if len(operands) == 2 else None
-    )
-
-
-def _pair_strides(plan: Contraction, operands: Sequence[Tensor]) -> Strides | None:
-    """Two operands go into a batched matrix product; or into an elementwise one, if no summed axis is long in both."""
-    left, right = (dict(zip(labels, each.shape)) for labels, each in zip(plan.operands, operands))
-    summed = [label for label in plan.sizes if label not in plan.result]
-    is_elementwise = all_of((left.get(each, 1) == 1) | (right.get(each, 1) == 1) for each in summed)
-    long = [[own.get(label, 1) != 1 for label in plan.result] for own in (left, right)]
-    strides = _matrix_strides(
-        plan.shape, *long, [known(left.get(each, 1) == right.get(each, 1)) for each in plan.result]
-    )
-    if known(negate(is_elementwise)):
-        return strides
-    other = _elementwise_strides(plan, operands)
-    if is_elementwise is True or strides is None:
-        return other if is_elementwise is True else None
-    other = other or tuple(data_symbol("a stride of the result of `einsum`", 1, None) for _ in strides)
-    return tuple(ite(is_elementwise, a, b) for a, b in zip(other, strides))
-
-
-def _matrix_strides(
-    shape: Sequence[Size], left: Sequence[Truth], right: Sequence[Truth], shared: Sequence[bool]
-) -> Strides | None:
-    """The axes that are long in both operands come first, then those of the left, then all others.
-
-    The last two groups swap places if that puts them in order. An axis of size 1 is among the others, so it has a say.
-    """
-    axes = range(len(shape))
-    if any(a is not False and b is not False and not is_shared for a, b, is_shared in zip(left, right, shared)):
-        return None  # an axis may be stretched, which moves it to another group
-    batch = [axis for axis in axes if shared[axis]]
-    rows = [axis for axis in axes if not shared[axis] and left[axis] is not False]
-    columns = [axis for axis in axes if axis not in batch + rows]
-    is_other = [True if axis in columns else negate(left[axis]) for axis in axes]
-    is_swapped = negate(any_of(left[row] & is_other[axis] for row in rows for axis in axes[row + 1 :]))
-    plain, swapped = (dense_strides(tuple(shape), batch + order) for order in (rows + columns, columns + rows))
-    if not rows or not columns or rows[-1] < columns[0]:
-        return plain
-    return tuple(ite(is_swapped, a, b) for a, b in zip(swapped, plain))
-
-
-def _elementwise_strides(plan: Contraction, operands: Sequence[Tensor]) -> Strides | None:
-    aligned = []
-    for labels, operand in zip(plan.operands, operands):
-        own, strides = dict(zip(labels, operand.shape)), strides_of(operand)
-        # An operand that is first summed by itself no longer has its own strides.
-        is_summed = any(
-            not same(size, 1)
-            and not all(
-                label in others and known(size == x.shape[others.index(label)])
-                for others, x in zip(plan.operands, operands)
-            )
-            for label, size in own.items()
-            if label not in plan.result
-        )
-        if strides is None or is_summed or len(own) < len(labels):
-            return None
-        steps = dict(zip(labels, strides))
-        aligned.append(
-            with_strides(
-                Tensor([own.get(each, 1) for each in plan.result]), tuple(steps.get(each, 0) for each in plan.result)
-            )
-        )
-    return elementwise(Tensor(plan.shape), aligned)

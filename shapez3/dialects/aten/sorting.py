@@ -14,7 +14,7 @@ from shapez3.shape_rules.axes import agreed_shape, require_rank
 from shapez3.shape_rules.elements import has_elements
 from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reducing import Row, ranking, reduced, reduced_shape, require_elements_along
-from shapez3.symbolic import Size, ceil_log2, product
+from shapez3.symbolic import Size, ceil_log2, implies, product
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Formula, Tensor
 from shapez3.trace.tracer import data_symbol, known, provide, refuse, require
@@ -105,7 +105,8 @@ def multinomial(x: Tensor, count: Size, replacement: bool = False) -> Tensor:
     require_dtype(x.dtype, FLOATS, "the probabilities")
     classes = x.shape[-1]
     require(count >= 1, "argument", "at least one sample must be drawn, not {}", count)
-    require((classes >= 1) & (classes <= _MOST_EXACT), "classes", "there must be 1 to 2**24 classes, not {}", classes)
+    has_classes = implies(has_elements(x.shape[:-1]), classes >= 1)
+    require(has_classes & (classes <= _MOST_EXACT), "classes", "there must be 1 to 2**24 classes, not {}", classes)
     if not replacement:
         require(
             count <= classes, "topk", "{} samples cannot be drawn from {} classes without replacement", count, classes
