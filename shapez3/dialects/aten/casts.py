@@ -16,6 +16,7 @@ from shapez3.dialects.aten.overlap import require_apart
 from shapez3.dialects.aten.table import aten, inline, store
 from shapez3.shape_rules.axes import require_rank
 from shapez3.shape_rules.broadcasting import broadcast_to
+from shapez3.shape_rules.counting import counted_from
 from shapez3.shape_rules.elements import converted, unchanged
 from shapez3.shape_rules.reshaping import expanded, reshaped
 from shapez3.shape_rules.views import Compaction
@@ -54,7 +55,7 @@ def copied(x: Tensor, dtype: DType | None = None, memory_format: str | None = No
     source = x if dtype in (None, x.dtype) else inline("cast", x, dtype)
     copy = source.derive(content=source.content)
     copy.free = source.free
-    return in_memory_format(copy, memory_format)
+    return in_memory_format(counted_from(x, copy), memory_format)
 
 
 aten("clone", layout=like_first)(lambda x, memory_format=None: copied(x, None, memory_format))
@@ -92,8 +93,7 @@ aten("type_as", layout=like_first, is_view=True)(lambda x, other: to(x, other.dt
 @aten("copy_", writes_itself=True)
 def copy_(x: Tensor, source: Tensor, _: None = None) -> None:
     broadcast_to(source.shape, x.shape, "the source")
-    require_apart(x, [source])
-    store(x, converted(expanded(source, x.shape), x.dtype))
+    store(x, converted(expanded(source, x.shape), x.dtype), is_idle=require_apart(x, [source]))
 
 
 @aten(layout=if_first_is_row_major)
@@ -102,4 +102,4 @@ def copy(x: Tensor, source: Tensor, _: None = None) -> Tensor:
     return copied(expanded(source, x.shape), x.dtype)
 
 
-aten("ravel", moves="view")(lambda x: reshaped(contiguous(x), [x.numel]))
+aten("ravel", moves="view")(lambda x: counted_from(x, reshaped(contiguous(x), [x.numel])))

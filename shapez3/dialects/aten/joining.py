@@ -38,14 +38,14 @@ _COUNTS = (DType.I32, DType.I64)
 
 def _shared_format(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
     """Channels-last if all the operands are."""
-    formats = [is_channels_last(each) for each in inputs]
+    formats = [is_channels_last(each, result) for each in inputs]
     if any(each is False for each in formats):
         return ROW_MAJOR
     return None if any(each is None for each in formats) else in_format(result, all_of(formats))  # type: ignore[arg-type]
 
 
 def _unless_channels_last(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
-    return ROW_MAJOR if is_channels_last(inputs[0]) is False else None
+    return ROW_MAJOR if is_channels_last(inputs[0], result) is False else None
 
 
 @aten("cat", "concat", "concatenate", layout=_shared_format)

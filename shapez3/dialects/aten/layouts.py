@@ -6,10 +6,10 @@ Only the order of the axes whose size is above 1 has an effect, so that is all t
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 from typing import TypeAlias
 
-from shapez3.shape_rules.views import Expansion, Permutation, Reshape, Slice
+from shapez3.shape_rules.views import Compaction, Expansion, Permutation, Reshape, Slice
 from shapez3.symbolic import Atom, Expr, Size, Truth, all_of, any_of, implies, ite, negate, product, same, substitute
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.factors import exact_quotient
@@ -25,10 +25,13 @@ _MOST_CHOICES = 3
 
 def lay_out(layout: Layout, result: Tensor, inputs: Sequence[Tensor]) -> Callable[[], Strides | None] | None:
     """What `Tensor.strides` is to be."""
-    if sum(not same(size, 1) for size in result.shape) <= 1:
+    is_vector = sum(not same(size, 1) for size in result.shape) <= 1
+    has_format = result.rank in (4, 5)  # kernels tell it by the strides of axes of size 1 too
+    if (is_vector and not has_format) or (strides := layout(result, inputs)) is ROW_MAJOR:
         return None
-    strides = layout(result, inputs)
-    return None if strides is ROW_MAJOR or _is_plain(result.shape, strides) else lambda: strides
+    if is_vector:
+        strides = dense_strides(result.shape)
+    return None if not has_format and _is_plain(result.shape, strides) else lambda: strides
 
 
 def with_strides(result: Tensor, strides: Strides | None) -> Tensor:
@@ -258,33 +261,53 @@ def channels_last_order(rank: int) -> tuple[int, ...]:
     return (0, *range(2, rank), 1)
 
 
-def is_channels_last(tensor: Tensor) -> Truth | None:
-    """Whether kernels take it for channels-last, by its strides. None if those are not known."""
-    if tensor.rank not in (4, 5) or is_row_major(tensor):
+def _is_in_both_formats(shape: Shape) -> Truth:
+    return (shape[1] == 1) | all_of(size == 1 for size in shape[2:])
+
+
+def is_channels_last(tensor: Tensor, result: Tensor | None = None) -> Truth | None:
+    """Whether kernels take it for channels-last, by its strides. None if those are not known.
+
+    If the kernel's result is given, the answer need not be right where that lies alike in both formats.
+    """
+    if tensor.rank not in (4, 5):
         return False
+    shape, view = tensor.shape, tensor.view
+    if is_row_major(tensor):
+        # With one channel or one pixel, `contiguous` hands on a tensor that is channels-last.
+        if not isinstance(view, Compaction) or is_row_major(view.source):
+            return False
+        is_both = _is_in_both_formats(shape)
+        if result and result.rank == tensor.rank and known(implies(is_both, _is_in_both_formats(result.shape))):
+            return False
+        return not known(negate(is_both)) and is_both & _either_format(tensor)
     strides = strides_of(tensor)
     if strides is None:
         return None
-    shape, least = tensor.shape, strides[1]
-    is_so: Truth = (shape[1] == 1) | (least != 0)
-    least = ite(shape[1] == 1, 0, least * shape[1])
+    is_so: Truth = (shape[1] == 1) | (strides[1] != 0)
+    is_sure = _has_exact_strides(tensor) and negate(_is_in_both_formats(shape))
+    least = ite(shape[1] == 1, 0, strides[1] * shape[1])
     for axis in (*range(tensor.rank - 1, 1, -1), 0):
         is_so &= (shape[axis] == 1) | (strides[axis] >= least)
         least = ite(shape[axis] == 1, least, strides[axis] * shape[axis])
-    # With one channel or one pixel it is both that and contiguous, and strides that are not followed decide.
-    is_both = (shape[1] == 1) | (product(shape[2:]) == 1)
-    if not _has_exact_strides(tensor):  # a reshape, for one, gives a batch of 1 a stride that rules it out
-        is_both = any_of(size == 1 for size in shape)
-    if is_so is not False and is_both is not False:
-        is_so &= negate(is_both) | (data_symbol(f"the layout of `{tensor.name}`", 0, 1) == 1)
+    # The stride of an axis of size 1 can rule it out, as that which a reshape gives to a batch of 1 does.
+    order = channels_last_order(tensor.rank)
+    is_sure &= all_of(strides[outer] >= strides[inner] * shape[inner] for outer, inner in pairwise(order))
+    is_sure |= all_of(size != 1 for size in shape)
+    if is_so is not False and not known(is_sure):
+        is_so &= is_sure | _either_format(tensor)
     return True if known(is_so) else False if known(negate(is_so)) else is_so
+
+
+def _either_format(tensor: Tensor) -> Truth:
+    return data_symbol(f"the layout of `{tensor.name}`", 0, 1) == 1
 
 
 def by_memory_format(count: int = 1) -> Layout:
     """Channels-last if one of the first so many operands is, as for a convolution and its weight; else contiguous."""
 
     def layout(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
-        formats = [is_channels_last(each) for each in inputs[:count]]
+        formats = [is_channels_last(each, result) for each in inputs[:count]]
         if any(each is None for each in formats) or (
             result.rank not in (4, 5) and not all(map(is_plain, inputs[:count]))
         ):

@@ -29,6 +29,7 @@ from shapez3.dialects.registry import Fraction, Operand, Scalar
 from shapez3.dialects.torch.pointwise import in_dtype, joint_shape
 from shapez3.dialects.torch.scalars import require_scalar
 from shapez3.shape_rules.broadcasting import broadcast_to
+from shapez3.shape_rules.counting import counted_from
 from shapez3.shape_rules.elements import require_each
 from shapez3.shape_rules.filling import filled
 from shapez3.symbolic import Size, Truth, all_of, ite, same, truncdiv
@@ -74,7 +75,7 @@ def _as_in_specs(names: str, **renamed: str) -> None:
 _as_in_specs("exp expm1 log log2 log10 log1p sqrt rsqrt reciprocal sigmoid erf neg abs sign square")
 _as_in_specs("sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh ceil floor trunc round")
 _as_in_specs("mul floor_divide remainder maximum minimum eq ne lt le gt ge", true_divide="div")
-_as_in_specs("bitwise_not bitwise_and bitwise_or bitwise_xor logical_not logical_and logical_or logical_xor")
+_as_in_specs("bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor")
 _as_in_specs("", __and__="bitwise_and", __or__="bitwise_or", __xor__="bitwise_xor")
 
 
@@ -117,7 +118,7 @@ def _sign(item: Size) -> Size:
 
 
 _register("exp2 sinc", 1, _WHOLE | INEXACT, inexact_dtype)
-_register("angle", 1, _WHOLE | INEXACT, lambda dtype: real_dtype(inexact_dtype(dtype)), layout=in_steps)
+_register("angle", 1, _WHOLE | INEXACT, lambda dtype: real_dtype(inexact_dtype(dtype)), layout=if_row_major)
 _register("digamma erfc erfinv i0 lgamma logit deg2rad rad2deg", 1, _WHOLE | FLOATS, inexact_dtype)
 _register(_special("entr i0e i1 i1e"), 1, _WHOLE | FLOATS, inexact_dtype)
 _register("atan2 copysign xlogy special_xlog1py", 2, _WHOLE | FLOATS, inexact_dtype)
@@ -155,6 +156,15 @@ aten("div", layout=elementwise)(
 aten("where.self", "where.Scalar", "where.ScalarSelf", "where.ScalarOther", layout=elementwise)(
     lambda condition, a, b: inline("where", condition, _operand(a), _operand(b))
 )
+
+
+def _negation(name: str, x: Tensor) -> Any:
+    result = inline(name, x)
+    return counted_from(x, result, lambda count: x.numel - count) if x.dtype is DType.BOOL else result
+
+
+aten("bitwise_not", layout=elementwise)(lambda x: _negation("bitwise_not", x))
+aten("logical_not", layout=elementwise)(lambda x: _negation("logical_not", x))
 
 
 def _rounding(mode: str | None) -> str | None:

@@ -26,7 +26,7 @@ from shapez3.dialects.registry import Op, Pieces, all_ops, tensors_in
 from shapez3.shape_rules.axes import agreed_shape
 from shapez3.shape_rules.elements import converted
 from shapez3.shape_rules.strides import is_expanded
-from shapez3.symbolic import Size, negate, same
+from shapez3.symbolic import Size, Truth, negate, same
 from shapez3.trace.record import Moves, Node
 from shapez3.trace.storage import is_row_major, strides_of
 from shapez3.trace.tensor import Tensor
@@ -125,12 +125,15 @@ def inline(op: Op | str, *arguments: Any, **keywords: Any) -> Any:
     return result
 
 
-def store(target: Tensor, value: Tensor) -> None:
-    """Write a value of the target's shape into it. No kernel writes where several elements lie in one place."""
+def store(target: Tensor, value: Tensor, is_idle: Truth = False) -> None:
+    """Write a value of the target's shape into it. No kernel writes where several elements lie in one place.
+
+    Where the write `is_idle`, as a copy of a tensor to itself is, the kernel returns before it looks.
+    """
     if not is_row_major(target):
         if (strides := strides_of(target)) is not None:
             template, hint = "several elements of {} lie in one place, as it was expanded", "`.clone()` it first"
-            require(negate(is_expanded(target.shape, strides)), "in-place", template, target, hint=hint)
+            require(is_idle | negate(is_expanded(target.shape, strides)), "in-place", template, target, hint=hint)
         elif target.view:
             doubt("not-followed", "a view whose strides are not known is written to", "`.clone()` it first")
     write(target, converted(value, target.dtype))

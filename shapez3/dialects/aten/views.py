@@ -12,6 +12,7 @@ from shapez3.dialects.promotion import INTEGERS, require_dtype, same_dtype
 from shapez3.dialects.registry import Pieces, Sizes
 from shapez3.shape_rules.axes import axes_of, axis_of, replaced, require_rank
 from shapez3.shape_rules.broadcasting import broadcast
+from shapez3.shape_rules.counting import copies_of, counted_from
 from shapez3.shape_rules.elements import unchanged
 from shapez3.shape_rules.reshaping import expanded, permuted, reshaped
 from shapez3.shape_rules.slicing import clamped_span, position, sliced
@@ -28,9 +29,19 @@ def plain(value: Size) -> int:
     return concrete(value, "an axis")
 
 
+def _moved(name: str, x: Tensor, *arguments: Any) -> Tensor:
+    """The same elements in other places, so that a mask selects as many."""
+    return counted_from(x, inline(name, x, *arguments))
+
+
+def _stretched(x: Tensor, size: Sizes) -> Tensor:
+    result = inline("expand", x, size)
+    return counted_from(x, result, lambda count: count * copies_of(x.shape, result.shape))
+
+
 @aten("view", "_unsafe_view", moves="view")
 def view(x: Tensor, size: Sizes) -> Tensor:
-    result: Tensor = inline("reshape", x, size)
+    result = _moved("reshape", x, size)
     assert isinstance(result.view, Reshape)
     hint = "use `.reshape(...)`, which copies where it must"
     if result.view.as_view is None:
@@ -43,15 +54,15 @@ def view(x: Tensor, size: Sizes) -> Tensor:
 
 
 aten("view_as", moves="view")(lambda x, other: view(x, other.shape))
-aten("reshape", moves="view")(lambda x, shape: inline("reshape", x, shape))
-aten("reshape_as", moves="view")(lambda x, other: inline("reshape", x, other.shape))
-aten("flatten", moves="view")(lambda x, start_dim=0, end_dim=-1: inline("flatten", x, start_dim, end_dim))
-aten("unflatten", moves="view")(lambda x, dim, sizes: inline("unflatten", x, dim, sizes))
-aten("permute", moves="view")(lambda x, dims: inline("permute", x, dims))
-aten("transpose", "swapaxes", "swapdims", moves="view")(lambda x, a, b: inline("transpose", x, a, b))
-aten("unsqueeze", moves="view")(lambda x, dim: inline("unsqueeze", x, dim))
-aten("expand", "broadcast_to", moves="view")(lambda x, size, implicit=False: inline("expand", x, size))
-aten("expand_as", moves="view")(lambda x, other: inline("expand", x, other.shape))
+aten("reshape", moves="view")(lambda x, shape: _moved("reshape", x, shape))
+aten("reshape_as", moves="view")(lambda x, other: _moved("reshape", x, other.shape))
+aten("flatten", moves="view")(lambda x, start_dim=0, end_dim=-1: _moved("flatten", x, start_dim, end_dim))
+aten("unflatten", moves="view")(lambda x, dim, sizes: _moved("unflatten", x, dim, sizes))
+aten("permute", moves="view")(lambda x, dims: _moved("permute", x, dims))
+aten("transpose", "swapaxes", "swapdims", moves="view")(lambda x, a, b: _moved("transpose", x, a, b))
+aten("unsqueeze", moves="view")(lambda x, dim: _moved("unsqueeze", x, dim))
+aten("expand", "broadcast_to", moves="view")(lambda x, size, implicit=False: _stretched(x, size))
+aten("expand_as", moves="view")(lambda x, other: _stretched(x, other.shape))
 aten("unfold", moves="view")(lambda x, dimension, size, step: inline("unfold", x, dimension, size, step))
 aten("alias", "lift_fresh", moves="view")(lambda x: unchanged(x))
 aten("detach", moves="view", has_gradient=False)(lambda x: unchanged(x))
@@ -66,7 +77,7 @@ def t(x: Tensor) -> Tensor:
 
 @aten(moves="view")
 def squeeze(x: Tensor, dim: int | Sequence[int] | None = None) -> Any:
-    return inline("squeeze", x, (dim,) if isinstance(dim, int) else dim)
+    return _moved("squeeze", x, (dim,) if isinstance(dim, int) else dim)
 
 
 @aten("movedim", "moveaxis", moves="view")
@@ -149,7 +160,7 @@ aten("dsplit", moves="result", is_view=True)(lambda x, cuts: _split_evenly(x, cu
 @aten(moves="view")
 def broadcast_tensors(tensors: Sequence[Tensor]) -> list[Tensor]:
     shape = broadcast(*(each.shape for each in tensors))
-    return [expanded(each, shape) for each in tensors]
+    return [_stretched(each, shape) for each in tensors]
 
 
 @aten(moves="view")
@@ -181,4 +192,4 @@ for _name in ("alias", "detach", "lift_fresh", "expand", "permute", "t", "transp
     _register_copy(_name)
 for _name in ("slice", "select", "narrow", "split", "split_with_sizes", "unbind"):
     _register_copy(_name)
-aten("view_copy", layout=row_major)(lambda x, size: copied(inline("reshape", x, size)))
+aten("view_copy", layout=row_major)(lambda x, size: copied(_moved("reshape", x, size)))

@@ -1,6 +1,7 @@
 """Compares the rules with PyTorch's CPU kernels, on PyTorch's own samples with their sizes set free.
 
     python -m tests.dialects.aten.samples [--only REGEX] [--samples N] [--seed N] [--dtype float32] [--verbose]
+        [--form plain|in-place|errors]
 
 Two sizes of a sample become dims that range round their own values, and its tensors lie in memory in a drawn order.
 Every point is then really run. A sample is `wrong` if a run contradicts the verdict there, or a result's shape, dtype
@@ -177,35 +178,44 @@ def _fault_in(value, ours, real):
     return None
 
 
-def cases_of(info, count, seed, dtype=torch.float32):
-    if dtype not in info.supported_dtypes("cpu"):
+def cases_of(info, count, seed, dtype=torch.float32, form="plain"):
+    function = info.inplace_variant if form == "in-place" else info.op
+    if function is None or dtype not in info.supported_dtypes("cpu"):
         return []
     draw = random.Random(f"{seed} {name_of(info)}")
     torch.manual_seed(seed)
-    samples = list(info.sample_inputs("cpu", dtype))
+    if form == "errors":
+        samples = [each.sample_input for each in info.error_inputs("cpu")] if info.error_inputs_func else []
+    else:
+        samples = list(info.sample_inputs("cpu", dtype))
     cases = [
-        Case(info.op, (each.input, *each.args), each.kwargs, draw)
+        Case(function, (each.input, *each.args), each.kwargs, draw)
         for each in draw.sample(samples, min(count, len(samples)))
     ]
-    return [case for case in cases if all(each.layout is torch.strided for each in case.tensors.values())]
+    return [case for case in cases if all(map(_is_supported, case.tensors.values()))]
 
 
-def outcomes(info, count, seed, dtype=torch.float32):
+def _is_supported(tensor):
+    return tensor.layout is torch.strided and tensor.dtype in DTYPES and tensor.is_cpu
+
+
+def outcomes(info, count, seed, dtype=torch.float32, form="plain"):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return [(case, compare(case)) for case in cases_of(info, count, seed, dtype)]
+        return [(case, compare(case)) for case in cases_of(info, count, seed, dtype, form)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for flag, default in {"--only": "", "--samples": 6, "--seed": 0, "--dtype": "float32"}.items():
         parser.add_argument(flag, type=type(default), default=default)
+    parser.add_argument("--form", choices=["plain", "in-place", "errors"], default="plain")
     parser.add_argument("--verbose", action="store_true", help="show each open sample")
     options = parser.parse_args()
     tally, reasons = Counter(), defaultdict(set)
     for info in (each for each in op_db if re.search(options.only, name_of(each))):
         try:
-            found = outcomes(info, options.samples, options.seed, getattr(torch, options.dtype))
+            found = outcomes(info, options.samples, options.seed, getattr(torch, options.dtype), options.form)
         except Exception as error:
             found = [("", Outcome("wrong", f"crashed: {error!r:.200}"))]
         tally.update(outcome.mark for _, outcome in found)
