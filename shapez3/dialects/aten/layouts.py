@@ -10,7 +10,7 @@ from itertools import dropwhile, pairwise
 from typing import TypeAlias
 
 from shapez3.shape_rules.views import Compaction, Expansion, Permutation, Reshape, Slice
-from shapez3.symbolic import Atom, Expr, Size, Truth, all_of, any_of, implies, ite, negate, product, same, substitute
+from shapez3.symbolic import Atom, Expr, Size, Truth, all_of, any_of, implies, ite, negate, same, substitute
 from shapez3.symbolic.evaluation import parts
 from shapez3.symbolic.factors import exact_quotient
 from shapez3.trace.storage import Alias, dense_strides, is_row_major, strides_of
@@ -97,6 +97,8 @@ def in_steps(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
 
 def _is_in_order(tensor: Tensor) -> bool:
     """Whether it is a row-major tensor that has at most been cut, expanded, or given other axes of size 1."""
+    if tensor.rank > 1 and _is_compacted(tensor):
+        return False
     while tensor.rank > 1 and not is_row_major(tensor):
         view = tensor.view
         if isinstance(view, Reshape):
@@ -111,11 +113,16 @@ def _is_in_order(tensor: Tensor) -> bool:
     return True
 
 
+def _is_compacted(tensor: Tensor) -> bool:
+    """Whether it is from `contiguous`, which hands on a tensor whose axes of size 1 have any strides."""
+    return isinstance(tensor.view, Compaction) and not is_row_major(tensor.view.source)
+
+
 def _has_no_say(tensor: Tensor, result: Tensor) -> bool:
     """A vector orders no two axes, and nor does one value for each channel."""
     long = [axis for axis, size in enumerate(tensor.shape) if not same(size, 1)]
     is_for_channels = long == [0] or (long == [1] and tensor.rank == result.rank)
-    return tensor.rank <= 1 or (is_for_channels and is_row_major(tensor))
+    return tensor.rank <= 1 or (is_for_channels and is_row_major(tensor) and not _is_compacted(tensor))
 
 
 def _is_whole(tensor: Tensor, result: Tensor) -> Truth:
@@ -272,10 +279,10 @@ def is_channels_last(tensor: Tensor, result: Tensor | None = None) -> Truth | No
     """
     if tensor.rank not in (4, 5):
         return False
-    shape, view = tensor.shape, tensor.view
+    shape = tensor.shape
     if is_row_major(tensor):
         # With one channel or one pixel, `contiguous` hands on a tensor that is channels-last.
-        if not isinstance(view, Compaction) or is_row_major(view.source):
+        if not _is_compacted(tensor):
             return False
         is_both = _is_in_both_formats(shape)
         if result and result.rank == tensor.rank and known(implies(is_both, _is_in_both_formats(result.shape))):

@@ -32,12 +32,12 @@ from shapez3.shape_rules.broadcasting import broadcast_to
 from shapez3.shape_rules.counting import counted_from
 from shapez3.shape_rules.elements import require_each
 from shapez3.shape_rules.filling import filled
-from shapez3.symbolic import Size, Truth, all_of, ite, same, truncdiv
+from shapez3.symbolic import Size, ite, same, truncdiv
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Strides, Tensor
-from shapez3.trace.tracer import data_symbol, known, refuse, require
+from shapez3.trace.tracer import data_symbol, refuse, require
 from shapez3.trace.walk import Unsupported
-from shapez3.values.content import Probe, any_position, integers, is_listable, mapped, reads_tainted_data
+from shapez3.values.content import mapped, reads_tainted_data
 from shapez3.values.writes import write
 
 _WHOLE = BOOLS | INTEGERS | WIDE_UNSIGNED
@@ -322,22 +322,3 @@ def isclose(a: Tensor, b: Tensor, rtol: Scalar = 0.0, atol: Scalar = 0.0, equal_
     for name, tolerance in (("rtol", rtol), ("atol", atol)):
         require_scalar(tolerance, lambda over, under: over >= 0, name, "0 or more")
     return computed([a, b], _WHOLE | INEXACT, _boolean)
-
-
-@aten(has_gradient=False)
-def allclose(a: Tensor, b: Tensor, *options: Any) -> Truth:
-    return (isclose(a, b, *options).numel == 0) | (data_symbol("whether two tensors are close", 0, 1) == 1)
-
-
-@aten(has_gradient=False)
-def equal(a: Tensor, b: Tensor) -> Truth:
-    if a.rank != b.rank:
-        return False
-    are_alike = all_of(m == n for m, n in zip(a.shape, b.shape))
-    if are_alike is not False and a.dtype is b.dtype and a.dtype.is_discrete:
-        if are_alike is True and is_listable(a.shape):
-            return all_of(m == n for m, n in zip(integers(a), integers(b)))
-        place, probe = any_position(a.shape), Probe()
-        if known(probe.element(a, place) == probe.element(b, place)):
-            return are_alike
-    return are_alike & ((a.numel == 0) | (data_symbol("whether two tensors are equal", 0, 1) == 1))

@@ -11,7 +11,6 @@ from shapez3.dialects.aten.table import aten, store
 from shapez3.dialects.promotion import BOOLS, FLOATS, INEXACT, REALS, WIDE_UNSIGNED, require_dtype
 from shapez3.dialects.registry import Fraction, Operand, Scalar, Sizes
 from shapez3.dialects.torch.scalars import require_probability, require_scalar
-from shapez3.shape_rules.axes import require_rank
 from shapez3.shape_rules.broadcasting import broadcast, broadcast_to
 from shapez3.shape_rules.filling import filled
 from shapez3.symbolic import Expr, Size
@@ -19,8 +18,6 @@ from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Formula, Tensor
 from shapez3.trace.tracer import data_symbol, doubt, require
 from shapez3.trace.walk import Unsupported
-
-_MOST_CATEGORIES = 2**24
 
 
 def _drawn(size: Sizes, dtype: DType, least: Size, most: Size) -> Tensor:
@@ -130,20 +127,5 @@ def normal(mean: Operand, std: Operand = 1.0, size: Sizes = (), dtype: DType | N
     return filled(size, require_dtype(dtype or DType.F32, INEXACT), None)
 
 
-_WIDE = (DType.F32, DType.F64)
 aten("poisson")(lambda x, _=None: Tensor(x.shape, require_dtype(x.dtype, FLOATS)))
-aten("_standard_gamma")(lambda x, _=None: Tensor(x.shape, require_dtype(x.dtype, _WIDE)))
-
-
-@aten(layout=row_major, has_gradient=False)
-def multinomial(x: Tensor, count: Size, replacement: bool = False) -> Tensor:
-    require_rank(x, 1, 2)
-    require_dtype(x.dtype, FLOATS)
-    kinds = x.shape[-1]
-    require(count >= 1, "argument", "the number of samples must be positive, not {}", count)
-    require(
-        replacement or count <= kinds, "topk", "{} samples cannot be drawn from {} without replacement", count, kinds
-    )
-    require(kinds <= _MOST_CATEGORIES, "argument", "there are {} categories, of at most {}", kinds, _MOST_CATEGORIES)
-    require(kinds >= 1, "empty", "there are no categories to draw from")
-    return _drawn((*x.shape[:-1], count), DType.I64, 0, kinds - 1)
+aten("_standard_gamma")(lambda x, _=None: Tensor(x.shape, require_dtype(x.dtype, (DType.F32, DType.F64))))

@@ -35,6 +35,8 @@ OF_NUMBERS = re.compile(
     "positive-definite|singular|ill-conditioned|converge|probability tensor|multinomial distribution|between 0 and 1"
     "|negative entr|full rank|std >= 0|overlap add"
 )
+# Their kernels crash the process on some drawn data: offsets that fall, or pivots of an empty matrix.
+CRASHING = ("nn.functional.embedding_bag", "lu_unpack")
 
 
 class Outcome(NamedTuple):
@@ -44,6 +46,10 @@ class Outcome(NamedTuple):
 
 def name_of(info):
     return f"{info.name}.{info.variant_test_name}".rstrip(".")
+
+
+def _is_discrete(tensor):
+    return not (tensor.is_floating_point() or tensor.is_complex())
 
 
 class Case:
@@ -67,7 +73,7 @@ class Case:
         self.ranges = {
             n: (int(each.min()), int(each.max())) if each.numel() else (0, 0)
             for n, each in self.tensors.items()
-            if not (each.is_floating_point() or each.is_complex() or each.dtype is torch.bool)
+            if _is_discrete(each) and each.dtype is not torch.bool
         }
 
     @staticmethod
@@ -103,7 +109,7 @@ class Case:
 
     def run(self, point):
         """The results for some data; the error, if some data fails; or None, if that is only for its numbers."""
-        for fill in ("random", "low", "high") if self.ranges else ("random",):
+        for fill in ("random", "low", "high") if any(map(_is_discrete, self.tensors.values())) else ("random",):
             stored = {f"x{n}": self._data(n, self.stored_shape(n, point), fill) for n in self.tensors}
             try:
                 results = dict(named_tensors("output", self.call(**stored)))
@@ -114,7 +120,8 @@ class Case:
     def _data(self, n, shape, fill):
         dtype = self.tensors[n].dtype
         if n not in self.ranges:
-            return (torch.rand(shape) < 0.5) if dtype is torch.bool else (torch.rand(shape) * 0.8 + 0.1).to(dtype)
+            chance = {"random": 0.5, "low": 0, "high": 1}[fill]
+            return (torch.rand(shape) < chance) if dtype is torch.bool else (torch.rand(shape) * 0.8 + 0.1).to(dtype)
         low, high = self.ranges[n]
         return (
             torch.randint(low, high + 1, shape, dtype=dtype)
@@ -180,7 +187,7 @@ def _fault_in(value, ours, real):
 
 def cases_of(info, count, seed, dtype=torch.float32, form="plain"):
     function = info.inplace_variant if form == "in-place" else info.op
-    if function is None or dtype not in info.supported_dtypes("cpu"):
+    if function is None or info.name in CRASHING or dtype not in info.supported_dtypes("cpu"):
         return []
     draw = random.Random(f"{seed} {name_of(info)}")
     torch.manual_seed(seed)

@@ -82,7 +82,7 @@ CALLS = {
     "a resolved conjugate": lambda x: torch.view_as_real(torch.complex(x, x).conj().resolve_conj()),
     "a wider dtype": lambda x: x.view(torch.float64),
     "a narrower dtype": lambda x: x.view(torch.uint8),
-    "strides of its own": lambda x: x[0].as_strided((2, 2), (3, 1)),
+    "strides of its own": lambda x: x.exp()[0].as_strided((2, 2), (3, 1)),
     "random indices": lambda x: x[torch.randint(x.shape[0], (5,))][:, torch.randperm(x.shape[1])],
     "the indices of a triangle": lambda x: x[tuple(torch.triu_indices(*x.shape, 1))],
     "a window": lambda x: x * torch.hann_window(x.shape[0]),
@@ -90,10 +90,10 @@ CALLS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Use of masked_fill_")
 @pytest.mark.parametrize("name", CALLS)
 def test_a_call_is_decided_at_each_size(name):
-    outcome = outcome_of(CALLS[name], "a", "b")
-    assert outcome == Outcome("exact")
+    assert outcome_of(CALLS[name], "a", "b") == Outcome("exact")
 
 
 def test_contiguous_keeps_one_channel_last():
