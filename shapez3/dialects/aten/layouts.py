@@ -145,7 +145,9 @@ def _by_first(result: Tensor, operands: Sequence[Tensor]) -> Strides | None:
 
     found = _by_choices(result, [(*[0] * (result.rank - first.rank), *strides)], ordered)
     if is_whole is True and found is not None and _has_exact_strides(first) and _agree(result.shape, found, strides):
-        return _Exact(strides)
+        # The other operands order an axis of size 1 with one that has the same stride.
+        if all(_is_in_order(each) or same(tuple(strides_of(each) or ()), tuple(strides)) for each in operands[1:]):
+            return _Exact(strides)
     return _only_where(is_whole, result, found)
 
 

@@ -41,7 +41,7 @@ def _uniform_integers(size: Sizes, dtype: DType, low: Size, high: Size) -> Tenso
 
 @aten(layout=row_major)
 def randint(*arguments: Any, dtype: DType | None = None) -> Tensor:
-    low, high, size = (0, *arguments)[-3:]
+    low, high, size = arguments if len(arguments) == 3 else (0, *arguments)
     return _uniform_integers(size, dtype or DType.I64, low, high)
 
 

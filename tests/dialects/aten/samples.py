@@ -146,7 +146,7 @@ def _at(session, point, real):
     value = at_point(session.graph, point)
     if real is None:
         return Outcome("exact")
-    if failure := next((each for each in session.failures if value(each.certain) is True), None):
+    if failure := next((each for each in session.failures if _fails(session, point, value, each)), None):
         said = failure.obligation.template.format(*failure.obligation.arguments)
         return Outcome("exact") if isinstance(real, Exception) else Outcome("wrong", f"it runs, but: {said}")
     for doubt in session.doubts:
@@ -162,6 +162,14 @@ def _at(session, point, real):
         return Outcome("wrong", f"gives {list(real)}, not {list(outputs)}")
     faults = (_fault_in(value, outputs[name], result) for name, result in real.items())
     return Outcome("wrong", fault) if (fault := next(filter(None, faults), None)) else Outcome("exact")
+
+
+def _fails(session, point, value, failure):
+    """For all data, or for some that the solver finds."""
+    if value(failure.certain) is True:
+        return True
+    real = value(failure.real)
+    return real is not False and session.solver.example(real & _is_at(session, point)).point is not None
 
 
 def _is_at(session, point):
@@ -235,9 +243,8 @@ def main():
                 reasons[outcome.detail[:90]].add(name_of(info))
     for reason, names in sorted(reasons.items()):
         print(f"open: {reason}: {' '.join(sorted(names))}")
-    print(
-        f"{tally.total()} samples: {tally['exact'] / tally.total():.1%} exact, {tally['open']} open, {tally['wrong']} wrong"
-    )
+    share = tally["exact"] / max(tally.total(), 1)
+    print(f"{tally.total()} samples: {share:.1%} exact, {tally['open']} open, {tally['wrong']} wrong")
     return bool(tally["wrong"])
 
 

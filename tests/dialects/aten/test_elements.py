@@ -4,8 +4,10 @@ import random
 
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
 pytest.importorskip("expecttest")
+
+import torch
 
 from tests.dialects.aten.samples import Case, Outcome, compare
 
