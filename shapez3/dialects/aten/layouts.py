@@ -263,6 +263,8 @@ def _has_exact_strides(tensor: Tensor) -> bool:
     view = tensor.view
     if isinstance(view, Permutation):
         return view.source.view is None and is_row_major(view.source)
+    if isinstance(view, Compaction) and view.order:  # a copy, unless the source is already in that order
+        return is_row_major(view.source) or _has_exact_strides(view.source)
     return isinstance(strides_of(tensor), _Exact)
 
 

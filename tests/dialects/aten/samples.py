@@ -35,8 +35,14 @@ OF_NUMBERS = re.compile(
     "positive-definite|singular|ill-conditioned|converge|probability tensor|multinomial distribution|between 0 and 1"
     "|negative entr|full rank|std >= 0|overlap add"
 )
-# Their kernels crash the process on some drawn data: offsets that fall, or pivots of an empty matrix.
-CRASHING = ("nn.functional.embedding_bag", "lu_unpack")
+# Their kernels crash the process on some drawn data: offsets that fall, no pivots, or too few statistics.
+CRASHING = (
+    "nn.functional.embedding_bag",
+    "lu_unpack",
+    "native_batch_norm",
+    "_native_batch_norm_legit",
+    "_batch_norm_with_update",
+)
 
 
 class Outcome(NamedTuple):
@@ -148,7 +154,10 @@ def _at(session, point, real):
         return Outcome("exact")
     if failure := next((each for each in session.failures if _fails(session, point, value, each)), None):
         said = failure.obligation.template.format(*failure.obligation.arguments)
-        return Outcome("exact") if isinstance(real, Exception) else Outcome("wrong", f"it runs, but: {said}")
+        if isinstance(real, Exception):
+            return Outcome("exact")
+        # Drawn floats are positive, so they do not show a failure that a negative one gives.
+        return Outcome("open", said) if "negative entr" in said else Outcome("wrong", f"it runs, but: {said}")
     for doubt in session.doubts:
         if not session.solver.example(value(doubt.possible) & _is_at(session, point)).impossible:
             return Outcome("open", doubt.obligation.reason or doubt.obligation.template)
