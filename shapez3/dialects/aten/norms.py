@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from shapez3.dialects.aten.images import as_suggested
-from shapez3.dialects.aten.layouts import in_steps, is_plain, row_major
+from shapez3.dialects.aten.layouts import is_plain, row_major
 from shapez3.dialects.aten.table import aten, count_flops, inline, store
 from shapez3.dialects.promotion import FLOATS, require_dtype, same_dtype
 from shapez3.dialects.registry import Scalar, Sizes
 from shapez3.dialects.torch import norms
 from shapez3.shape_rules.axes import require_rank, sizes
 from shapez3.shape_rules.elements import has_elements, like
-from shapez3.symbolic import Size, all_of, implies, product
+from shapez3.symbolic import Size, all_of, implies, negate, product
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import limit, require
@@ -37,7 +37,7 @@ def native_layer_norm(x: Tensor, shape: Sizes, w: Parameter, b: Parameter, eps: 
     return result, *_statistics((*x.shape[: -len(shape)], *[1] * len(shape)), x, w, b)
 
 
-@aten(layout=in_steps)
+@aten(layout=as_suggested)
 def rms_norm(x: Tensor, shape: Sizes, w: Parameter = None, eps: Scalar | None = None) -> Any:
     return inline("rms_norm", x, w, normalized_shape=shape)
 
@@ -57,6 +57,9 @@ def batch_norm(
 ) -> Any:
     if x.dtype not in FLOATS or x.rank < 2:
         limit(x.numel >= 1, "not-followed", "an empty tensor may be normalised, which the kernel does not look at")
+    elif fewest := [each.numel for each in (w, b) if each is not None]:
+        is_idle = (x.shape[1] == 0) & all_of(count >= 1 for count in fewest)
+        limit(negate(is_idle), "not-followed", "a tensor with no channels may be normalised")
     result = inline("batch_norm", x, mean, var, w, b)
     _use_running(x, mean, var, training)
     return result

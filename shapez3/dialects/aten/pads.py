@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
-from shapez3.dialects.aten.images import as_image, as_suggested, laid_out
-from shapez3.dialects.aten.layouts import Layout, if_first_is_row_major, like_first, row_major
+from shapez3.dialects.aten.images import as_image, laid_out
+from shapez3.dialects.aten.layouts import (
+    Layout,
+    if_first_is_row_major,
+    in_format,
+    is_channels_last,
+    like_first,
+    row_major,
+)
 from shapez3.dialects.aten.table import aten, inline
 from shapez3.dialects.registry import Scalar, Sizes
+from shapez3.shape_rules.elements import has_elements
 from shapez3.symbolic import any_of, same
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Strides, Tensor
 from shapez3.trace.tracer import known, refuse
+
+
+def _as_filled(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
+    """An empty tensor is never taken for channels-last."""
+    is_last = is_channels_last(inputs[0])
+    return None if is_last is None else in_format(result, is_last & has_elements(inputs[0].shape))
 
 
 def _layout(widths: Sizes, mode: str) -> Layout:
@@ -21,7 +36,7 @@ def _layout(widths: Sizes, mode: str) -> Layout:
     # With nothing to add, the kernel clones what is left of its input.
     if all(same(each, 0) for each in widths):
         return like_first
-    return as_suggested if known(any_of(each > 0 for each in widths)) else if_first_is_row_major
+    return _as_filled if known(any_of(each > 0 for each in widths)) else if_first_is_row_major
 
 
 @aten(layout=row_major)
