@@ -59,7 +59,10 @@ class _BodyLoop(Loop):
 def if_(condition: Tensor, *, then_branch: Region, else_branch: Region, outputs: int) -> Sequence[Value]:
     if not len(then_branch.graph.output) == len(else_branch.graph.output) == outputs:
         raise MalformedError(f"its branches do not both give its {outputs} outputs")
-    return either(_truth(condition), partial(_taken, then_branch), partial(_taken, else_branch), prefer_fork=True)
+    holds = _truth(condition)
+    if isinstance(holds, bool):
+        (else_branch if holds else then_branch).skip()
+    return either(holds, partial(_taken, then_branch), partial(_taken, else_branch), prefer_fork=True)
 
 
 def _taken(branch: Region) -> list[Value]:
@@ -87,8 +90,11 @@ def loop(trips: Value | None = None, condition: Value | None = None, *initial: V
             doubt("not-followed", reason, "give the Loop a condition", unless=goes_on)
         return Round(goes_on, results[1 : carried + 1], [_tensor(each) for each in results[carried + 1 :]])
 
+    runs = starts & (most >= 1)
+    if runs is False:
+        body.skip(_scalar(body, 0, 0, DType.I64), _scalar(body, 1, 1, DType.BOOL), *initial)
     return either(
-        starts & (most >= 1),
+        runs,
         lambda: run_loop(_BodyLoop(step, most, body), initial),
         lambda: [*initial, *map(_never_emitted, body.graph.output[carried + 1 :])],
         prefer_fork=True,

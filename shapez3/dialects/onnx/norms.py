@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapez3.dialects.onnx.checks import float_dtype, require_positive, require_shape, require_word
+from shapez3.dialects.onnx.operands import item_in
 from shapez3.dialects.onnx.proto import dtype_of
 from shapez3.dialects.onnx.rule_table import per_output, rule
 from shapez3.dialects.onnx.runtime import no_kernel_if, stricter_than_runtime
@@ -147,6 +148,8 @@ def local_response_normalization(x: Tensor, *, size: int) -> Tensor:
 def dropout(x: Tensor, ratio: Tensor | None = None, training_mode: Tensor | None = None, *, opset: int) -> list[Tensor]:
     require(x.dtype.is_float, "dtype", "the input is {}, but must be a float", x.dtype.label)
     require_shape(ratio, (), "the ratio", "rank")
+    if ratio is not None and isinstance(share := item_in(ratio, "the ratio"), float):
+        require(0 <= share < 1, "argument", "the ratio is {}, but must be at least 0 and less than 1", f"{share:g}")
     require_shape(training_mode, (), "`training_mode`", "rank")
     if training_mode is not None:
         require_dtype(training_mode.dtype, [DType.BOOL], "`training_mode`")

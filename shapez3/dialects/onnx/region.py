@@ -24,5 +24,8 @@ class Region(Protocol):
     def inferred_shapes(self) -> Mapping[str, Declared]:
         """Those that a runtime works out for its values from the file alone."""
 
+    def skip(self, *inputs: Value) -> None:
+        """It does not run. Record only the faults that keep the model from loading all the same."""
+
     def __call__(self, *inputs: Value) -> list[Value]:
         """Walk it once, and give its results."""

@@ -13,6 +13,7 @@ from shapez3.dialects.onnx.refusals import Refusal
 Values = Mapping[str, Any]
 
 _FLAG = (0, 1)
+_LARGEST_FLOAT = (2 - 2**-23) * 2**127
 _ROUNDINGS = ("up", "down", "nearest")
 _COORDINATES = "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric tf_half_pixel_for_nn"
 _ACTIVATIONS = "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign Softplus"
@@ -30,7 +31,7 @@ _CHOICES: dict[str, dict[str, Sequence[object]]] = {
     "TreeEnsemble": {"aggregate_function": range(4), "post_transform": range(5)},
 }
 _POSITIVE = {
-    **dict.fromkeys(("RNN", "GRU", "LSTM"), ("clip",)),
+    **dict.fromkeys(("GRU", "LSTM"), ("clip",)),
     "LRN": ("alpha", "beta"),
     "Attention": ("scale",),
 }
@@ -40,6 +41,11 @@ _FIELDS = {1: "f", 2: "i", 3: "s", 4: "t", 6: "floats", 7: "ints", 8: "strings"}
 def _cast(values: Values) -> Iterator[str]:
     if values.get("saturate") == 0 and values.get("to") in DTYPES and not DTYPES[values["to"]].label.startswith("f8"):
         yield "`saturate` can be 0 only in a cast to an 8-bit float"
+
+
+def _clip(values: Values) -> Iterator[str]:
+    if not values.get("min", -_LARGEST_FLOAT) <= values.get("max", _LARGEST_FLOAT):
+        yield "`min` must not be more than `max`"
 
 
 def _resize(values: Values) -> Iterator[str]:
@@ -100,6 +106,7 @@ def _n_grams(values: Values) -> Iterator[str]:
 
 _CHECKS: dict[str, Callable[[Values], Iterator[str]]] = {
     "Cast": _cast,
+    "Clip": _clip,
     "Resize": _resize,
     "RNN": partial(_recurrent, 1),
     "GRU": partial(_recurrent, 2),

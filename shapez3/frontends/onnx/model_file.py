@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 
 from shapez3.dialects.onnx.proto import Declared, Proto, declared
+from shapez3.dialects.onnx.refusals import Refusal
+from shapez3.frontends.onnx.inference import InferenceFault, inference_faults
 from shapez3.frontends.onnx.reading import LFS_POINTER
 
 
@@ -48,6 +50,14 @@ class ModelFile:
         inferred = next((twin for graph, twin in self._inferred if graph is subgraph), None)
         infos = () if inferred is None else (*inferred.value_info, *inferred.output)
         return {each.name: each for each in map(declared, infos) if each.shape is not None}
+
+    def refusals_in(self, subgraph: Proto) -> list[Refusal]:
+        """The nodes of a subgraph, and of those inside it, that fail that inference."""
+        return [each.refusal for each in self._faults if any(graph is subgraph for graph in each.within)]
+
+    @cached_property
+    def _faults(self) -> list[InferenceFault]:
+        return inference_faults(self.proto)
 
     @cached_property
     def _inferred(self) -> list[tuple[Proto, Proto]]:

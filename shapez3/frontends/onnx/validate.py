@@ -18,6 +18,8 @@ DEEPEST = 40  # subgraphs and functions inside each other
 DEEPEST_LOOPS = 6
 _LOOPS = ("Loop", "Scan", "SequenceMap")
 _TENSOR, _SPARSE_TENSOR = 4, 11  # of AttributeProto.AttributeType
+# The number of each field of an AttributeProto that holds a value, and the type that it is for.
+_VALUE_FIELDS = {2: 1, 3: 2, 4: 3, 5: 4, 6: 5, 7: 6, 8: 7, 9: 8, 10: 9, 11: 10, 22: 11, 23: 12, 14: 13, 15: 14}
 
 FunctionKey = tuple[str, str, str]
 
@@ -128,6 +130,7 @@ class _Survey:
             names += (op_type, node.domain, *node.input[:], *outputs)
             for attribute in node.attribute[:]:
                 names.append(attribute.name)
+                _require_one_value(attribute, op_type)
                 if attribute.HasField("g"):
                     inner.append(self.graph(attribute.g, depth + 1, seen, node))
                 elif (kind := attribute.type) in (_TENSOR, _SPARSE_TENSOR) and not attribute.ref_attr_name:
@@ -164,6 +167,14 @@ class _Survey:
                     self._constant(default.t, default.name)
             self._extents[key] = self._nodes(function.node, depth, _Names((set(function.input),), ChainMap()))
         return self._extents[key]
+
+
+def _require_one_value(attribute: Proto, op_type: str) -> None:
+    kind = attribute.type
+    for field, _ in attribute.ListFields():
+        if kind and _VALUE_FIELDS.get(field.number, kind) != kind:
+            which = f"the attribute `{attribute.name}` of a {op_type} node"
+            raise MalformedError(f"{which} holds a value in `{field.name}`, which is not the field of its type")
 
 
 def _defined_twice(name: str) -> MalformedError:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, MutableMapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from shapez3.control.containers import OPAQUE, Value
+from shapez3.control.speculation import speculate
 from shapez3.dialects.onnx.node_order import Step, in_running_order
 from shapez3.dialects.onnx.proto import Declared, MalformedError, Proto
 from shapez3.dialects.onnx.rule_table import NEWEST_OPSET, OLDEST_OPSET, Rule, find_rule
@@ -31,12 +33,12 @@ from shapez3.frontends.onnx.model_file import ModelFile
 from shapez3.frontends.onnx.origins import module_of, origin_of
 from shapez3.frontends.onnx.own_ops import apply_own_op, qualified
 from shapez3.frontends.onnx.validate import DEEPEST
-from shapez3.symbolic import ite
+from shapez3.symbolic import Truth, ite
 from shapez3.trace.diagnostics import Location
 from shapez3.trace.record import Frequency
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import AXIS_ITEMS, blaming, doubt, hold, past_failure, publish, run_node
-from shapez3.trace.walk import Unsupported, current
+from shapez3.trace.walk import DeadPath, Unsupported, current
 
 Scope = MutableMapping[str, Value]
 
@@ -289,7 +291,32 @@ class Subgraph:
     def inferred_shapes(self) -> Mapping[str, Declared]:
         return self.walker.source.inferred_shapes(self.graph)
 
+    def skip(self, *inputs: Value) -> None:
+        if current_runtime() == "any":
+            return
+        # Inference is slow to start, so a walk first tells whether there may be anything for it to find.
+        with speculate():
+            obligations = current().path.obligations
+            start = len(obligations)
+            with suppress(DeadPath, Unsupported, MalformedError):
+                self._walk(inputs)
+                if not any(each.holds is False for each in obligations[start:]):
+                    return
+        self._report_refusals()
+
     def __call__(self, *inputs: Value) -> list[Value]:
+        try:
+            return self._walk(inputs)
+        except DeadPath:
+            if current_runtime() == "onnxruntime":
+                self._report_refusals()
+            raise
+
+    def _report_refusals(self) -> None:
+        for refusal in self.walker.source.refusals_in(self.graph):
+            refusal.report(self.location)
+
+    def _walk(self, inputs: Sequence[Value]) -> list[Value]:
         names = [each.name for each in self.graph.input]
         if len(names) != len(inputs):
             raise MalformedError(f"its subgraph takes {len(names)} inputs, and is given {len(inputs)}")
@@ -301,5 +328,9 @@ class Subgraph:
         results = self.walker.run_body(self.graph, ChainMap(dict(zip(names, inputs)), memory[self], self.outer))
         # What it reads from outside stays in memory for as long as it runs.
         own = {*inputs, *(tensor for node in nodes[start:] for tensor in node.outputs)}
-        hold([tensor for node in nodes[start:] for tensor in node.inputs if tensor not in own])
+        read: dict[Truth, list[Tensor]] = {}
+        for node in nodes[start:]:
+            read.setdefault(node.frequency.when, []).extend(each for each in node.inputs if each not in own)
+        for when, tensors in read.items():
+            hold(tensors, when)
         return results
