@@ -35,9 +35,9 @@ from shapez3.frontends.onnx.own_ops import apply_own_op, qualified
 from shapez3.frontends.onnx.validate import DEEPEST
 from shapez3.symbolic import Truth, ite
 from shapez3.trace.diagnostics import Location
-from shapez3.trace.record import Frequency
+from shapez3.trace.record import Frequency, Hold
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import AXIS_ITEMS, blaming, doubt, hold, past_failure, publish, run_node
+from shapez3.trace.tracer import AXIS_ITEMS, blaming, doubt, past_failure, publish, run_node
 from shapez3.trace.walk import DeadPath, Unsupported, current
 
 Scope = MutableMapping[str, Value]
@@ -331,6 +331,5 @@ class Subgraph:
         read: dict[Truth, list[Tensor]] = {}
         for node in nodes[start:]:
             read.setdefault(node.frequency.when, []).extend(each for each in node.inputs if each not in own)
-        for when, tensors in read.items():
-            hold(tensors, when)
+        current().path.holds += [Hold(len(nodes) - 1, tensors, when, True) for when, tensors in read.items() if tensors]
         return results
