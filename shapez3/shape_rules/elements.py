@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapez3.shape_rules.filling import stored
 from shapez3.symbolic import Size, Truth, Valuation, all_of, implies, negate
 from shapez3.symbolic.dependence import independence
 from shapez3.trace.dtypes import DType
 from shapez3.trace.storage import Alias
-from shapez3.trace.tensor import Content, Elements, Index, Item, Shape, Tensor
+from shapez3.trace.tensor import Content, Elements, Shape, Tensor
 from shapez3.trace.tracer import require, require_between
 from shapez3.trace.walk import current
-from shapez3.values.content import Probe, derived, position_in, where_tainted
+from shapez3.values.content import Probe, position_in, where_tainted
 
 
 def like(x: Tensor, dtype: DType | None = None, content: Content | None = None) -> Tensor:
@@ -23,28 +22,6 @@ def like(x: Tensor, dtype: DType | None = None, content: Content | None = None) 
 def unchanged(x: Tensor) -> Tensor:
     result = Tensor(x.shape, x.dtype, x.content, layout=x.layout, free=x.free)
     result.view = Alias(x)
-    return result
-
-
-def converted(x: Tensor, dtype: DType) -> Tensor:
-    """x in another dtype. Integers wrap round; of floats only those that are known exactly are followed."""
-    if dtype is x.dtype:
-        return x
-    result = like(x, dtype)
-    result.name, result.from_data = x.name, x.from_data
-    if dtype is DType.BOOL or (x.dtype is DType.BOOL and dtype.is_integer):
-        result.free = x.free
-
-    def at(probe: Probe, index: Index) -> Item:
-        item = probe.element(x, index)
-        if x.dtype.is_discrete:
-            return stored(item, dtype)
-        if type(item) is float and item in (0, 1):
-            return stored(item, dtype)
-        return probe.untracked(result) if dtype.is_discrete else None
-
-    if (x.dtype.is_discrete and dtype.is_discrete) or (x.dtype.is_float and x.content is not None):
-        result.content = derived(x.shape, dtype, [x], at)
     return result
 
 
@@ -88,7 +65,7 @@ def require_each(
 
 
 def _without_bounded(value: Size, probe: Probe) -> Size:
-    """A symbol of which only bounds are known proves no failure, so the witness keeps to where none is read."""
+    """Restrict a witness to where the value reads no symbol that has only bounds, as those prove no failure."""
     bounded = [each.symbol for each in current().graph.data_symbols_in(value) if each.source is None]
     avoided = independence(value, bounded) if bounded else False
     if avoided is False:

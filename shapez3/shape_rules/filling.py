@@ -4,26 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shapez3.symbolic import Expr, Size, Truth, ite
+from shapez3.symbolic import Expr, Size, Truth
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Item, Tensor
 from shapez3.trace.tracer import require
 from shapez3.values.content import derived
 from shapez3.values.inputs import require_sizes
-
-
-def stored(value: object, dtype: DType) -> Item:
-    """What a tensor of this dtype holds for a scalar, before an integer wraps round. None where it is not followed."""
-    if not isinstance(value, (int, float, Expr)):
-        return None
-    if dtype is DType.BOOL:
-        return ite(value != 0, 1, 0)
-    if isinstance(value, Expr):
-        return value if dtype.is_integer else None
-    if dtype.is_integer:
-        return int(value) if abs(value) < 2**64 else None
-    # Every float type holds these two exactly.
-    return float(value) if dtype.is_float and value in (0, 1) else None
 
 
 def filled(shape: Sequence[Size], dtype: DType, item: Item) -> Tensor:

@@ -74,12 +74,12 @@ def _extreme(pick: Callable[..., Size], row: Row) -> Size:
 
 
 def greatest(row: Row) -> Size:
-    """Of a row that is not empty."""
+    """The greatest element of a row that is not empty."""
     return _extreme(maximum, row)
 
 
 def least(row: Row) -> Size:
-    """Of a row that is not empty."""
+    """The least element of a row that is not empty."""
     return _extreme(minimum, row)
 
 
@@ -89,22 +89,16 @@ def multiplied(row: Row) -> Size:
     low, high = bounds(row.some())
     if low >= 0 and high <= 1:
         return ite(row.count == 0, 1, least(row))
-    return row.probe.untracked(_like(row.x))
-
-
-def _like(x: Tensor) -> Tensor:
-    wide = Tensor((), DType.I64)
-    wide.name, wide.from_data = x.name, x.from_data
-    return wide
+    return row.probe.untracked(row.x.derive((), DType.I64))
 
 
 def reduced_shape(shape: Shape, axes: Collection[int], keepdims: bool) -> Shape:
-    """The axes are counted from the front."""
+    """The shape after a reduction over axes that are counted from the front."""
     return tuple(1 if axis in axes else size for axis, size in enumerate(shape) if keepdims or axis not in axes)
 
 
 def require_elements_along(shape: Shape, axes: Collection[int]) -> None:
-    """For a reduction that has no value for no elements."""
+    """Require that none of the axes is empty, as a maximum does."""
     for axis in axes:
         require(shape[axis] >= 1, "empty", "axis {} of {} is empty, so there is nothing to choose from", axis, shape)
 
@@ -129,8 +123,7 @@ def reduced(x: Tensor, axes: Collection[int], keepdims: bool, dtype: DType, fold
 
 
 def _folded(x: Tensor, axis: int, fold: Fold) -> Tensor:
-    result = _like(x)
-    result.shape = replaced(x.shape, axis, 1)
+    result = x.derive(replaced(x.shape, axis, 1), DType.I64)
     result.content = derived(
         result.shape, DType.I64, [x], lambda probe, index: fold(Row(probe, x, axis, index, x.shape[axis]))
     )

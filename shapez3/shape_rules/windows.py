@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from shapez3.symbolic import Size, ceildiv, ite, maximum
+from shapez3.symbolic import Size, ceildiv, ite
 from shapez3.trace.tracer import require
 
 
@@ -39,11 +39,6 @@ def window_count(
     count = last + 1 - ite(last * stride >= size + before, 1, 0)
     require(count >= 1, "window", template, span, padded)
     return count
-
-
-def same_padding(size: Size, kernel: Size, stride: Size = 1, dilation: Size = 1) -> Size:
-    """The padding, both sides together, that gives `ceildiv(size, stride)` windows."""
-    return maximum((ceildiv(size, stride) - 1) * stride + extent(kernel, dilation) - size, 0)
 
 
 def transposed_size(size: Size, kernel: Size, stride: Size, padding: Size, dilation: Size, extra: Size) -> Size:

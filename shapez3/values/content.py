@@ -111,7 +111,7 @@ class Probe:
         return result
 
     def _among(self, tensor: Tensor, items: Sequence[int], place: Size) -> Size:
-        """An element of a table with no pattern lies between the least and the greatest that can be reached."""
+        """Bound an element of a table with no pattern by the least and the greatest that `place` can reach."""
         low, high = bounds(place)
         start = int(min(max(low, 0), len(items) - 1))
         reached = list(items[start : int(min(max(high, start), len(items))) + 1])
@@ -136,12 +136,13 @@ def is_listable(shape: Shape, most: int = LISTED) -> bool:
 
 
 def derived(
-    shape: Shape, dtype: DType, sources: Sequence[Tensor], at: Callable[[Probe, Index], Item]
+    shape: Shape, dtype: DType, sources: Sequence[Tensor], at: Callable[[Probe, Index], Item], *, lazy: bool = False
 ) -> Content | None:
     """The content of a result whose element at each index is `at(probe, index)`, read from `sources`.
 
     `at` must not call `require`, and may run after its node. Integers wrap round as their dtype does. Where `at`
-    reads a float tensor it may get None, for a value that is not known, and may return None.
+    reads a float tensor it may get None, for a value that is not known, and may return None. A small result of
+    listed sources is listed too, unless it is `lazy`.
     """
     if dtype.is_integer:
         exact = at
@@ -149,7 +150,7 @@ def derived(
         def at(probe: Probe, index: Index) -> Item:
             return _wrapped(exact(probe, index), dtype)
 
-    if all(isinstance(source.content, Elements) for source in sources) and is_listable(shape):
+    if not lazy and all(isinstance(source.content, Elements) for source in sources) and is_listable(shape):
         probe = Probe()
         items = [at(probe, index) for index in positions(*map(range, shape))]  # type: ignore[arg-type]
         return Elements([settle(item) if isinstance(item, Expr) else item for item in items])
@@ -176,20 +177,6 @@ def unless_tainted(tainted: Truth, value: Callable[[], Size]) -> Size:
     return data if tainted is True else ite(tainted, data, value())
 
 
-def mapped(shape: Shape, dtype: DType, function: Callable[..., Item], *operands: Tensor | Item) -> Content | None:
-    """The content of an elementwise op on integers and booleans; None if a float goes in or comes out."""
-    tensors = [operand for operand in operands if isinstance(operand, Tensor)]
-    scalars = [operand for operand in operands if not isinstance(operand, Tensor)]
-    if not (dtype.is_discrete and all(tensor.dtype.is_discrete for tensor in tensors)):
-        return None
-    if not all(isinstance(scalar, (int, Expr)) for scalar in scalars):
-        return None
-    plain = [int(operand) if isinstance(operand, bool) else operand for operand in operands]
-    return derived(
-        shape, dtype, tensors, lambda probe, index: function(*(probe.broadcast(each, shape, index) for each in plain))
-    )
-
-
 def rearranged(shape: Shape, source: Tensor, source_index: Callable[[Index], Index]) -> Content | None:
     """The content of a result that only moves the elements of `source`."""
     if source.content is None:
@@ -198,7 +185,7 @@ def rearranged(shape: Shape, source: Tensor, source_index: Callable[[Index], Ind
 
 
 def integers(tensor: Tensor) -> list[Size]:
-    """The elements of a small integer tensor, such as a shape. One that is not known is a new unknown."""
+    """The elements of a small integer tensor, such as a shape. One that is not known is a new data symbol."""
     if isinstance(tensor.content, Elements):
         return list(tensor.content.items)
     if not is_listable(tensor.shape, 4 * LISTED):
@@ -217,7 +204,7 @@ def any_position(shape: Shape, real: bool = True) -> Index:
 
 
 def position_in(tensor: Tensor) -> Index:
-    """`any_position`, made once, so that layers which check one tensor ask the solver one question."""
+    """An index that stands for every position in a tensor. It is cached, so repeated checks are one solver query."""
     memory, key = current().memory, ("position", tensor)
     if key not in memory:
         memory[key] = any_position(tensor.shape)
@@ -230,16 +217,19 @@ def reads_tainted_data(value: Size) -> bool:
 
 
 def where_tainted(value: Size) -> Truth:
-    """Where it is so. A tensor that joins such data with other integers is wild only at the data's positions."""
+    """The condition under which the value is computed from unbounded input data.
+
+    A tensor that joins such data with other integers is tainted only at the data's positions.
+    """
     if _is_bounded(value):
         return False
-    unknowns = current().graph.data_symbols_in(value)
-    tainted: dict[object, Truth] = {each.symbol: True for each in unknowns if each.tainted}
+    symbols = current().graph.data_symbols_in(value)
+    tainted: dict[object, Truth] = {each.symbol: True for each in symbols if each.tainted}
     if not tainted:
         return False
-    ranges = {each.symbol: [end for end in (each.low, each.high) if end is not None] for each in unknowns}
+    ranges = {each.symbol: [end for end in (each.low, each.high) if end is not None] for each in symbols}
     # What a remainder adds to a sum is bounded, though none of its terms is.
-    if _is_bounded(value - substitute(value, {each.symbol: 0 for each in unknowns if not each.is_position})):
+    if _is_bounded(value - substitute(value, {each.symbol: 0 for each in symbols if not each.is_position})):
         return False
     for term in parts((value, *(end for ends in ranges.values() for end in ends))):
         if isinstance(term, Expr):
@@ -263,7 +253,10 @@ def has_constant_beyond(value: Size, most: int) -> bool:
 
 
 def can_overflow(value: Size, least: int, most: int) -> bool:
-    """For 64 bits. Sizes alone are taken never to pass these limits: that needs a vast constant, such as a hash's."""
+    """Whether a 64-bit value can pass these limits.
+
+    Sizes alone are taken never to: that needs a vast constant, such as a hash's.
+    """
     low, high = bounds(value)
     if least <= low and high <= most:
         return False

@@ -42,7 +42,7 @@ def _rounded(number: float, dtype: DType, outward: int) -> float:
 
 
 def _at_corners(function: Callable[..., float]) -> Callable[..., list[float]]:
-    """For a function that only rises or only falls along each operand."""
+    """The enclosure of a function that is monotonic in each operand: its values at the corners."""
     return lambda dtype, *operands: [function(*corner) for corner in product(*operands)]
 
 
@@ -69,6 +69,23 @@ def _product(dtype: DType, a: Interval, b: Interval) -> list[float]:
 
 def _quotient(dtype: DType, a: Interval, b: Interval) -> list[float]:
     return [] if _has_zero(b) else [x / y for x in a for y in b]
+
+
+def _floor_quotient(dtype: DType, a: Interval, b: Interval) -> list[float]:
+    """As Python's `//`: the floor of the exact quotient, until that is too long for the mantissa."""
+    ends = [] if _has_zero(b) else [x // y for x in a for y in b]
+    return [end for q in ends for end in ([q] if abs(q) < 2 ** (PRECISION[dtype] - 3) else _blurred(q, dtype))]
+
+
+def _progression(dtype: DType, start: Interval, step: Interval, place: Interval) -> list[float]:
+    """`start + step * place`. How a kernel rounds it depends on the width of its vectors, unless nothing rounds."""
+    offsets = [x * y for x in step for y in place]
+    if start[0] == start[1] and step[0] == step[1]:
+        parts = max(each[0].as_integer_ratio()[1] for each in (start, step))
+        if (abs(start[0]) + max(map(abs, offsets))) * parts < 2 ** PRECISION[dtype]:
+            return [start[0] + offset for offset in offsets]
+    firsts, offsets = ([end for each in term for end in _blurred(each, dtype)] for term in (start, offsets))
+    return [min(firsts) + min(offsets), max(firsts) + max(offsets)]
 
 
 def _reciprocal(dtype: DType, x: Interval) -> list[float]:
@@ -114,6 +131,9 @@ _OPS: dict[str, Callable[..., list[float]]] = {
     "sub": _at_corners(lambda a, b: a - b),
     "mul": _product,
     "div": _quotient,
+    "floordiv": _floor_quotient,
+    "progression": _progression,
+    "either": lambda dtype, a, b: [*a, *b],
     "mod": _remainder(lambda a, b: a % b),
     "fmod": _remainder(math.fmod),
     "min": _at_corners(min),

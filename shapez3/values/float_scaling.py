@@ -12,13 +12,14 @@ from shapez3.trace.tracer import limit
 _MANTISSA = {32: 24, 64: 53}
 # A float64 holds every product that a simple scale makes of a size that a tensor can have.
 _SIMPLE = 2**12
+_OVERFLOW = 2.0**128 - 2.0**103  # the least number that a float32 rounds to infinity
 _LARGEST = 2**126  # short of where a float32 overflows
 
 
 def to_float32(number: float) -> float:
-    rounded: float = (
-        struct.unpack("f", struct.pack("f", number))[0] if not abs(number) > 3.4e38 else math.copysign(math.inf, number)
-    )
+    if abs(number) >= _OVERFLOW:
+        return math.copysign(math.inf, number)
+    rounded: float = struct.unpack("f", struct.pack("f", number))[0]
     return rounded
 
 

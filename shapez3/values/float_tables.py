@@ -22,7 +22,7 @@ Quotient = tuple[Size, Size]
 
 
 def tabulated(rounded: Real) -> Size | None:
-    """None if there are too many points, or too many exceptions."""
+    """The integer as a formula of the dims. None if there are too many points, or too many exceptions."""
     symbols = symbols_in(*rounded.sizes)
     if math.prod(each.high - each.low + 1 for each in symbols) > _MOST_POINTS or not (exact := _quotient(rounded)):
         return None

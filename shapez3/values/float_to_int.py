@@ -28,8 +28,10 @@ _HINT = "give the dims in that size an upper limit"
 
 
 def integer_of(value: Float | Size, mode: Rounding, *, now: bool = False) -> Size | None:
-    """None if nothing is known. A rule that needs the value `now`, and not in a formula, may have the walk limited to
-    sizes at which floats are exact."""
+    """The integer that a float rounds to, or None if nothing is known of it.
+
+    A rule that needs the value `now`, and not in a formula, may have the walk limited to sizes where floats are exact.
+    """
     if isinstance(value, Expr):
         value = computed("cast", DType.F64, value)
     rounded = computed(mode, DType.F64, value)
@@ -68,7 +70,10 @@ def order_of(a: Float, b: Float) -> Size | None:
 
 
 def _may_rely_on(condition: Truth, value: Real, now: bool) -> bool:
-    """The walk is limited only to leave out large sizes, as the shapes that follow are shown for all."""
+    """Whether the condition is known, or the walk has now been limited to where it holds.
+
+    A limit may leave out only large sizes, because the shapes that follow are shown as if they held for all.
+    """
     if known(condition):
         return True
     is_small = all_of((size >= -_SMALL) & (size <= _SMALL) for size in value.sizes)
@@ -79,7 +84,7 @@ def _may_rely_on(condition: Truth, value: Real, now: bool) -> bool:
 
 
 def _closed_form(value: Real, mode: Rounding) -> tuple[Size, Truth] | None:
-    """The integer, and where that is right."""
+    """A formula for the rounded integer, and the condition under which it is right."""
     if value.ratio is not None:
         return _rounded_ratio(value.ratio, mode), value.ratio.is_short(value.dtype)
     is_root = value.op == "sqrt" or (
@@ -108,7 +113,7 @@ def _rounded_ratio(ratio: Ratio, mode: Rounding) -> Size:
 
 
 def _scaled(value: Real, mode: Rounding) -> Size | None:
-    """The commonest product that rounds: a size times a constant such as 0.7."""
+    """The floor of a size times a constant such as 0.7, or None if the value is not such a product."""
     if value.op != "mul" or mode not in ("floor", "trunc") or value.dtype.bits < 32:
         return None
     for size, scale in (value.operands, value.operands[::-1]):
@@ -120,7 +125,7 @@ def _scaled(value: Real, mode: Rounding) -> Size | None:
 
 
 def _searched(rounded: Real, now: bool) -> Size | None:
-    """With no closed form, a float of one size is worked out over the range of that size."""
+    """Find an integer that has no closed form by evaluating the float over the range of its sizes."""
     if len(rounded.sizes) != 1:
         if now and (table := tabulated(rounded)) is not None:
             return table

@@ -88,7 +88,7 @@ def range_of(size: Size) -> tuple[int, int]:
 
 
 def computed(op: str, dtype: DType, *operands: Float | Size) -> Float:
-    """The result of one of the ops in `enclosures`. "cast" makes a float of an integer, or of another float."""
+    """The result of one of the ops in `float_intervals`. "cast" makes a float of an integer, or of another float."""
     given = tuple([each for each in operands if each is not None])
     if len(given) < len(operands) or dtype not in PRECISION:
         return None
@@ -107,11 +107,11 @@ def computed(op: str, dtype: DType, *operands: Float | Size) -> Float:
         if interval is None or interval[0] == interval[1]:
             return interval and interval[0]
     key = (op, dtype, *(each.key if isinstance(each, Real) else each for each in given))
-    return Real(op, dtype, given, tuple(sizes), _ratio(op, given) if sizes else None, steps, key)
+    return Real(op, dtype, given, tuple(sizes), _ratio(op, dtype, given) if sizes else None, steps, key)
 
 
 def exact_ratio(value: Real | float | Size, *, any_constant: bool = False) -> Ratio | None:
-    """A ratio that, where it holds, is the value itself."""
+    """The value as a ratio of integers, which holds where no rounding has changed it."""
     if isinstance(value, Real):
         return value.ratio and value.ratio._replace(holds=value.ratio.is_exact(value.dtype))
     if not isinstance(value, float):
@@ -123,13 +123,13 @@ def exact_ratio(value: Real | float | Size, *, any_constant: bool = False) -> Ra
     return Ratio(above, below, True) if is_short or any_constant else None
 
 
-def _ratio(op: str, operands: tuple[Real | float | Size, ...]) -> Ratio | None:
+def _ratio(op: str, dtype: DType, operands: tuple[Real | float | Size, ...]) -> Ratio | None:
     if op in ("add", "sub") and (shifted := _shifted_quotient(op, *operands)):
         return shifted
     ratios = [ratio for each in operands if (ratio := exact_ratio(each)) is not None]
     if len(ratios) < len(operands):
         return None
-    # A quotient that is whole only now and then is no ground to build on.
+    # A quotient by anything but a power of two is exact only at some sizes, so no ratio is built on it.
     if not all(ratio.is_binary for ratio in ratios):
         return None
     holds = all_of(ratio.holds for ratio in ratios)
@@ -139,6 +139,11 @@ def _ratio(op: str, operands: tuple[Real | float | Size, ...]) -> Ratio | None:
             return Ratio(above if op == "cast" else -above if op == "neg" else absolute(above), below, holds)
         return None
     (a, a_below, _), (b, b_below, _) = ratios[-2:]
+    if op == "progression":
+        first, first_below, _ = ratios[0]
+        below = maximum(first_below, a_below)
+        first, offset = first * (below // first_below), a * b * (below // a_below)
+        return _reduced(first + offset, below, all_of(Ratio(n, 1, holds).is_short(dtype) for n in (first, offset)))
     if op == "mul":
         return _reduced(a * b, a_below * b_below, holds)
     if op == "div":
@@ -152,13 +157,15 @@ def _ratio(op: str, operands: tuple[Real | float | Size, ...]) -> Ratio | None:
         return _reduced(a + b if op == "add" else a - b, below, holds)
     if op in ("min", "max"):
         return Ratio(minimum(a, b) if op == "min" else maximum(a, b), below, holds)
+    if op == "floordiv" and not same(b, 0):
+        return Ratio(a // b, 1, Ratio(4 * a, 1, holds & (b >= 1)).is_short(dtype))
     if op in ("mod", "fmod") and not same(b, 0):
         return Ratio(ite(op == "mod" or a >= 0, a % b, -(-a % b)), below, holds & (b >= 1))
     return None
 
 
 def _shifted_quotient(op: str, a: Real | float | Size, b: Real | float | Size) -> Ratio | None:
-    """`(n - kernel) / stride + 1` rounds twice, which one spare bit makes up for."""
+    """The ratio of a quotient plus an integer, as in `(n - kernel) / stride + 1`. Its two roundings cost a bit."""
     sign = 1 if op == "add" else -1
     for quotient, other, own_sign, other_sign in ((a, b, 1, sign), (b, a, sign, 1)):
         if isinstance(quotient, Real) and quotient.op == "div" and quotient.ratio and not quotient.ratio.is_binary:

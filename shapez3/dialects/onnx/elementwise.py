@@ -17,11 +17,10 @@ from shapez3.shape_rules.elements import require_each
 from shapez3.symbolic import Size, Truth, absolute, bounds, ite, maximum, minimum, same, truncdiv
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Free, Item, Tensor
-from shapez3.trace.tracer import data_symbol
-from shapez3.trace.walk import current
-from shapez3.values.float_to_int import Rounding, integer_of, order_of
-from shapez3.values.floats import Real, computed
-from shapez3.values.mapping import combined, converted, is_listed
+from shapez3.values.float_to_int import Rounding
+from shapez3.values.floats import computed
+from shapez3.values.mapping import converted, is_listed, mapped
+from shapez3.values.operators import bitwise_and, bitwise_or, bitwise_xor, chosen, compared, greater, lesser, rounded
 
 NUMBERS = "int uint float"
 INTEGERS = "int uint"
@@ -30,11 +29,11 @@ _HIGHEST_POWER = 8
 
 def _mapped(function: Callable[..., Item], dtype: DType, *operands: Tensor) -> Tensor:
     shape = broadcast(*[each.shape for each in operands])
-    return Tensor(shape, dtype, combined(shape, dtype, function, operands))
+    return Tensor(shape, dtype, mapped(shape, dtype, function, *operands))
 
 
 def _arithmetic(name: str, on_integers: Callable[..., Item], *operands: Tensor, kinds: str = NUMBERS) -> Tensor:
-    """`name` is the op's on floats."""
+    """Apply `on_integers` to integers and booleans, and the float op called `name` to floats."""
     dtype = same_dtype(*operands)
     require_kind(operands[0], kinds)
     return _mapped(on_integers if dtype.is_discrete else partial(computed, name, dtype), dtype, *operands)
@@ -72,16 +71,7 @@ for _op in ("Sqrt", "Reciprocal", "Log", "Exp"):
 
 def _to_whole(mode: Rounding, x: Tensor) -> Tensor:
     require_kind(x, "float")
-    now = is_listed(x)
-
-    def whole(item: Item) -> Item:
-        integer = integer_of(item, mode, now=now) if isinstance(item, Real) else None
-        # A symbol with no bounds may stand for an infinity or a NaN, which is no integer.
-        if integer is not None and all(each.low is not None for each in current().graph.data_symbols_in(integer)):
-            return computed("cast", x.dtype, integer)
-        return computed(mode, x.dtype, item)
-
-    return _mapped(whole, x.dtype, x)
+    return _mapped(partial(rounded, mode, x.dtype, now=is_listed(x)), x.dtype, x)
 
 
 rule("Floor", flops=per_output())(lambda x: _to_whole("floor", x))
@@ -152,15 +142,13 @@ def mean(x: Tensor, *others: Tensor) -> Tensor:
 
 
 def _clamped(x: Tensor, low: Item, high: Item) -> Tensor:
-    """A limit that is left out is `...`."""
+    """Clamp x between two limits. One that is left out is `...`, because None is one that is not known."""
 
     def clamp(item: Item) -> Item:
-        for name, on_integers, end in (("max", maximum, low), ("min", minimum, high)):
-            if end is not ...:
-                item = on_integers(item, end) if x.dtype.is_discrete else computed(name, x.dtype, item, end)
-        return item
+        raised = item if low is ... else greater(x.dtype, item, low)
+        return raised if high is ... else lesser(x.dtype, raised, high)
 
-    return Tensor(x.shape, x.dtype, combined(x.shape, x.dtype, clamp, [x]))
+    return _mapped(clamp, x.dtype, x)
 
 
 @rule("Relu", flops=per_output())
@@ -201,12 +189,7 @@ def _compared(holds: Callable[[Size, Size], Truth], a: Tensor, b: Tensor) -> Ten
     if holds is not operator.eq:
         require_kind(a, NUMBERS)
 
-    def flag(x: Item, y: Item) -> Item:
-        if not a.dtype.is_discrete:
-            x, y = order_of(x, y), 0
-        return None if x is None else ite(holds(x, y), 1, 0)
-
-    result = _mapped(flag, DType.BOOL, a, b)
+    result = _mapped(partial(compared, holds, a.dtype), DType.BOOL, a, b)
     for data, other in ((a, b), (b, a)):
         if data.free and same(data.shape, result.shape) and is_listed(other) and same(other.numel, 1):
             (item,) = other.content.items  # type: ignore[union-attr]
@@ -248,35 +231,16 @@ def logical_not(x: Tensor) -> Tensor:
 def where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     require_kind(condition, "bool", "the condition")
     dtype = same_dtype(a, b)
-
-    def chosen(flag: Size, x: Item, y: Item) -> Item:
-        if isinstance(flag, int):
-            return x if flag else y
-        return ite(flag != 0, x, y) if dtype.is_discrete else computed("choose", dtype, flag, x, y)
-
-    return _mapped(chosen, dtype, condition, a, b)
+    return _mapped(partial(chosen, dtype), dtype, condition, a, b)
 
 
-def _bits(function: Callable[[int, int], int], x: Size, y: Size) -> Item:
-    if isinstance(x, int) and isinstance(y, int):
-        return function(x, y)
-    what = "the result of a bitwise op"
-    if function is operator.and_:
-        for value, mask in ((x, y), (y, x)):
-            if isinstance(mask, int) and mask >= 0:
-                return data_symbol(what, 0, mask) if mask & (mask + 1) else value % (mask + 1)
-    if (x >= 0) is True and (y >= 0) is True:
-        return data_symbol(what, 0, minimum(x, y) if function is operator.and_ else x + y)
-    return None
+def _bitwise(op: str, function: Callable[[Size, Size], Size]) -> None:
+    rule(op, flops=per_output())(lambda a, b: _arithmetic("", function, a, b, kinds=INTEGERS))
 
 
-def _bitwise(op: str, function: Callable[[int, int], int]) -> None:
-    rule(op, flops=per_output())(lambda a, b: _arithmetic("", partial(_bits, function), a, b, kinds=INTEGERS))
-
-
-_bitwise("BitwiseAnd", operator.and_)
-_bitwise("BitwiseOr", operator.or_)
-_bitwise("BitwiseXor", operator.xor)
+_bitwise("BitwiseAnd", bitwise_and)
+_bitwise("BitwiseOr", bitwise_or)
+_bitwise("BitwiseXor", bitwise_xor)
 rule("BitwiseNot", flops=per_output())(lambda x: _arithmetic("", lambda item: -1 - item, x, kinds=INTEGERS))
 
 

@@ -53,7 +53,7 @@ def _require_coordinates(x: Tensor, indices: Tensor, batch: int = 0, only_if: Tr
     depth = fixed(count, "the number of indices")
     for n in range(depth):
         column = sliced(indices, {indices.rank - 1: Span(n, 1)})
-        column.name, column.from_data = indices.name, indices.from_data
+        column = indices.derive(column.shape, content=column.content)
         require_indices(column, x.shape[batch + n], negative=True, only_if=only_if)
     return depth
 

@@ -12,7 +12,7 @@ from shapez3.shape_rules.indices import require_indices
 from shapez3.symbolic import ite
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import require
-from shapez3.values.content import mapped
+from shapez3.values.mapping import mapped
 
 
 @rule("NegativeLogLikelihoodLoss", since=12, flops=lambda y, x, target, *_, **__: target.numel)

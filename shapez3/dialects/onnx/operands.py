@@ -87,8 +87,7 @@ def _integers_in(tensor: Tensor, what: str) -> list[Size]:
     if isinstance(tensor.content, Elements) and tensor.dtype is DType.I64:
         return list(tensor.content.items)
     require_dtype(tensor.dtype, INDICES, what)
-    counted = Tensor([fixed(size, f"the length of {what}") for size in tensor.shape], tensor.dtype, tensor.content)
-    counted.name, counted.from_data = tensor.name, tensor.from_data
+    counted = tensor.derive([fixed(size, f"the length of {what}") for size in tensor.shape], content=tensor.content)
     # Two reads of one tensor give the same symbols.
     return [settle(each) for each in integers(tensor if same(counted.shape, tensor.shape) else counted)]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from functools import partial, reduce
+from functools import reduce
 
 from shapez3.dialects.onnx.operands import axes_in, fixed, require_kind, size_in
 from shapez3.dialects.onnx.rule_table import per_input, rule
@@ -32,7 +32,7 @@ from shapez3.values.content import Probe, any_position, can_overflow, derived, u
 from shapez3.values.float_intervals import PRECISION
 from shapez3.values.float_to_int import integer_of
 from shapez3.values.floats import computed, exact_ratio
-from shapez3.values.mapping import combined, is_listed
+from shapez3.values.mapping import cast_content, is_listed, mapped
 
 _NUMBERS = "int uint float"
 _ROUNDED = "a sum or a product of integers that is too large for float64 to hold"
@@ -73,7 +73,7 @@ def _accumulated(x: Tensor, axes: set[int], keepdims: bool, dtype: DType, fold: 
         return ite(where_tainted(value), value, minimum(maximum(value, dtype.limits[0]), dtype.limits[1]))
 
     wide = reduced(x, axes, keepdims, DType.I64, in_floats)
-    return Tensor(wide.shape, dtype, wide.content if dtype.bits == 64 else combined(wide.shape, dtype, clamped, [wide]))
+    return Tensor(wide.shape, dtype, wide.content if dtype.bits == 64 else mapped(wide.shape, dtype, clamped, wide))
 
 
 def _as_integers(x: Tensor, axes: Collection[int]) -> Tensor | None:
@@ -87,13 +87,12 @@ def _as_integers(x: Tensor, axes: Collection[int]) -> Tensor | None:
     count = product(x.shape[axis] for axis in axes)
     if not known(ratio.holds & (count >= 1) & (absolute(ratio.numerator) * count < 2 ** (PRECISION[x.dtype] - 1))):
         return None
-    whole = Tensor(x.shape, DType.I64, combined(x.shape, DType.I64, lambda each: integer_of(each, "trunc"), [x]))
-    whole.name, whole.from_data = x.name, x.from_data
+    whole = x.derive(dtype=DType.I64, content=mapped(x.shape, DType.I64, lambda each: integer_of(each, "trunc"), x))
     return whole
 
 
 def _as_floats(whole: Tensor, dtype: DType) -> Tensor:
-    return Tensor(whole.shape, dtype, combined(whole.shape, dtype, partial(computed, "cast", dtype), [whole]))
+    return Tensor(whole.shape, dtype, cast_content(whole, dtype))
 
 
 def _folding(fold: Fold | None, on_floats: str | None = None) -> Reduction:
@@ -136,8 +135,7 @@ def _sum_of(function: Callable[[Size], Size]) -> Reduction:
             value = function(item)
             return minimum(value, 2**54) if can_overflow(value, 0, 2**54) else value
 
-        terms = Tensor(x.shape, DType.I64, combined(x.shape, DType.I64, term, [x]) if x.dtype.is_integer else None)
-        terms.name, terms.from_data = x.name, x.from_data
+        terms = x.derive(dtype=DType.I64, content=mapped(x.shape, DType.I64, term, x) if x.dtype.is_integer else None)
         return _accumulated(terms, axes, keepdims, x.dtype, total)
 
     return reduction
@@ -188,7 +186,7 @@ def _running(fold: Fold, x: Tensor, along: Tensor, exclusive: int, reverse: int)
         return Tensor(x.shape, x.dtype)
     size = x.shape[axis]
     backward = sliced(x, {axis: Span(size - 1, size, -1)})
-    backward.name, backward.from_data = x.name, x.from_data
+    backward = x.derive(content=backward.content)
 
     def at(probe: Probe, index: Index) -> Item:
         before = size - 1 - index[axis] if reverse else index[axis]

@@ -20,7 +20,7 @@ from shapez3.values.content import Probe, derived
 from shapez3.values.float_intervals import PRECISION
 from shapez3.values.float_to_int import integer_of, order_of
 from shapez3.values.floats import Float, computed, exact_ratio
-from shapez3.values.mapping import combined, converted, is_listed
+from shapez3.values.mapping import cast_content, is_listed
 
 _ZERO_STEP = "a range has a step of 0"
 
@@ -114,8 +114,7 @@ def _cast(x: Tensor, dtype: DType) -> Tensor:
         refuse("dtype", "there is no cast from {} to {}", x.dtype.label, dtype.label)
     if x.dtype.is_integer and dtype is DType.I64 and x.dtype is not DType.U64:
         return Tensor(x.shape, dtype, x.content, free=x.free)
-    now = is_listed(x)
-    content = combined(x.shape, dtype, lambda item: converted(item, x.dtype, dtype, now=now), [x])
+    content = cast_content(x, dtype, now=is_listed(x))
     # Nothing that is not zero becomes zero.
     keeps_zeros = DType.BOOL in (x.dtype, dtype) or (x.dtype.is_integer and dtype in PRECISION)
     return counted_from(x, Tensor(x.shape, dtype, content, free=x.free if keeps_zeros and content else None))

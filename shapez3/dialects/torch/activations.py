@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
 
 from shapez3.dialects.promotion import FLOATS, INEXACT, NUMBERS, REALS, quotient_dtype, require_dtype
 from shapez3.dialects.registry import Scalar, op
@@ -11,11 +12,11 @@ from shapez3.dialects.torch.scalars import require_scalar
 from shapez3.dialects.words import check_word
 from shapez3.shape_rules.axes import axis_of, replaced, require_rank
 from shapez3.shape_rules.elements import like
-from shapez3.symbolic import maximum, minimum
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import require
-from shapez3.values.content import mapped
+from shapez3.values.mapping import mapped
+from shapez3.values.operators import greater, lesser
 
 
 def _activated(x: Tensor, dtypes: Collection[DType] = FLOATS) -> Tensor:
@@ -25,13 +26,13 @@ def _activated(x: Tensor, dtypes: Collection[DType] = FLOATS) -> Tensor:
 @op(flops=per_result(1))
 def relu(x: Tensor) -> Tensor:
     """`max(x, 0)`, of floats or integers."""
-    return like(x, require_dtype(x.dtype, REALS), mapped(x.shape, x.dtype, maximum, x, 0))
+    return like(x, require_dtype(x.dtype, REALS), mapped(x.shape, x.dtype, partial(greater, x.dtype), x, 0))
 
 
 @op(flops=per_result(1))
 def relu6(x: Tensor) -> Tensor:
     """`min(max(x, 0), 6)`, of floats or integers."""
-    content = mapped(x.shape, x.dtype, lambda item: minimum(maximum(item, 0), 6), x)
+    content = mapped(x.shape, x.dtype, lambda item: lesser(x.dtype, greater(x.dtype, item, 0), 6), x)
     return like(x, require_dtype(x.dtype, REALS), content)
 
 

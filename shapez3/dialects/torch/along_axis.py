@@ -5,9 +5,9 @@ from __future__ import annotations
 from shapez3.dialects.promotion import BOOLS, FLOATS, NUMBERS, REALS, WIDE_UNSIGNED, accumulator_dtype, require_dtype
 from shapez3.dialects.registry import Ints, Sizes, no_flops, op
 from shapez3.dialects.torch.flops import per_result
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import axes_of, axis_of, replaced, require_rank
-from shapez3.shape_rules.elements import converted, like, unchanged
-from shapez3.shape_rules.filling import stored
+from shapez3.shape_rules.elements import like, unchanged
 from shapez3.shape_rules.reducing import Fold, multiplied, ranking, running, total
 from shapez3.shape_rules.reshaping import reshaped
 from shapez3.symbolic import Size, ceil_log2, ite, maximum
@@ -15,6 +15,8 @@ from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Content, Index, Item, Tensor
 from shapez3.trace.tracer import refuse, require
 from shapez3.values.content import Probe, any_position, derived, rearranged
+from shapez3.values.mapping import stored
+from shapez3.values.operators import chosen
 
 
 def _axis(x: Tensor, axis: int) -> int:
@@ -46,7 +48,7 @@ def hardmax(x: Tensor, axis: int = -1) -> Tensor:
 
 def _accumulated(x: Tensor, axis: int, dtype: DType | None, fold: Fold) -> Tensor:
     axis = _axis(x, axis)
-    x = converted(x, require_dtype(dtype or accumulator_dtype(x.dtype), NUMBERS))
+    x = cast_to(x, require_dtype(dtype or accumulator_dtype(x.dtype), NUMBERS))
     return like(x, content=running(x, axis, x.dtype, fold)) if x.rank else unchanged(x)
 
 
@@ -146,7 +148,7 @@ def _triangle(x: Tensor, diagonal: Size, side: int) -> Tensor:
         kept = side * (index[-1] - index[-2] - diagonal) >= 0
         if x.dtype.is_discrete:
             return ite(kept, probe.element(x, index), 0)
-        return probe.element(x, index) if kept is True else stored(0, x.dtype) if kept is False else None
+        return chosen(x.dtype, ite(kept, 1, 0), probe.element(x, index), stored(0, x.dtype))
 
     content: Content | None = derived(x.shape, x.dtype, [x], at) if x.content or x.dtype.is_discrete else None
     return like(x, content=content)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Collection
+from functools import partial
 
 from shapez3.dialects.promotion import (
     BOOLS,
@@ -19,15 +20,24 @@ from shapez3.dialects.promotion import (
 )
 from shapez3.dialects.registry import Operand, op
 from shapez3.dialects.torch.flops import per_result
-from shapez3.dialects.torch.pointwise import combined, in_dtype, joint_shape, require_numpy_scalars
+from shapez3.dialects.torch.pointwise import (
+    combined,
+    in_common,
+    in_dtype,
+    joint_shape,
+    require_numpy_scalars,
+)
+from shapez3.dialects.torch.scalars import number_of
 from shapez3.dialects.words import check_word
 from shapez3.shape_rules.elements import has_elements, require_each
 from shapez3.shape_rules.filling import require_storable
-from shapez3.symbolic import Expr, Size, absolute, bounds, ite, maximum, minimum, product, truncdiv
+from shapez3.symbolic import Expr, Size, bounds, ite, maximum, minimum, product, truncdiv
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Shape, Tensor
+from shapez3.trace.tensor import Item, Shape, Tensor
 from shapez3.trace.tracer import data_symbol, refuse, require
 from shapez3.values.content import reads_tainted_data
+from shapez3.values.floats import computed
+from shapez3.values.operators import bitwise_and, bitwise_or, bitwise_xor, rounded, squared
 
 _HIGHEST_POWER = 64  # beyond it, every base but -1, 0 and 1 overflows
 _ANY = BOOLS | NUMBERS
@@ -39,14 +49,17 @@ def _computed(
     dtypes: Collection[DType],
     on_integers: Callable[[Size, Size], Size],
     on_booleans: Callable[[Size, Size], Size] | None = None,
+    on_floats: Callable[[DType, Item, Item], Item] | None = None,
     divides: bool = False,
 ) -> Tensor:
     shape = joint_shape(a, b)
     dtype = require_dtype(result_dtype(a, b), dtypes, "the operands' common dtype")
     require_numpy_scalars(dtype, a, b)
-    a, b = in_dtype(a, dtype), in_dtype(b, dtype)
+    a, b = in_common(dtype, a, b)
     if divides and dtype.is_integer:
         _require_divisor(b, shape)
+    if not dtype.is_discrete:
+        return combined(shape, dtype, on_floats and partial(on_floats, dtype), a, b)
     return combined(shape, dtype, on_booleans if dtype is DType.BOOL else on_integers, a, b)
 
 
@@ -66,7 +79,7 @@ def _unless_by_zero(divide: Callable[[Size, Size], Size]) -> Callable[[Size, Siz
 @op(flops=per_result(1))
 def add(a: Operand, b: Operand) -> Tensor:
     """`a + b`. The operands broadcast: from the last axis, sizes are equal or one is 1. Their dtypes are promoted."""
-    return _computed(a, b, _ANY, operator.add, maximum)
+    return _computed(a, b, _ANY, operator.add, maximum, partial(computed, "add"))
 
 
 @op("sub", "subtract", flops=per_result(1))
@@ -74,7 +87,7 @@ def sub(a: Operand, b: Operand) -> Tensor:
     """`a - b`, broadcast and promoted. Neither is boolean."""
     if any(isinstance(each, bool) or (isinstance(each, Tensor) and each.dtype is DType.BOOL) for each in (a, b)):
         refuse("dtype", "booleans cannot be subtracted: use `~mask`, or cast it")
-    return _computed(a, b, NUMBERS, operator.sub)
+    return _computed(a, b, NUMBERS, operator.sub, on_floats=partial(computed, "sub"))
 
 
 @op("mul", "multiply", flops=per_result(1))
@@ -82,7 +95,7 @@ def mul(a: Operand, b: Operand) -> Tensor:
     """`a * b`, broadcast and promoted."""
     if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is b.dtype in FLOAT8:
         return combined(joint_shape(a, b), multiplied_dtype(a.dtype), None, a, b)
-    return _computed(a, b, _ANY | WIDE_UNSIGNED, operator.mul, minimum)
+    return _computed(a, b, _ANY | WIDE_UNSIGNED, operator.mul, minimum, partial(computed, "mul"))
 
 
 @op("div", "divide", "true_divide", flops=per_result(1))
@@ -91,10 +104,21 @@ def div(a: Operand, b: Operand, *, rounding_mode: str | None = None) -> Tensor:
     if rounding_mode is not None:
         check_word(rounding_mode, ("floor", "trunc"), "rounding mode")
         divide = truncdiv if rounding_mode == "trunc" else operator.floordiv
-        return _computed(a, b, REALS, _unless_by_zero(divide), divides=True)
+        on_floats = _truncated_quotient if rounding_mode == "trunc" else partial(computed, "floordiv")
+        return _computed(a, b, REALS, _unless_by_zero(divide), on_floats=on_floats, divides=True)
     shape = joint_shape(a, b)
     dtype = require_dtype(quotient_dtype(result_dtype(a, b)), NUMBERS, "the operands' common dtype")
-    return combined(shape, dtype, None, a, b)
+    divided = partial(computed, "div", dtype) if isinstance(a, Tensor) else partial(_scaled_reciprocal, dtype)
+    return combined(shape, dtype, divided, *in_common(dtype, a, b))
+
+
+def _truncated_quotient(dtype: DType, a: Item, b: Item) -> Item:
+    return rounded("trunc", dtype, computed("div", dtype, a, b))
+
+
+def _scaled_reciprocal(dtype: DType, a: Item, b: Item) -> Item:
+    """PyTorch computes `scalar / x` as `x.reciprocal() * scalar`. The bounds on that hold the true quotient too."""
+    return computed("mul", dtype, computed("reciprocal", dtype, b), a)
 
 
 @op(flops=per_result(1))
@@ -106,7 +130,7 @@ def floor_divide(a: Operand, b: Operand) -> Tensor:
 @op("remainder", "mod", flops=per_result(1))
 def remainder(a: Operand, b: Operand) -> Tensor:
     """`a % b`, of real numbers, with the sign of b. An integer divisor is never 0."""
-    return _computed(a, b, REALS, _unless_by_zero(operator.mod), divides=True)
+    return _computed(a, b, REALS, _unless_by_zero(operator.mod), on_floats=partial(computed, "mod"), divides=True)
 
 
 @op("pow", flops=per_result(1))
@@ -115,7 +139,16 @@ def power(a: Operand, b: Operand) -> Tensor:
     if isinstance(a, Tensor) and a.dtype.is_discrete and isinstance(b, (int, Expr)):
         require(b >= 0, "argument", "integers cannot be raised to a negative power, {}", b)
         require_storable(b, result_dtype(a, b))
-    return _computed(a, b, NUMBERS, _integer_power)
+
+    def on_floats(dtype: DType, base: Item, exponent: Item) -> Item:
+        if not isinstance(b, Tensor):
+            # The kernel rounds a scalar exponent to the dtype for whole vectors of elements, and not for the rest.
+            exponent = computed("either", DType.F64, exponent, number_of(b))
+        if isinstance(exponent, float) and exponent == 2 and not isinstance(b, Tensor):
+            return squared(dtype, base)
+        return computed("pow", dtype, base, exponent)
+
+    return _computed(a, b, NUMBERS, _integer_power, on_floats=on_floats)
 
 
 def _integer_power(base: Size, exponent: Size) -> Size:
@@ -134,27 +167,13 @@ def _integer_power(base: Size, exponent: Size) -> Size:
 @op("maximum", flops=per_result(1))
 def greater(a: Operand, b: Operand) -> Tensor:
     """The greater of two real operands, broadcast and promoted."""
-    return _computed(a, b, BOOLS | REALS, maximum, maximum)
+    return _computed(a, b, BOOLS | REALS, maximum, maximum, partial(computed, "max"))
 
 
 @op("minimum", flops=per_result(1))
 def lesser(a: Operand, b: Operand) -> Tensor:
     """The lesser of two real operands, broadcast and promoted."""
-    return _computed(a, b, BOOLS | REALS, minimum, minimum)
-
-
-def _and(a: Size, b: Size) -> Size:
-    if isinstance(a, int) and isinstance(b, int):
-        return a & b
-    for value, mask in ((a, b), (b, a)):
-        if isinstance(mask, int) and mask >= 0 and mask & (mask + 1) == 0:
-            return value % (mask + 1)
-    if all(bounds(each)[0] >= 0 and bounds(each)[1] <= 1 for each in (a, b)):
-        return minimum(a, b)
-    natural = [each for each in (a, b) if bounds(each)[0] >= 0]
-    if natural:
-        return data_symbol("a bitwise and", 0, minimum(*natural))
-    return data_symbol("a bitwise and", -absolute(a) - absolute(b), maximum(a, b))
+    return _computed(a, b, BOOLS | REALS, minimum, minimum, partial(computed, "min"))
 
 
 def _register_bitwise(
@@ -166,7 +185,7 @@ def _register_bitwise(
     def logical(a: Tensor, b: Tensor) -> Tensor:
         shape = joint_shape(a, b)
         dtype = require_dtype(result_dtype(a, b), _ANY, "the operands' common dtype")
-        truths = [in_dtype(in_dtype(each, dtype), DType.BOOL) for each in (a, b)]
+        truths = [in_dtype(each, DType.BOOL) for each in in_common(dtype, a, b)]
         return combined(shape, DType.BOOL, on_booleans, *truths)
 
     bitwise.__doc__ = f"`a {symbol} b`, of integers or booleans, broadcast and promoted."
@@ -175,6 +194,6 @@ def _register_bitwise(
     op(f"logical_{name}", flops=per_result(1))(logical)
 
 
-_register_bitwise("and", "&", _and, minimum)
-_register_bitwise("or", "|", lambda a, b: a + b - _and(a, b), maximum)
-_register_bitwise("xor", "^", lambda a, b: a + b - 2 * _and(a, b), lambda a, b: ite(a == b, 0, 1))
+_register_bitwise("and", "&", bitwise_and, minimum)
+_register_bitwise("or", "|", bitwise_or, maximum)
+_register_bitwise("xor", "^", bitwise_xor, lambda a, b: ite(a == b, 0, 1))

@@ -5,20 +5,22 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 from shapez3.dialects.promotion import BOOLS, FLOAT8, FLOATS, NUMBERS, REALS, WIDE_UNSIGNED, require_dtype, result_dtype
 from shapez3.dialects.registry import ArgumentError, Operand, op
 from shapez3.dialects.torch.flops import per_result
-from shapez3.dialects.torch.pointwise import combined, in_dtype, joint_shape
+from shapez3.dialects.torch.pointwise import combined, in_common, joint_shape
 from shapez3.shape_rules.axes import require_rank
 from shapez3.shape_rules.filling import require_storable
-from shapez3.symbolic import Expr, Size, Truth, ite, maximum, minimum, negate
+from shapez3.symbolic import Expr, Size, Truth, maximum, minimum, negate
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Formula, Free, Index, Tensor
+from shapez3.trace.tensor import Formula, Free, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, known, require
 from shapez3.trace.walk import current
 from shapez3.values.content import Probe
+from shapez3.values.operators import chosen, compared, greater, lesser
 
 Relation = Callable[[Any, Any], Truth]
 _MODERATE = 60_000  # every float type of 16 bits or more has numbers on both sides of one this large
@@ -33,8 +35,9 @@ def _register_comparison(name: str, symbol: str, relation: Relation) -> None:
         shape = joint_shape(a, b)
         dtype = require_dtype(result_dtype(a, b), dtypes, "the operands' common dtype")
         # NumPy compares integers of any two types exactly; PyTorch converts them first.
-        operands = (a, b) if current().promotion == "numpy" else (in_dtype(a, dtype), in_dtype(b, dtype))
-        result = combined(shape, DType.BOOL, lambda x, y: ite(relation(x, y), 1, 0), *operands)
+        is_exact = current().promotion == "numpy" and _is_integral(a) and _is_integral(b)
+        operands = (a, b) if is_exact else in_common(dtype, a, b)
+        result = combined(shape, DType.BOOL, partial(compared, relation, DType.I64 if is_exact else dtype), *operands)
         if isinstance(a, Tensor) and isinstance(b, (int, float, Expr)):
             _mark_free(result, a, b, name, relation)
         elif isinstance(b, Tensor) and isinstance(a, (int, float, Expr)):
@@ -43,6 +46,10 @@ def _register_comparison(name: str, symbol: str, relation: Relation) -> None:
 
     rule.__doc__ = f"`a {symbol} b`, as booleans. The operands broadcast{', and are real' if ordering else ''}."
     op(name, flops=per_result(1))(rule)
+
+
+def _is_integral(operand: Operand) -> bool:
+    return operand.dtype.is_discrete if isinstance(operand, Tensor) else isinstance(operand, (int, Expr))
 
 
 def _mark_free(result: Tensor, x: Tensor, threshold: Size | float, name: str, relation: Relation) -> None:
@@ -102,7 +109,7 @@ _register_comparison("ge", ">=", operator.ge)
 
 
 def _require_in_float_range(value: Operand, dtype: DType) -> None:
-    """The -1e9 of an attention mask, for one, overflows f16."""
+    """Require that a scalar does not overflow a float dtype, as the -1e9 of an attention mask does f16."""
     largest = _LARGEST.get(dtype)
     if largest and isinstance(value, (int, float, Expr)) and not (isinstance(value, float) and math.isinf(value)):
         shown = str(value) if isinstance(value, float) else value
@@ -110,10 +117,6 @@ def _require_in_float_range(value: Operand, dtype: DType) -> None:
             require(
                 negate((value < -largest) | (value > largest)), "dtype", "{} does not fit in {}", shown, dtype.label
             )
-
-
-def _chosen(condition: Size, a: Size, b: Size) -> Size:
-    return ite(condition != 0, a, b)
 
 
 @op(flops=per_result(1))
@@ -124,7 +127,7 @@ def where(condition: Tensor, a: Operand, b: Operand) -> Tensor:
     for operand in (a, b):
         require_storable(operand, dtype)
         _require_in_float_range(operand, dtype)
-    return combined(shape, dtype, _chosen, condition, in_dtype(a, dtype), in_dtype(b, dtype))
+    return combined(shape, dtype, partial(chosen, dtype), condition, *in_common(dtype, a, b))
 
 
 @op(flops=per_result(1))
@@ -136,7 +139,7 @@ def masked_fill(x: Tensor, mask: Tensor, value: Operand) -> Tensor:
         require_rank(value, 0, 0, "the value")
     require_storable(value, x.dtype)
     _require_in_float_range(value, x.dtype)
-    return combined(joint_shape(x, mask), x.dtype, _chosen, mask, in_dtype(value, x.dtype), x)
+    return combined(joint_shape(x, mask), x.dtype, partial(chosen, x.dtype), mask, *in_common(x.dtype, value, x))
 
 
 @op("clamp", "clip", flops=per_result(1))
@@ -151,8 +154,8 @@ def clamp(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> 
         require_storable(limit, dtype)
         _require_in_float_range(limit, dtype)
 
-    def clamped(item: Size, *ends: Size) -> Size:
-        raised = item if min is None else maximum(item, ends[0])
-        return raised if max is None else minimum(raised, ends[-1])
+    def clamped(item: Item, *ends: Item) -> Item:
+        raised = item if min is None else greater(dtype, item, ends[0])
+        return raised if max is None else lesser(dtype, raised, ends[-1])
 
-    return combined(shape, dtype, clamped, *(in_dtype(each, dtype) for each in (x, *limits)))
+    return combined(shape, dtype, clamped, *in_common(dtype, x, *limits))

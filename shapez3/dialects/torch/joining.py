@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from shapez3.dialects.promotion import result_dtype
 from shapez3.dialects.registry import ArgumentError, Pieces, Split, Tensors, no_flops, op
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import agreed_shape, axis_of, replaced, require_rank
 from shapez3.shape_rules.reshaping import concatenated, reshaped
 from shapez3.shape_rules.slicing import position, sliced
@@ -51,9 +52,7 @@ def _promoted(tensors: Tensors) -> list[Tensor]:
     if not tensors:
         raise ArgumentError("there are no tensors to join")
     dtype = result_dtype(*tensors)
-    return [
-        x if x.dtype is dtype else Tensor(x.shape, dtype, x.content if dtype.is_discrete else None) for x in tensors
-    ]
+    return [cast_to(x, dtype) for x in tensors]
 
 
 @op(flops=no_flops, moves="result", is_view=True)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from shapez3.dialects.promotion import NUMBERS, require_dtype
 from shapez3.dialects.registry import ArgumentError, Scalar, Sizes, no_flops, op
+from shapez3.dialects.torch.scalars import number_of
 from shapez3.dialects.words import check_word
 from shapez3.shape_rules.axes import axis_of, require_rank
-from shapez3.shape_rules.filling import require_storable, stored
+from shapez3.shape_rules.filling import require_storable
 from shapez3.shape_rules.pads import Border, Margins, padded_from_itself, padded_shape, padded_with
 from shapez3.shape_rules.slicing import clamped_span
 from shapez3.symbolic import Size, all_of, any_of, implies, maximum, minimum, same
 from shapez3.trace.tensor import Shape, Tensor
 from shapez3.trace.tracer import known, refuse, require
+from shapez3.values.mapping import stored
 
 _TOO_SHORT = "pads of {} and {} leave nothing of an axis of {}"
 
@@ -42,7 +44,7 @@ def _constant_pad(x: Tensor, margins: Margins, value: Scalar) -> Tensor:
     for axis, (before, after) in margins.items():
         _require_crop(x.shape[axis], before, after)
     require_storable(value, x.dtype, unless=all_of(each <= 0 for pair in margins.values() for each in pair))
-    return padded_with(x, margins, stored(value, x.dtype))
+    return padded_with(x, margins, stored(number_of(value), x.dtype))
 
 
 def _require_crop(size: Size, before: Size, after: Size) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
 
 from shapez3.dialects.promotion import (
     BOOLS,
@@ -20,8 +21,8 @@ from shapez3.dialects.promotion import (
 )
 from shapez3.dialects.registry import Ints, Scalar, op
 from shapez3.dialects.torch.flops import per_input
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import axes_of
-from shapez3.shape_rules.elements import converted, like
 from shapez3.shape_rules.reducing import (
     Fold,
     Row,
@@ -37,11 +38,12 @@ from shapez3.shape_rules.reducing import (
 from shapez3.symbolic import Size, ite, product
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor
-from shapez3.values.content import mapped
+from shapez3.values.mapping import mapped
+from shapez3.values.operators import squared
 
 
 def reduced_axes(x: Tensor, axis: Ints | None) -> Collection[int]:
-    """As in PyTorch, an empty list means every axis, and a scalar has the axes 0 and -1."""
+    """The axes to reduce. As in PyTorch, an empty list means every axis, and a scalar has the axes 0 and -1."""
     if not axis:
         return range(x.rank)
     return sorted(axes_of(axis, max(x.rank, 1)))[: x.rank]
@@ -50,7 +52,7 @@ def reduced_axes(x: Tensor, axis: Ints | None) -> Collection[int]:
 def _accumulated(x: Tensor, axis: Ints | None, keepdims: bool, dtype: DType | None, fold: Fold) -> Tensor:
     axes = reduced_axes(x, axis)
     dtype = require_dtype(dtype or accumulator_dtype(x.dtype), NUMBERS)
-    return reduced(converted(x, dtype), axes, keepdims, dtype, fold)
+    return reduced(cast_to(x, dtype), axes, keepdims, dtype, fold)
 
 
 @op("sum", flops=per_input(1))
@@ -68,8 +70,8 @@ def prod(x: Tensor, axis: Ints | None = None, keepdims: bool = False, *, dtype: 
 @op(flops=per_input(1))
 def sum_squares(x: Tensor, axis: Ints | None = None, keepdims: bool = False) -> Tensor:
     """`sum(x * x)`."""
-    squares = like(x, content=mapped(x.shape, x.dtype, lambda item: item * item, x))
-    squares.name, squares.from_data = x.name, x.from_data
+    squares = x.derive(content=mapped(x.shape, x.dtype, partial(squared, x.dtype), x))
+    squares.layout = x.layout
     return summed(squares, axis, keepdims)
 
 
@@ -122,7 +124,7 @@ def _register_quantifier(name: str, what: str, of_none: int, fold: Fold) -> None
     def rule(x: Tensor, axis: Ints | None = None, keepdims: bool = False) -> Tensor:
         axes = () if axis is not None and not axis else reduced_axes(x, axis)
         require_dtype(x.dtype, BOOLS | NUMBERS | WIDE_UNSIGNED | FLOAT8)
-        return reduced(converted(x, DType.BOOL), axes, keepdims, truth_dtype(x.dtype), of_row)
+        return reduced(cast_to(x, DType.BOOL), axes, keepdims, truth_dtype(x.dtype), of_row)
 
     rule.__doc__ = f"Whether {what} element is other than zero, over distinct axes or over all."
     op(name, flops=per_input(1))(rule)

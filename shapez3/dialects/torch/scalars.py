@@ -1,4 +1,4 @@
-"""Checks of scalar arguments, which may be real numbers that depend on the dims."""
+"""Scalar arguments, which may be real numbers that depend on the dims: their values, and checks of them."""
 
 from __future__ import annotations
 
@@ -6,12 +6,21 @@ from collections.abc import Callable
 from typing import Any
 
 from shapez3.dialects.registry import Fraction, Scalar
-from shapez3.symbolic import Truth, ite
+from shapez3.symbolic import Size, Truth, ite
+from shapez3.trace.dtypes import DType
 from shapez3.trace.tracer import doubt, require
+from shapez3.values.floats import Float, computed
+
+
+def number_of(scalar: Scalar) -> Size | Float:
+    """A scalar as an integer or a float64, or None if its value is not followed."""
+    if not isinstance(scalar, Fraction):
+        return scalar
+    return computed("div", DType.F64, *scalar.ratio) if scalar.ratio else None
 
 
 def require_scalar(value: Scalar, test: Callable[[Any, Any], Truth], name: str, wanted: str) -> None:
-    """`test` gets the value as a numerator and a positive denominator."""
+    """Require a scalar to pass a test, which gets it as a numerator and a positive denominator."""
     if not isinstance(value, Fraction):
         shown = str(value) if isinstance(value, float) else value
         require(test(value, 1), "argument", "`{}` must be {}, but is {}", name, wanted, shown)

@@ -7,13 +7,16 @@ from collections.abc import Sequence
 
 from shapez3.dialects.promotion import FLOATS, INTEGERS, require_dtype
 from shapez3.dialects.registry import ArgumentError, Fraction, Scalar, Sizes, no_flops, op
+from shapez3.dialects.torch.scalars import number_of
 from shapez3.dialects.torch.weights import weight
-from shapez3.shape_rules.filling import filled, progression, require_storable, stored
+from shapez3.shape_rules.filling import filled, progression, require_storable
 from shapez3.symbolic import Expr, Size, ceildiv, maximum
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Elements, Tensor
+from shapez3.trace.tensor import Elements, Formula, Tensor
 from shapez3.trace.tracer import data_symbol, require, settle
-from shapez3.trace.walk import Unsupported
+from shapez3.trace.walk import Unsupported, current
+from shapez3.values.floats import computed
+from shapez3.values.mapping import stored
 
 _EXACT = 2**12  # sizes are added and divided without rounding by floats whose denominators are at most this
 
@@ -43,7 +46,7 @@ def full(shape: Sizes, fill_value: Scalar, dtype: DType | None = None) -> Tensor
     """A tensor of one value. Unless it is given, the dtype is the value's: bool, i64 or f32."""
     dtype = dtype or _dtype_of([fill_value])
     require_storable(fill_value, dtype)
-    return filled(shape, dtype, stored(fill_value, dtype))
+    return filled(shape, dtype, stored(number_of(fill_value), dtype))
 
 
 @op(flops=no_flops)
@@ -56,12 +59,13 @@ def constant(value: object, dtype: DType | None = None) -> Tensor:
         if len(rows) < len(scalars):
             raise ArgumentError("the lists of a constant differ in length")
         scalars = [item for row in rows for item in row]
-    if not all(isinstance(scalar, (int, float, Expr, Fraction)) for scalar in scalars):
+    numbers = [number_of(scalar) for scalar in scalars if isinstance(scalar, (int, float, Expr, Fraction))]
+    if len(numbers) < len(scalars):
         raise ArgumentError("a constant is a number, or lists of numbers that are nested to one depth")
     dtype = dtype or _dtype_of(scalars)
     for scalar in scalars:
         require_storable(scalar, dtype)
-    items = [stored(scalar, dtype) for scalar in scalars]
+    items = [stored(number, dtype) for number in numbers]
     if any(item is None for item in items):
         return Tensor(shape, dtype)
     if dtype.kind == "uint":
@@ -89,10 +93,18 @@ def arange(start: Scalar, stop: Scalar | None = None, step: Scalar = 1, *, dtype
     dtype = dtype or (DType.F32 if _dtype_of([start, stop, step]) is DType.F32 else DType.I64)
     require_dtype(dtype, (*INTEGERS, *FLOATS), "a range")
     if isinstance(start, (int, Expr)) and isinstance(stop, (int, Expr)) and isinstance(step, (int, Expr)):
-        return progression(start, _steps(stop - start, step), step, dtype)
-    if dtype.is_integer:
+        length = _steps(stop - start, step)
+        if dtype.is_integer:
+            return progression(start, length, step, dtype)
+    elif dtype.is_integer:
         raise ArgumentError("a range of integers has a bound or a step that is not an integer", "use `//`")
-    return Tensor([_float_steps(start, stop, step)], dtype)
+    else:
+        length = _float_steps(start, stop, step)
+    first, stride = number_of(start), number_of(step)
+    # NumPy steps by `(start + step) - start`, whose rounding is not followed.
+    if current().promotion == "numpy" and not (isinstance(first, (int, float)) and first == 0):
+        return Tensor([length], dtype)
+    return Tensor([length], dtype, Formula(lambda probe, index: computed("progression", dtype, first, stride, *index)))
 
 
 def _steps(distance: Size, step: Size) -> Size:

@@ -202,7 +202,7 @@ def _require_positions(positions: Tensor, rows: Size, length: Size, is_prompt: T
     """For a first prompt the kernel reads only the first position, and counts on from it."""
     require_indices(positions, rows, negative=False, only_if=negate(is_prompt))
     first = sliced(positions, {0: Span(0, minimum(positions.shape[0], 1)), 1: Span(0, minimum(length, 1))})
-    first.name, first.from_data = positions.name, positions.from_data
+    first = positions.derive(first.shape, content=first.content)
     require_indices(first, rows - length + 1, negative=False, only_if=is_prompt)
 
 
