@@ -53,8 +53,8 @@ def leave_unchecked(indices: Tensor, size: Size | None) -> None:
     walk = current()
     walk.path.unchecked_indices[walk.node.name] = None
     value = Probe().element(indices, position_in(indices))
-    unknowns = walk.graph.data_symbols_in(value)
-    data = [each for each in unknowns if not each.is_position]
+    symbols = walk.graph.data_symbols_in(value)
+    data = [each for each in symbols if not each.is_position]
     if len(data) == 1 and data[0].input and size is not None and not walk.graph.data_symbols_in(size):
         ends = _extremes(value - data[0].symbol.expr)
         if ends is not None:
@@ -64,7 +64,7 @@ def leave_unchecked(indices: Tensor, size: Size | None) -> None:
 
 
 def _record_of(value: Size) -> DataSymbol | None:
-    """The unknown that the value is, if it is just one."""
+    """The data symbol that the value is, if it is just one."""
     atom = value.atom if isinstance(value, Expr) else None
     return current().graph.data_symbols.get(atom) if atom and atom.expr is value else None
 
@@ -93,8 +93,8 @@ def _require_with_zeros_and_ones(
         fills = dict(zip(names, values))
         value, probe = _filled(indices, place, fills)
         fails = all_of((read, *probe.conditions, negate(fits(value))))
-        unknowns = graph.data_symbols_in(fails, walk.path_condition)
-        if fails is False or not all(each.is_position for each in unknowns):
+        symbols = graph.data_symbols_in(fails, walk.path_condition)
+        if fails is False or not all(each.is_position for each in symbols):
             continue
         # A replay has no smaller sizes to look at, and runs only where the walk on symbols found a failure.
         if graph.is_replay or substitute(fits(value), _least_values(fits(value))) is True:
@@ -118,9 +118,9 @@ def _filled(indices: Tensor, place: Index, fills: Mapping[str, int]) -> tuple[Si
 
 def _least_values(condition: Truth) -> dict[Atom, Size]:
     """The first position, at the least dims that are not empty."""
-    unknowns = current().graph.data_symbols
+    symbols = current().graph.data_symbols
     return {
-        symbol: 0 if symbol in unknowns else int(min(max(symbol.low, 1), symbol.high))
+        symbol: 0 if symbol in symbols else int(min(max(symbol.low, 1), symbol.high))
         for symbol in symbols_in(condition)
     }
 

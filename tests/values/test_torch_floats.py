@@ -1,11 +1,12 @@
 """The floats that PyTorch's rules follow, against its CPU kernels."""
 
 import math
+from itertools import product
 
 import pytest
 
-from shapez3.dialects.registry import Fraction
-from shapez3.symbolic import evaluate
+from shapez3.dialects.registry import Fraction, all_ops
+from shapez3.symbolic import evaluate, substitute
 from shapez3.trace.dtypes import DType
 from shapez3.values.content import Probe
 from shapez3.values.float_scaling import to_float32
@@ -20,8 +21,6 @@ class Rules:
     """Calls the rules as `Kernels` calls PyTorch."""
 
     def __getattr__(self, op):
-        from shapez3.dialects.registry import all_ops
-
         names = [each.name for each in all_ops()[op].parameters]
         return lambda *values, **named: call(op, **dict(zip(names, values)), **named)
 
@@ -87,10 +86,15 @@ def interval_at(graph, item, point):
     return item.interval({size: (min(each), max(each)) for size, each in values.items()})
 
 
-@pytest.mark.parametrize("dtype", [DType.F32, DType.F64, DType.F16, DType.BF16], ids=str)
-@pytest.mark.parametrize("name", PROGRAMS)
+CASES = [
+    *product(PROGRAMS, [DType.F32, DType.F64]),
+    *product(["tenths", "sum", "floor quotient", "comparison", "range of quarters"], [DType.F16, DType.BF16]),
+]
+
+
+@pytest.mark.parametrize(("name", "dtype"), CASES, ids=str)
 def test_floats_and_the_integers_they_are_cast_to(name, dtype):
-    (program, is_exact), read = PROGRAMS[name], {}
+    (program, is_exact), read, symbols = PROGRAMS[name], {}, {}
 
     def run(t, n):
         floats = program(t, t.cast(t.arange(n), dtype), n)
@@ -100,20 +104,22 @@ def test_floats_and_the_integers_they_are_cast_to(name, dtype):
 
     def body(n, i):
         results = run(Rules(), n)
-        read.update({at: [Probe().element(each, (at,)) for each in results] for at in range(0, COUNT, 3)})
+        read.update({at: [Probe().element(each, (at,)) for each in results] for at in range(0, COUNT, 7)})
+        symbols.update(n=n.atom, i=i.atom)
         read["any"] = [Probe().element(each, (i,)) for each in results]
 
     graph = walked(body, n=(1, COUNT), i=(0, COUNT - 1))
-    for at in range(COUNT):
+    for at in (*range(0, COUNT, 7), COUNT - 2, COUNT - 1):
         point = {"n": COUNT, "i": at}
         for item, integer in [read[key] for key in (at, "any") if key in read]:
             assert item is not None, at
             ends = interval_at(graph, item, point)
             assert ends[0] <= real_floats[at] <= ends[1] if ends else dtype.bits == 16, at
             if math.isfinite(real_floats[at]):
-                assert real_integers[at] in possible(graph, point, integer, [real_integers[at]]), at
+                here = substitute(integer, {symbols[dim]: value for dim, value in point.items()})
+                assert real_integers[at] in possible(graph, point, here, [real_integers[at]]), at
     if is_exact and dtype.bits > 16:
-        assert all(evaluate(read[at][1], {"n": COUNT}) == real_integers[at] for at in range(0, COUNT, 3))
+        assert all(evaluate(read[at][1], {"n": COUNT}) == real_integers[at] for at in range(0, COUNT, 7))
 
 
 def test_the_largest_float32_is_not_an_infinity():

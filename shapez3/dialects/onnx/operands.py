@@ -40,7 +40,7 @@ def scalar_of(tensor: Tensor, what: str) -> Size:
 
 
 def axes_in(axes: Tensor, what: str = "the axes") -> list[int]:
-    """The elements of an input of rank 0 or 1 as plain integers, with one case for each value that they can have."""
+    """The elements of an input of rank 0 or 1 as plain integers, with one path for each value that they can have."""
     require_rank(axes, 0, 1, what)
     _limit_length(axes, what)
     return [fixed(each, what) for each in _integers_in(axes, what)]

@@ -42,7 +42,7 @@ def reshape(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
 
 
 def _hidden_in(target: Sequence[Size]) -> tuple[str, str | None] | None:
-    """What decides a size that could be anything, -1 included. Splitting cases on it would teach nothing."""
+    """What decides a size that could be anything, -1 included. Forking the path on it would teach nothing."""
     for size in target:
         if isinstance(size, Expr) and size.low < -(2**30):
             for each in current().graph.data_symbols_in(size):

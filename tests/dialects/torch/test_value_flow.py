@@ -42,6 +42,7 @@ def lookup(index, rows):
         ("wild % 7", 7, 1),
         ("arange(seq) // 16", 38, 593),
         ("arange(seq) & 15", 16, 16),
+        ("cast(arange(seq) * 0.5, i64)", 300, 599),
         ("cast(arange(seq), u8).cast(i64)", 256, 256),
         ("flip(arange(seq), 0)", 600, 600),
         ("argmax(x, 1)", 600, 600),
@@ -60,7 +61,7 @@ def test_an_index_from_unbounded_data_is_listed(index):
     assert (result.verdict, list(result.unchecked_indices)) == ("proved", ["y"])
 
 
-@pytest.mark.parametrize("index", ["cast(arange(seq) * 0.5, i64)", "argmax(x * 0, 1)", "cumsum(x * x < 0, 1)"])
+@pytest.mark.parametrize("index", ["cast(sin(arange(seq)), i64)", "argmax(x * 0, 1)", "cumsum(x * x < 0, 1)"])
 def test_an_index_that_is_not_followed_is_unknown(index):
     assert checked(lookup(index, 5)).verdict == "unknown"
 
