@@ -60,7 +60,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
         result = replace(result, outputs=ShapeMerger(session).shapes(lambda path: path.outputs))
         if found or undecided:
             result = replace(result, warnings=warnings_of(session))
-        if undecided and not found and (steered := _by_value(session)):
+        if not found and (undecided or result.unchecked_indices) and (steered := _by_value(session, bool(undecided))):
             result = replace(result, verdict="refuted", counterexample=steered.counterexample, findings=(steered,))
         for finding in further_failures(session, found) if found else ():
             result = replace(result, findings=(*result.findings, finding))
@@ -68,7 +68,8 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
             result = replace(result, omitted=count_untold(session, result.findings))
         if any(each.location and program.is_exported(each.location) for each in result.findings):
             result = _repaired(result, session)
-        if result.counterexample and not result.ties and not result.advice:
+        # Advice comes from this session, which knows nothing of a failure that only a mask of floats has shown.
+        if (found or undecided) and result.counterexample and not result.ties and not result.advice:
             result = _advised(result, session, result.counterexample)
     return replace(result, names=program.names, fix_style=program.fix_style, seconds=time.perf_counter() - start)
 
@@ -86,10 +87,10 @@ def _disproved(found: Finding) -> Finding:
     return Finding("not-followed", found.node, found.op, message, found.location, hint=_OUR_FAULT)
 
 
-def _by_value(session: Session) -> Finding | None:
-    from shapez3.analysis.steering import failure_by_value  # a proof does not pay for loading it
+def _by_value(session: Session, is_undecided: bool) -> Finding | None:
+    from shapez3.analysis.steering import failure_by_float_mask, failure_by_value  # a full proof does not load them
 
-    return failure_by_value(session)
+    return (failure_by_value(session) if is_undecided else None) or failure_by_float_mask(session)
 
 
 def _repaired(result: CheckResult, session: Session) -> CheckResult:

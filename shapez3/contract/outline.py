@@ -16,6 +16,7 @@ _KEY = re.compile(r"""^([ \t]*(?:- +)?)["']?([\w$][\w$./ -]{0,80}?)["']? *:""", 
 _LIST = re.compile(r"^- ", re.MULTILINE)
 _SHAPE = re.compile(r""":\s*["']?\[|\bshape["']?:""")
 _MODEL_FILE = re.compile(r"\.(?:onnx|ort\b|pb\b)", re.IGNORECASE)
+_RELEASE = re.compile(r"\d\.\d+\.\d")  # the version of a package, as a spec's is a whole number
 _MAPPING = re.compile(r":\s")
 
 
@@ -65,6 +66,8 @@ def _section(key: str) -> str | None:
 
 def _may_be_spec(outline: dict[str, str]) -> bool:
     """One key that only a spec would have decides. Else the keys that a spec may have must not be outnumbered."""
+    if "using" in outline.get("runs", "") and "graph" not in outline:
+        return False  # a GitHub action, which has `inputs` and `outputs` too
     balance = 0
     for key, body in outline.items():
         section = _section(key)
@@ -73,7 +76,7 @@ def _may_be_spec(outline: dict[str, str]) -> bool:
         is_mapping = section == "model" and _MAPPING.search(re.sub("#.*", "", body))
         if section == "model" and not is_mapping and _MODEL_FILE.search(body):
             return True
-        if section is None or is_mapping:
+        if section is None or is_mapping or (section == "version" and _RELEASE.search(body)):
             balance -= 1
         elif section not in ("name", "version", "inputs", "model"):  # which many other files have
             balance += 1

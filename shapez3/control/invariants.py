@@ -47,11 +47,11 @@ def is_newer(age: int, *values: Size | Truth) -> bool:
 
 
 def unfollowed(tensor: Tensor) -> Content | None:
-    """Content that says nothing of the elements, but that never passes for input data unless they come from it."""
+    """Content that says nothing of the elements, and never passes for input data, which a caller could choose."""
     if not tensor.dtype.is_integer:
         return None
-    what, tainted = f"an element of `{tensor.name}`, which changes from round to round", tensor.from_data
-    return Formula(lambda probe, index: data_symbol(what, None, None, tainted=tainted))
+    what = f"an element of `{tensor.name}`, which changes from round to round"
+    return Formula(lambda probe, index: data_symbol(what, None, None))
 
 
 def like(model: Tensor, shape: Sequence[Size], content: Content | None = None) -> Tensor:

@@ -79,7 +79,7 @@ def _check(result: CheckResult) -> Iterator[Line]:
 
 
 def _horizon(limits: Sequence[str]) -> list[Line]:
-    why = "past that, integers may overflow or floats round, and nothing is proved; a range of your own is never cut"
+    why = "past that, a limit in the model, overflow or rounding may break it; a range of your own is never cut"
     return [*shortened([[Span(limit, Style.STRONG)] for limit in limits]), [Span(why, Style.FAINT)]] if limits else []
 
 
@@ -146,7 +146,8 @@ def _cost(result: CostResult) -> Iterator[Line]:
 
 
 def _never_valid(file: str, findings: Sequence[Finding]) -> Line:
-    by_data = any(each.data for each in findings)
+    sizes = (size for each in findings for operand in each.operands for size in operand.shape)
+    by_data = any(each.data for each in findings) or any(isinstance(size, str) for size in sizes)
     words = "fails for some data at every allowed size" if by_data else "is valid at none of the allowed sizes"
     return [Span("refuted", Style.BAD), Span(f": {file} {words}")]
 

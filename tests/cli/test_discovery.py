@@ -21,6 +21,8 @@ FOREIGN = {
     "helm.yaml": "{{- if .Values.on }}\napiVersion: v1\nkind: {{ .Values.kind }}\n{{- end }}\n",
     "stack.yml": "Resources:\n  A: !Ref B\n",
     "action.yml": "name: a\ndescription: b\ninputs:\n  who: {required: true}\noutputs:\n  t: {}\nruns: {using: node}\n",
+    "bare-action.yml": "name: a\ninputs:\n  x: {default: '[]'}\nruns: {using: node20}\noutputs:\n  y: {}\n",
+    "package.json": '{"name": "p", "version": "1.0.0"}',
     "playbook.yml": "- name: a\n  hosts: all\n",
     "words.yaml": "- a\n- b\n",
     "training.yaml": "model: resnet50\nlr: 0.1\n",

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Mapping
+
 from shapez3.dialects.onnx.operands import INDICES, fixed, item_in, require_kind, size_in
 from shapez3.dialects.onnx.rule_table import free, rule
+from shapez3.dialects.onnx.runtime import no_kernel_if
 from shapez3.dialects.promotion import require_dtype, same_dtype
 from shapez3.shape_rules.axes import agreed_shape, axis_of, replaced, require_rank
 from shapez3.shape_rules.gathering import gathered, looked_up_position, taken
@@ -16,6 +19,12 @@ from shapez3.trace.tensor import Content, Elements, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, refuse, require
 from shapez3.values.content import Probe, any_position, derived, flat_index
 from shapez3.values.mapping import converted, is_listed
+
+_LACKING_REDUCTIONS: dict[DType, Container[str]] = {
+    **dict.fromkeys((DType.F16, DType.BF16), ("add", "mul", "min", "max")),
+    DType.BOOL: ("min", "max"),
+    DType.STRING: ("mul", "min", "max"),
+}
 
 
 @rule("Gather", flops=free, moves="result")
@@ -99,9 +108,16 @@ def _scatter_flops(result: Tensor, x: Tensor, indices: Tensor, updates: Tensor, 
     return 0 if attributes.get("reduction", "none") == "none" else updates.numel
 
 
+def _require_reduction_kernel(updates: Tensor, reduction: str, lacking: Mapping[DType, Container[str]]) -> None:
+    """The kernel loads, and fails at the first update."""
+    if reduction in lacking.get(updates.dtype, ()):
+        no_kernel_if(updates.numel >= 1, f"has no `{reduction}` reduction for {updates.dtype.label}")
+
+
 @rule("Scatter", "ScatterElements", flops=_scatter_flops)
 def scatter_elements(x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: str = "none") -> Tensor:
     same_dtype(x, updates)
+    _require_reduction_kernel(updates, reduction, _LACKING_REDUCTIONS | {DType.F16: ("add", "mul")})
     agreed_shape(indices.shape, updates.shape, "index-shape", "the indices and the updates")
     axis, places = _require_element_indices(x, indices, axis), None
     if is_listed(x, indices, updates):
@@ -113,6 +129,7 @@ def scatter_elements(x: Tensor, indices: Tensor, updates: Tensor, *, axis: int =
 @rule("ScatterND", flops=_scatter_flops)
 def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     same_dtype(x, updates)
+    _require_reduction_kernel(updates, reduction, _LACKING_REDUCTIONS)
     depth, lead, places = _require_coordinates(x, indices), indices.rank - 1, None
     wanted = (*indices.shape[:-1], *x.shape[depth:])
     agreed_shape(updates.shape, wanted, "index-shape", "the updates and the places that the indices name")

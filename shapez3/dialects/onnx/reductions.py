@@ -26,7 +26,7 @@ from shapez3.shape_rules.slicing import sliced
 from shapez3.shape_rules.views import Span
 from shapez3.symbolic import Size, absolute, ite, maximum, minimum, product, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Elements, Formula, Index, Item, Tensor
+from shapez3.trace.tensor import Elements, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, known
 from shapez3.values.content import Probe, any_position, can_overflow, derived, unless_tainted, where_tainted
 from shapez3.values.float_intervals import PRECISION
@@ -78,7 +78,7 @@ def _accumulated(x: Tensor, axes: set[int], keepdims: bool, dtype: DType, fold: 
 
 def _as_integers(x: Tensor, axes: Collection[int]) -> Tensor | None:
     """Floats that are whole, and so few and small that no sum of them along the axes rounds, as integers."""
-    if x.dtype not in PRECISION or not isinstance(x.content, Formula):
+    if x.dtype not in PRECISION or x.content is None:
         return None
     item = Probe().element(x, any_position(x.shape, real=False))
     ratio = None if item is None else exact_ratio(item)

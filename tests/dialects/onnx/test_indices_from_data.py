@@ -7,6 +7,7 @@ import shapez3
 numpy = pytest.importorskip("numpy")
 onnxruntime = pytest.importorskip("onnxruntime")
 parser = pytest.importorskip("onnx.parser")
+ERRORS = onnxruntime.capi.onnxruntime_pybind11_state
 
 
 def model(inputs, body):
@@ -25,7 +26,7 @@ def runs(proto, **feed):
         onnxruntime.InferenceSession(proto.SerializeToString(), options).run(
             None, {"table": numpy.zeros((8, 4), "f"), **feed}
         )
-    except onnxruntime.capi.onnxruntime_pybind11_state.InvalidArgument:
+    except (ERRORS.InvalidArgument, ERRORS.Fail):
         return False
     return True
 
@@ -72,3 +73,32 @@ def test_a_proof_says_what_it_needs_of_raw_indices():
     result = shapez3.check(model("int64[n] ids", "index = Identity(ids)"))
     assert (result.verdict, result.provisos, result.unchecked_indices) == ("proved", ("ids is in 0..7",), ("y",))
     assert "provided   that ids is in 0..7" in str(result)
+
+
+def test_positions_from_a_float_mask_of_ones():
+    proto = model("float[1, n] mask", "count = CumSum(mask, one) index = Cast<to = 7>(count)")
+    result = shapez3.check(proto)
+    assert (result.verdict, result.counterexample) == ("refuted", {"n": 8})
+    assert result.findings[0].data == ("every element of `mask` is 1",)
+    assert "valid exactly" not in str(result)
+    assert [runs(proto, mask=numpy.ones((1, n), "f")) for n in (7, 8)] == [True, False]
+    assert shapez3.check(proto, dims={"n": "1..7"}).verdict == "proved"
+
+
+def test_indices_that_a_loop_moves_on_are_not_left_to_the_caller():
+    body = "b (int64 i, bool c, int64[?] v) => (d, w) {d = Identity(c) e = Gather(table, v) w = Add(v, one)}"
+    proto = model(
+        "int64[n] ids",
+        f"n = Size(ids) yes = Less(zero, one) last = Loop(n, yes, ids) <body = {body}> index = Identity(zero)",
+    )
+    assert [runs(proto, ids=numpy.full(n, -8)) for n in (16, 17)] == [True, False]
+    assert shapez3.check(proto).verdict != "proved"
+
+
+def test_a_top_k_that_data_can_fail_is_not_called_valid_nowhere():
+    proto = model(
+        "float[n] x",
+        "k = Constant<value_ints = [3]>() at = NonZero(x) top, places = TopK(at, k) index = Identity(zero)",
+    )
+    assert [runs(proto, x=numpy.full(3, fill, "f")) for fill in (1, 0)] == [True, False]
+    assert "fails for some data at every allowed size" in str(shapez3.bounds(proto))

@@ -14,7 +14,8 @@ def test_a_branch_holds_an_outer_tensor_only_where_it_is_read():
     inner = (
         "If(c) <then_branch = p () => (u) {u = Neg(x)}, else_branch = q () => (u) {s = ReduceSum(big) u = Add(x, s)}>"
     )
-    outer = f"then_branch = a () => (t) {{v = {inner} t = Concat <axis = 0> (v, v, v)}}, else_branch = b () => (t) {{t = Neg(x)}}"
+    outer = f"then_branch = a () => (t) {{v = {inner} t = Concat <axis = 0> (v, v, v)}}, "
+    outer += "else_branch = b () => (t) {t = Neg(x)}"
     model = parsed(
         f"(float[n] x, float[4] w, {', '.join(f'float[m{i}] z{i}' for i in range(4))}) => (y) "
         f"<int64 one = {{1}}, int64 many = {{100}}, bool yes = {{1}}> "

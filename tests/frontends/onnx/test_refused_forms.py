@@ -62,3 +62,13 @@ def test_an_attribute_with_two_values_is_bad_input():
     assert not runs(model)
     with pytest.raises(InputError, match="not the field of its type"):
         checked(model)
+
+
+@pytest.mark.parametrize("reduction", ["none", "add", "mul", "min", "max"])
+@pytest.mark.parametrize("code", [1, 8, 9, 10, 16], ids=["f32", "string", "bool", "f16", "bf16"])
+@pytest.mark.parametrize(("op", "shape"), [("ScatterElements", "1"), ("ScatterND", "1, 1")])
+def test_a_reduction_of_a_scatter_in_each_kind_of_dtype(op, shape, code, reduction):
+    nodes = f'a = Cast <to = {code}> (x) b = Cast <to = {code}> (u) z = {op} <reduction = "{reduction}"> (a, i, b)'
+    model = parsed(f"(float[n] x, float[1] u) => (y) <int64[{shape}] i = {{0}}> {{{nodes} y = Shape(z)}}")
+    assert checked(model).verdict == ("proved" if runs(model, n=2) else "refuted")
+    assert checked(model, "any").verdict == "proved"
