@@ -40,7 +40,7 @@ def scalar_of(tensor: Tensor, what: str) -> Size:
 
 
 def axes_in(axes: Tensor, what: str = "the axes") -> list[int]:
-    """The elements of an input of rank 0 or 1 as plain integers, with one case for each value that they can have."""
+    """The elements of an input of rank 0 or 1 as plain integers, with one path for each value that they can have."""
     require_rank(axes, 0, 1, what)
     _limit_length(axes, what)
     return [fixed(each, what) for each in _integers_in(axes, what)]
@@ -87,8 +87,7 @@ def _integers_in(tensor: Tensor, what: str) -> list[Size]:
     if isinstance(tensor.content, Elements) and tensor.dtype is DType.I64:
         return list(tensor.content.items)
     require_dtype(tensor.dtype, INDICES, what)
-    counted = Tensor([fixed(size, f"the length of {what}") for size in tensor.shape], tensor.dtype, tensor.content)
-    counted.name, counted.from_data = tensor.name, tensor.from_data
+    counted = tensor.derive([fixed(size, f"the length of {what}") for size in tensor.shape], content=tensor.content)
     # Two reads of one tensor give the same symbols.
     return [settle(each) for each in integers(tensor if same(counted.shape, tensor.shape) else counted)]
 
