@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial, wraps
+from types import ClassMethodDescriptorType
 from typing import Any
 
 import torch
@@ -203,11 +204,15 @@ def patched() -> Iterator[None]:
         for owner, name, patch in _PATCHES:
             own = vars(owner).get(name)
             stack.callback(partial(delattr, owner, name) if own is None else partial(setattr, owner, name, own))
-            if isinstance(own, classmethod):
-                setattr(owner, name, classmethod(_replacement(own.__func__, patch)))
+            if isinstance(own, (classmethod, ClassMethodDescriptorType)):
+                setattr(owner, name, classmethod(_replacement(partial(_call_on_class, own), patch)))
             else:
                 setattr(owner, name, _replacement(getattr(owner, name), patch))
         yield
+
+
+def _call_on_class(method: Any, kind: type, /, *arguments: Any, **keywords: Any) -> Any:
+    return method.__get__(None, kind)(*arguments, **keywords)
 
 
 def _replacement(original: Any, patch: Patch) -> Callable[..., Any]:

@@ -169,6 +169,11 @@ class SymbolicTensor(torch.Tensor):
         return not self.requires_grad or (self.autograd.is_leaf and self.autograd.base is None)
 
     @property
+    def grad_fn(self) -> None:
+        if not self.is_leaf:
+            unsupported("`.grad_fn` of a tensor that is not a leaf is not followed")
+
+    @property
     def data(self) -> Any:
         return self.detach()
 
@@ -276,8 +281,7 @@ for _name in (
     "backward",
 ):
     setattr(SymbolicTensor, _name, _not_followed(_name))
-for _name in ("grad_fn", "_base"):
-    setattr(SymbolicTensor, _name, property(_not_followed(_name)))
+SymbolicTensor._base = property(_not_followed("_base"))  # type: ignore[assignment]
 
 
 class LazyTensor(SymbolicTensor, UninitializedParameter):  # type: ignore[misc]
