@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from shapez3.dialects.aten.layouts import ROW_MAJOR, by_memory_format, if_row_major, is_plain, row_major
+from shapez3.dialects.aten.layouts import ROW_MAJOR, by_memory_format, channels_last_order, row_major
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import BOOLS, FLOATS, INEXACT, require_dtype, same_dtype
 from shapez3.dialects.registry import Padding, Sizes
@@ -13,21 +13,32 @@ from shapez3.shape_rules.axes import agreed, require_rank, sizes
 from shapez3.shape_rules.elements import has_elements
 from shapez3.shape_rules.layouts import image_of
 from shapez3.shape_rules.windows import window_count
-from shapez3.symbolic import Size, all_of, product
+from shapez3.symbolic import Size, all_of, ite, negate, product
 from shapez3.trace.dtypes import DType
+from shapez3.trace.storage import dense_strides, is_row_major
 from shapez3.trace.tensor import Strides, Tensor
-from shapez3.trace.tracer import limit, refuse, require
+from shapez3.trace.tracer import data_symbol, known, limit, refuse, require
 
 
 def _as_convolved(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
     """Only in two dimensions do all backends agree to keep channels last."""
     x, w = inputs[:2]
     if x.dtype.is_complex or x.rank != w.rank:
-        return if_row_major(result, inputs)
+        return ROW_MAJOR if is_row_major(x) and is_row_major(w) else None
     if x.rank == 3:
-        return ROW_MAJOR if is_plain(w) else None
+        return _as_convolved_in_a_line(result, x) if is_row_major(w) else None
     strides = by_memory_format(2)(result, inputs)
     return strides if strides is ROW_MAJOR or (x.rank == 4 and x.dtype is DType.F32) else None
+
+
+def _as_convolved_in_a_line(result: Tensor, x: Tensor) -> Strides:
+    """The input is made contiguous. With one channel or one position that changes nothing, and it may be channels-last."""
+    is_both = (x.shape[1] == 1) | (x.shape[2] == 1)
+    if is_row_major(x) or known(negate(is_both)):
+        return ROW_MAJOR
+    is_last = is_both & (data_symbol(f"the layout of `{x.name}`", 0, 1) == 1)
+    pairs = zip(dense_strides(result.shape, channels_last_order(3)), dense_strides(result.shape))
+    return tuple(ite(is_last, *pair) for pair in pairs)
 
 
 def _convolved(name: str, x: Tensor, w: Tensor, b: Tensor | None, *options: Any) -> Tensor:

@@ -34,8 +34,7 @@ def case_of(function, *shapes, order=None, **dims):
 
 @pytest.mark.parametrize("part", range(PARTS))
 def test_no_call_contradicts_a_layer(part):
-    # A variance can be negative, which refutes that loss, and the data of these runs never is.
-    layers = [each for each in layer_samples.module_db[part::PARTS] if each.module_cls is not nn.GaussianNLLLoss]
+    layers = layer_samples.module_db[part::PARTS]
     found = [
         each for info in layers for mode in (False, True) for each in layer_samples.outcomes(info, mode, 1, seed=0)
     ]
@@ -51,8 +50,8 @@ def unpooled(x):
     return F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2, output_size=x.shape)
 
 
-def packed(layer, x, total_length=None, lengths=(2, 3, 1)):
-    sequence = pack_padded_sequence(x, torch.tensor(lengths), batch_first=True, enforce_sorted=False)
+def packed(layer, x, total_length=None):
+    sequence = pack_padded_sequence(x, torch.tensor([3, 2, 1]), batch_first=True)
     outputs, state = layer(sequence)
     return pad_packed_sequence(outputs, batch_first=True, total_length=total_length), state
 
@@ -82,6 +81,7 @@ CASES = {
     ),
     "fused attention": case_of(partial(fused, ATTENTION), [2, "a", 8], [2, "b"], a=(1, 3), b=(1, 3)),
     "fused encoder": case_of(partial(fused, ENCODER), [2, "a", 8], ["b", "a"], a=(1, 3), b=(1, 3)),
+    "one position": case_of(nn.ConvTranspose1d(4, 5, 3), [2, 4, "a"], order=[0, 2, 1], a=(1, 3)),
     "unpooling": case_of(unpooled, [1, 2, "a", "b"], a=(1, 5), b=(1, 5)),
     "steps outermost": case_of(lambda x: LSTM(x)[0].view(-1, 10), ["a", "b", 4], a=(1, 3), b=(0, 3)),
     "packed": case_of(partial(packed, LSTM), ["a", "b", 4], a=(2, 4), b=(3, 4)),
