@@ -32,7 +32,7 @@ def _as_convolved(result: Tensor, inputs: Sequence[Tensor]) -> Strides | None:
 
 
 def _as_convolved_in_a_line(result: Tensor, x: Tensor) -> Strides:
-    """The input is made contiguous. With one channel or one position that changes nothing, and it may be channels-last."""
+    """The input is made contiguous, which leaves one channel or one position channels-last if it was."""
     is_both = (x.shape[1] == 1) | (x.shape[2] == 1)
     if is_row_major(x) or known(negate(is_both)):
         return ROW_MAJOR
