@@ -3,17 +3,21 @@
 from typing import TYPE_CHECKING
 
 from .options import (
+    Args,
     Asserts,
     Assumptions,
+    Constants,
     Dims,
     File,
     Format,
     Ignored,
     Inputs,
     OutputFormat,
+    RunCode,
     Strict,
     TargetRuntime,
     Timeout,
+    Training,
     Values,
 )
 from .status import Status, of_answer
@@ -36,6 +40,10 @@ def bounds(
     inputs: Inputs = None,
     values: Values = None,
     runtime: TargetRuntime = None,
+    args: Args = None,
+    constants: Constants = None,
+    training: Training = None,
+    run_code: RunCode = False,
     ignore: Ignored = None,
     strict: Strict = False,
     timeout: Timeout = None,
@@ -47,7 +55,7 @@ def bounds(
     from .flags import Flags
     from .running import Job
 
-    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime, args, constants, training, run_code)
     Job(analysis, _status, flags, timeout, strict).run([file], output_format)
 
 

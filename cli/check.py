@@ -6,16 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import (
+    Args,
     Asserts,
     Assumptions,
+    Constants,
     Dims,
     Format,
     Ignored,
     Inputs,
     OutputFormat,
+    RunCode,
     Strict,
     TargetRuntime,
     Timeout,
+    Training,
     Values,
 )
 from .status import Status
@@ -42,7 +46,10 @@ Changed = Annotated[
 
 def check(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE", help="Specs, contracts, .onnx files or folders; - is standard input.")
+        list[str],
+        typer.Argument(
+            metavar="FILE", help="Specs, contracts, .onnx files, net.py:Net or folders; - is standard input."
+        ),
     ],
     dims: Dims = None,
     assume: Assumptions = None,
@@ -50,6 +57,10 @@ def check(
     inputs: Inputs = None,
     values: Values = None,
     runtime: TargetRuntime = None,
+    args: Args = None,
+    constants: Constants = None,
+    training: Training = None,
+    run_code: RunCode = False,
     ignore: Ignored = None,
     strict: Strict = False,
     audit: Annotated[bool, typer.Option("--audit", help="Have Z3 prove again each step taken without it.")] = False,
@@ -67,7 +78,7 @@ def check(
     from .flags import Flags
     from .running import Job
 
-    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime, args, constants, training, run_code)
     search = Search(exclude or ())
     found = search.affected_by(files) if changed else search.among(files)
     job = Job(partial(analysis, audit=audit), verdict_status, flags, timeout, strict)

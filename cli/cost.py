@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import (
+    Args,
     Asserts,
     Assumptions,
+    Constants,
     Dims,
     File,
     Format,
     Ignored,
     Inputs,
     OutputFormat,
+    RunCode,
     Strict,
     TargetRuntime,
     Timeout,
+    Training,
     Values,
 )
 from .status import Status, of_answer
@@ -49,6 +53,10 @@ def cost(
     inputs: Inputs = None,
     values: Values = None,
     runtime: TargetRuntime = None,
+    args: Args = None,
+    constants: Constants = None,
+    training: Training = None,
+    run_code: RunCode = False,
     ignore: Ignored = None,
     strict: Strict = False,
     timeout: Timeout = None,
@@ -60,7 +68,7 @@ def cost(
     from .flags import Flags
     from .running import Job
 
-    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime, args, constants, training, run_code)
     Job(partial(analysis, by=by.value if by else None), _status, flags, timeout, strict).run([file], output_format)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shapez3.contract.overrides import Overrides, Setting, option_text
+from shapez3.contract.setup import typed_text
 from shapez3.trace.diagnostics import InputError
 
 
@@ -17,6 +18,10 @@ class Flags(NamedTuple):
     ignore: Sequence[str] | None = None
     values: Sequence[str] | None = None
     runtime: str | None = None
+    args: Sequence[str] | None = None
+    constants: Sequence[str] | None = None
+    training: bool | None = None
+    run_code: bool = False
 
     def parsed(self) -> Overrides:
         return Overrides(
@@ -27,10 +32,19 @@ class Flags(NamedTuple):
             ignore=self.ignore or (),
             values=[_setting("--value", text, "sr=16000") for text in self.values or ()],
             runtime=self.runtime,
+            args=[_typed_setting("--arg", text, "width=8") for text in self.args or ()],
+            constants=[_typed_setting("--constant", text, "causal=true") for text in self.constants or ()],
+            training=self.training,
+            run_code=self.run_code,
         )
 
 
-def _setting(flag: str, text: str, example: str) -> Setting:
+def _typed_setting(flag: str, text: str, example: str) -> Setting:
+    name, value = _setting(flag, text, example)
+    return name, typed_text(flag, value.strip())
+
+
+def _setting(flag: str, text: str, example: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"`{text}` is not NAME=VALUE", option_text(flag, text).location, f"as in `{flag} {example}`")

@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Dims, Force, Format, Inputs, TargetRuntime, Values, positive_seconds
+from .options import (
+    Args,
+    Constants,
+    Dims,
+    Force,
+    Format,
+    Inputs,
+    RunCode,
+    TargetRuntime,
+    Training,
+    Values,
+    positive_seconds,
+)
 from .status import Status
 
 if TYPE_CHECKING:
@@ -29,13 +41,17 @@ SearchTime = Annotated[
 
 
 def init(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="An ONNX model.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="An .onnx file, or net.py:Net.")],
     output: Output = None,
     force: Force = False,
     dims: Dims = None,
     inputs: Inputs = None,
     values: Values = None,
     runtime: TargetRuntime = None,
+    args: Args = None,
+    constants: Constants = None,
+    training: Training = None,
+    run_code: RunCode = False,
     timeout: SearchTime = None,
 ) -> None:
     """Give a contract to edit: a model's dims, their ranges and ties, and its inputs."""
@@ -45,7 +61,7 @@ def init(
     from .output import Printer
 
     try:
-        overrides = Flags(dims, inputs=inputs, values=values, runtime=runtime).parsed()
+        overrides = Flags(dims, None, None, inputs, None, values, runtime, args, constants, training, run_code).parsed()
         _give_contract(model, overrides, timeout, output, force)
     except Exception as error:
         problem = problem_of(error, model)

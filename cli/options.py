@@ -20,7 +20,9 @@ def positive_seconds(seconds: float | None) -> float | None:
     return seconds
 
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="A spec, a contract or an .onnx file; - is standard input.")]
+File = Annotated[
+    str, typer.Argument(metavar="FILE", help="A spec, a contract, an .onnx file or net.py:Net; - is standard input.")
+]
 Dims = Annotated[
     list[str] | None,
     typer.Option("--dim", metavar="NAME=SIZES", help="Replace a dim's declaration: seq=7, seq=1..512. Repeatable."),
@@ -41,6 +43,18 @@ TargetRuntime = Annotated[
     str | None,
     typer.Option("--runtime", metavar="NAME", help="onnxruntime (on the CPU; the default), or any: the spec alone."),
 ]
+Args = Annotated[
+    list[str] | None,
+    typer.Option("--arg", metavar="NAME=VALUE", help="Build a PyTorch model with this: width=8. Repeatable."),
+]
+Constants = Annotated[
+    list[str] | None,
+    typer.Option("--constant", metavar="NAME=VALUE", help="Pass this to `forward`: causal=true. Repeatable."),
+]
+Training = Annotated[
+    bool | None, typer.Option("--training/--no-training", help="Call a PyTorch model in training mode, or not.")
+]
+RunCode = Annotated[bool, typer.Option("--run-code", help="Run the Python that a contract names.")]
 Ignored = Annotated[
     list[str] | None,
     typer.Option("--ignore", metavar="CODE[@NODE]", help="Silence a warning, everywhere or at one node. Repeatable."),

@@ -7,8 +7,10 @@ import typer
 
 from .check import verdict_status
 from .options import (
+    Args,
     Asserts,
     Assumptions,
+    Constants,
     Dims,
     File,
     Force,
@@ -16,9 +18,11 @@ from .options import (
     Ignored,
     Inputs,
     OutputFormat,
+    RunCode,
     Strict,
     TargetRuntime,
     Timeout,
+    Training,
     Values,
 )
 from .status import Status
@@ -47,6 +51,10 @@ def report(
     inputs: Inputs = None,
     values: Values = None,
     runtime: TargetRuntime = None,
+    args: Args = None,
+    constants: Constants = None,
+    training: Training = None,
+    run_code: RunCode = False,
     ignore: Ignored = None,
     strict: Strict = False,
     timeout: Timeout = None,
@@ -60,7 +68,7 @@ def report(
     def analysis(program: "Program", seconds: float | None) -> "Afterwards[CheckResult]":
         return _page(program, seconds, output, force)
 
-    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime, args, constants, training, run_code)
     outcome, status = Job(analysis, verdict_status, flags, timeout, strict).answer(file)
     printer = Printer(output_format)
     printer.show(outcome)

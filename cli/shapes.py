@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import (
+    Args,
     Asserts,
     Assumptions,
+    Constants,
     Dims,
     File,
     Format,
     Ignored,
     Inputs,
     OutputFormat,
+    RunCode,
     Strict,
     TargetRuntime,
     Timeout,
+    Training,
     Values,
 )
 from .status import Status, of_answer
@@ -48,6 +52,10 @@ def shapes(
     inputs: Inputs = None,
     values: Values = None,
     runtime: TargetRuntime = None,
+    args: Args = None,
+    constants: Constants = None,
+    training: Training = None,
+    run_code: RunCode = False,
     ignore: Ignored = None,
     strict: Strict = False,
     timeout: Timeout = None,
@@ -64,7 +72,7 @@ def shapes(
         from shapez3.annotate import write_shapes
 
         analysis = partial(write_shapes, target=write, force=force)
-    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime)
+    flags = Flags(dims, assume, asserts, inputs, ignore, values, runtime, args, constants, training, run_code)
     Job(analysis, _status, flags, timeout, strict).run([file], output_format)
 
 

@@ -5,7 +5,22 @@ from typing import Annotated
 
 import typer
 
-from .options import Asserts, Assumptions, Dims, File, Format, Inputs, OutputFormat, TargetRuntime, Timeout, Values
+from .options import (
+    Args,
+    Asserts,
+    Assumptions,
+    Constants,
+    Dims,
+    File,
+    Format,
+    Inputs,
+    OutputFormat,
+    RunCode,
+    TargetRuntime,
+    Timeout,
+    Training,
+    Values,
+)
 from .status import Status
 
 EXAMPLES = """\b
@@ -24,6 +39,10 @@ def smt(
     inputs: Inputs = None,
     values: Values = None,
     runtime: TargetRuntime = None,
+    args: Args = None,
+    constants: Constants = None,
+    training: Training = None,
+    run_code: RunCode = False,
     timeout: Timeout = None,
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
@@ -33,7 +52,7 @@ def smt(
     from .flags import Flags
     from .running import Job
 
-    flags = Flags(dims, assume, asserts, inputs, None, values, runtime)
+    flags = Flags(dims, assume, asserts, inputs, None, values, runtime, args, constants, training, run_code)
     job = Job(
         partial(analysis, steps=steps),
         lambda result: Status.PROVED if result.script else Status.UNKNOWN,

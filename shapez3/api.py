@@ -60,12 +60,17 @@ class Options(TypedDict, total=False):
     values: Mapping[str, int | float | str | Sequence[int]]  # {"sr": 16000, "ids": "0..999"}
     runtime: Runtime
     timeout: float | None  # seconds
+    args: Mapping[str, Any]  # to build a PyTorch model: {"width": 8}
+    constants: Mapping[str, Any]  # the arguments of its `forward` that are no tensors: {"causal": True}
+    training: bool | None
+    run_code: bool  # lets a contract name Python
 
 
 def check(source: Loadable, *, audit: bool = False, **options: Unpack[Options]) -> CheckResult:
     """Prove a graph valid for every allowed size, or find the smallest that fails.
 
-    `source` is a path, a mapping with a spec's structure, or an `onnx.ModelProto`. Bad input raises `InputError`.
+    `source` is a path, `net.py:Net`, a mapping with a spec's structure, an `onnx.ModelProto`, a PyTorch module, what
+    builds one, or a function of tensors. Bad input raises `InputError`.
     """
     return _question(partial(check_of, audit=audit), options).ask(source)
 
@@ -100,7 +105,7 @@ def check_many(
     `exclude` holds glob patterns of files and folders to leave out.
     """
     question = _question(partial(check_of, audit=audit), options)
-    listed: Iterable[Any] = [sources] if isinstance(sources, (str, PathLike, Mapping)) else sources
+    listed: Iterable[Any] = [sources] if isinstance(sources, (str, PathLike, Mapping)) or callable(sources) else sources
     search = Search([exclude] if isinstance(exclude, str) else exclude)
     return list(answers(question, search.among(listed), executor))
 
@@ -120,7 +125,20 @@ def _overrides(options: Options) -> Overrides:
         (texts,) if isinstance(texts, str) else tuple(texts or ())
         for texts in (options.get("assume"), options.get("asserts"), options.get("ignore"))
     )
-    return Overrides(dims, assume, asserts, inputs, ignore, values, options.get("runtime"))
+    args, constants = (list((table or {}).items()) for table in (options.get("args"), options.get("constants")))
+    return Overrides(
+        dims,
+        assume,
+        asserts,
+        inputs,
+        ignore,
+        values,
+        options.get("runtime"),
+        args,
+        constants,
+        options.get("training"),
+        bool(options.get("run_code")),
+    )
 
 
 def _plain(value: object) -> object:

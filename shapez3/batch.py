@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from shapez3.contract.overrides import Overrides
-from shapez3.load import Loadable, load
+from shapez3.load import Loadable, load, name_of
 from shapez3.results.problem import Problem, problem_of
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.program import Program, Unread
@@ -42,7 +41,7 @@ class Question(Generic[Result]):
         try:
             return self.ask(source)
         except Exception as error:
-            return problem_of(error, _name_of(source))
+            return problem_of(error, name_of(source))
 
     def ask(self, source: Loadable) -> Result:
         """Read a model and analyse it, both within the time limit."""
@@ -52,7 +51,7 @@ class Question(Generic[Result]):
     def _in_time(self, source: Loadable) -> Result | Afterwards[Result]:
         with suppress(OutOfTime), Clock(self.timeout).enforced():
             return self.analysis(load(source, self.overrides), self.timeout)
-        return self.analysis(Unread(_name_of(source)), self.timeout)
+        return self.analysis(Unread(name_of(source)), self.timeout)
 
 
 def answers(
@@ -68,8 +67,4 @@ def _awaited(future: Future[Result | Problem], source: Loadable | Problem) -> Re
     try:
         return future.result()
     except Exception as error:  # its worker was lost
-        return problem_of(error, _name_of(source))
-
-
-def _name_of(source: object) -> str:
-    return os.fspath(source) if isinstance(source, (str, os.PathLike)) else "<memory>"
+        return problem_of(error, name_of(source))

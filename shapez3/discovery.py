@@ -53,7 +53,7 @@ class Search:
             if model in models or (model is None and any(each.name in written for each in models.values())):
                 specs.append(path)
                 covered.add(model)
-        files = [*specs, *(path for model, path in models.items() if model not in covered)]
+        files = [*specs, *(path for model, path in models.items() if model not in covered and path.suffix != ".py")]
         return found + list({os.path.abspath(file): str(file) for file in files}.values())
 
     def _files_in(self, folder: Path) -> Sequence[str | Problem]:

@@ -1,11 +1,11 @@
-"""From a spec or a contract, in YAML or JSON, or from an ONNX model alone, to an interface with its body."""
+"""From a spec or a contract, in YAML or JSON, or from a model alone, to an interface with its body."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,36 +14,51 @@ from shapez3.contract.contract import Contract, collector_paused
 from shapez3.contract.document import read_document
 from shapez3.contract.interface import Interface
 from shapez3.contract.overrides import Overrides
+from shapez3.contract.setup import Setup
 from shapez3.frontends.onnx.formats import MODEL_SUFFIXES, is_model, other_format, starts_as_model
 from shapez3.frontends.spec.body import SpecBody
+from shapez3.frontends.torch.naming import Target, target_of
 from shapez3.language import limits
 from shapez3.trace.diagnostics import InputError, Location, nearest_file
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-__all__ = ["MODEL_SUFFIXES", "Loadable", "is_model", "load", "load_model", "model_named_by"]
+__all__ = ["MODEL_SUFFIXES", "Loadable", "is_model", "load", "load_model", "model_named_by", "name_of", "target_of"]
 
-Loadable: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | ModelProto"
+Loadable: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | ModelProto | Callable[..., Any]"
 
 _NO_OVERRIDES = Overrides()
+_TORCH_VERSIONS = ("2.13", "2.14")
 
 
 def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Contract:
     """Read a path, standard input if that is `-`, a mapping with a file's structure, or a model in memory."""
     given = os.fspath(source) if isinstance(source, os.PathLike) else source
-    if hasattr(given, "opset_import") or (isinstance(given, str) and given.lower().endswith(MODEL_SUFFIXES)):
+    if callable(given) or hasattr(given, "opset_import"):
+        return load_model(given, overrides)
+    if isinstance(given, str) and (given.lower().endswith(MODEL_SUFFIXES) or target_of(given)):
         return load_model(given, overrides)
     if not isinstance(given, (str, Mapping)):
-        raise TypeError(f"give a path, a mapping or an onnx.ModelProto, not a {type(given).__name__}")
+        raise TypeError(
+            f"give a path, a mapping, a torch.nn.Module or an onnx.ModelProto, not a {type(given).__name__}"
+        )
     file, data = _read(given) if isinstance(given, str) else ("<spec>", _as_json(given))
     if given == file and (starts_as_model(Path(file), data) or (b"\0" in data and other_format(Path(file), data))):
         return load_model(file, overrides)
     with collector_paused():
         document = read_document(data, file)
         interface = replace(document.interface, overrides=overrides)
+        named = document.model and target_of(document.model.text.strip(), Path(file).parent, document.model.location)
+        if named is None:
+            interface.setup.overridden(overrides).refuse()
         if document.model is None:
             return Contract(interface, SpecBody(document))
+    if named:
+        if not overrides.run_code:
+            hint = "if you trust it, add --run-code (in Python, `run_code=True`)"
+            raise InputError("this contract names Python code, which checking it would run", named.location, hint)
+        return _python_contract(named, interface)
     from shapez3.frontends.onnx.body import read_body
 
     path = Path(file).parent / document.model.text.strip()
@@ -51,17 +66,50 @@ def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Contract:
 
 
 def load_model(source: object, overrides: Overrides) -> Contract:
-    """An ONNX model with no contract, from its path or as it is in memory."""
+    """A model with no contract, from its name or as it is in memory."""
+    if callable(source):
+        return _python_contract(source, Interface(name_of(source), overrides=overrides))
+    if isinstance(source, str) and (named := target_of(source)):
+        return _python_contract(named, Interface(source, overrides=overrides))
+    Setup().overridden(overrides).refuse()
     from shapez3.frontends.onnx.body import read_body
 
     body = read_body(source)
     return Contract(Interface(body.model.file, overrides=overrides), body)
 
 
+def _python_contract(source: Target | Callable[..., Any], interface: Interface) -> Contract:
+    place = source.location if isinstance(source, Target) else Location(interface.file)
+    if isinstance(source, Target) and not source.name:
+        raise InputError("say which model in it is meant", place, f"put its name after a colon: `{source.source}:Net`")
+    try:
+        import torch
+    except ImportError as error:
+        hint = 'install the `torch` extra: `pip install "shapez3[torch]"`, or in a clone `pip install ".[torch]"`'
+        raise InputError(f"this model needs PyTorch, which cannot be imported: {error}", place, hint) from None
+    try:
+        from shapez3.frontends.torch.body import read_body
+    except Exception as error:
+        if ".".join(torch.__version__.split(".")[:2]) in _TORCH_VERSIONS:
+            raise
+        message = f"shapez3 does not work with PyTorch {torch.__version__}: {error}"
+        raise InputError(message, place, f"install PyTorch {' or '.join(_TORCH_VERSIONS)}") from None
+    return Contract(interface, read_body(source, interface))
+
+
+def name_of(source: object) -> str:
+    """What a result calls its source."""
+    if isinstance(source, (str, os.PathLike)):
+        return os.fspath(source)
+    return f"<{getattr(source, '__name__', type(source).__name__)}>" if callable(source) else "<memory>"
+
+
 def model_named_by(path: Path) -> Path | None:
-    """The model of a contract; None for a spec."""
+    """The file of a contract's model; None if there is none."""
     file, data = _read(str(path))
     model = read_document(data, file).model
+    if model and (named := target_of(model.text.strip(), path.parent)):
+        return named.file and named.file.resolve()
     return None if model is None else (path.parent / model.text).resolve()
 
 

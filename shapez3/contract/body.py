@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from shapez3.contract.boundary import AsFloat
-from shapez3.contract.declarations import TensorDeclaration
+from shapez3.contract.declarations import DimDeclaration, TensorDeclaration
 from shapez3.contract.interface import Interface
 from shapez3.dialects.registry import Op
 from shapez3.language.arithmetic import Value
@@ -28,6 +28,7 @@ class Signature:
     dim_names: Mapping[str, str] = field(default_factory=dict)  # its own name for each dim that was given another
     reserved: Collection[str] = ()  # names that no dim can have
     as_float: AsFloat | None = None  # if it follows a size that is given as the `value` of a float input
+    dims: Sequence[DimDeclaration] = ()  # for those that its inputs use and the interface does not declare
 
 
 @dataclass(frozen=True, slots=True)

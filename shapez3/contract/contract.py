@@ -10,7 +10,7 @@ from pathlib import Path
 
 from shapez3.contract.body import Body, Call, Outcome
 from shapez3.contract.boundary import check_asserts, check_output, make_input, output_tensor, resolve_tensor
-from shapez3.contract.declarations import names_used_by
+from shapez3.contract.declarations import DimDeclaration, names_used_by
 from shapez3.contract.declared_ops import declared_ops, share_dims
 from shapez3.contract.dims import Dims
 from shapez3.contract.interface import Interface
@@ -38,6 +38,14 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _with_dims(interface: Interface, defaults: Sequence[DimDeclaration]) -> Interface:
+    if not defaults:
+        return interface
+    used = {name.value for each in interface.inputs for name in names_used_by(each)}
+    used -= {dim.name for dim in interface.dims}
+    return replace(interface, dims=[*interface.dims, *(dim for dim in defaults if dim.name in used)])
+
+
 class Contract:
     """The `Program` of any model. Its `interface` has the body's own inputs and the overrides worked in."""
 
@@ -47,7 +55,8 @@ class Contract:
         inputs = {each.name: each for each in (*signature.inputs, *interface.inputs)}
         interface = replace(interface, inputs=list(inputs.values()))
         interface = interface.overridden(signature.optional_inputs, signature.dim_names)
-        self.interface = interface = replace(interface, inputs=list(map(signature.complete, interface.inputs)))
+        interface = replace(interface, inputs=list(map(signature.complete, interface.inputs)))
+        self.interface = interface = _with_dims(interface, signature.dims)
 
         self._dims = dims = Dims(interface, signature.reserved)
         for tensor in (*interface.inputs, *interface.params):

@@ -12,6 +12,7 @@ from shapez3.contract.declarations import (
 )
 from shapez3.contract.interface import Interface, runtime_named
 from shapez3.contract.op_declarations import op_declarations
+from shapez3.contract.setup import SETUP_SECTIONS, read_setup
 from shapez3.language.nodes import Node, Table, Text, entries_of, fields_of, is_empty, items_of, text_of
 from shapez3.language.reader import read_tree
 from shapez3.language.syntax import Term, parse
@@ -19,7 +20,7 @@ from shapez3.trace.diagnostics import InputError, Location, suggestion
 
 SECTIONS = (
     "version", "name", "promotion", "runtime", "ignore",
-    "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", "outputs", "assert",
+    "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", "outputs", "assert", *SETUP_SECTIONS,
 )  # fmt: skip
 PROMOTIONS = ("torch", "numpy", "strict")
 NOT_IN_A_CONTRACT = ("graph", "blocks", "params", "promotion")
@@ -81,6 +82,7 @@ def _interface(file: str, sections: dict[str, Node]) -> Interface:
         outputs=output_declarations(sections.get("outputs"), of_model),
         asserts=conditions_of(sections.get("assert"), "`assert`"),
         ops=op_declarations(sections.get("ops"), of_model),
+        setup=read_setup(sections),
     )
 
 

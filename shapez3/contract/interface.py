@@ -15,6 +15,7 @@ from shapez3.contract.declarations import (
 )
 from shapez3.contract.op_declarations import OpDeclaration
 from shapez3.contract.overrides import Overrides, option_text, setting_nodes
+from shapez3.contract.setup import Setup
 from shapez3.language.nodes import Table, Text
 from shapez3.language.syntax import Term, parse
 from shapez3.trace.diagnostics import InputError, suggestion
@@ -36,6 +37,7 @@ class Interface:
     outputs: Sequence[TensorDeclaration] = ()
     asserts: Sequence[Term] = ()
     ops: Sequence[OpDeclaration] = ()
+    setup: Setup = field(default_factory=Setup)
     overrides: Overrides = field(default_factory=Overrides)  # not yet part of the above
     dim_overrides: Sequence[DimDeclaration] = ()  # apart from `dims`, as a pinned dim keeps its declared range
 

@@ -10,12 +10,13 @@ import re
 from pathlib import Path
 
 from shapez3.contract.document import SECTIONS
+from shapez3.contract.setup import SETUP_SECTIONS
 from shapez3.language import limits
 
 _KEY = re.compile(r"""^([ \t]*(?:- +)?)["']?([\w$][\w$./ -]{0,80}?)["']? *:""", re.MULTILINE)
 _LIST = re.compile(r"^- ", re.MULTILINE)
 _SHAPE = re.compile(r""":\s*["']?\[|\bshape["']?:""")
-_MODEL_FILE = re.compile(r"\.(?:onnx|ort\b|pb\b)", re.IGNORECASE)
+_MODEL_FILE = re.compile(r"\.(?:onnx|ort\b|pb\b|py:\w)", re.IGNORECASE)
 _RELEASE = re.compile(r"\d\.\d+\.\d")  # the version of a package, as a spec's is a whole number
 _MAPPING = re.compile(r":\s")
 
@@ -76,7 +77,7 @@ def _may_be_spec(outline: dict[str, str]) -> bool:
         is_mapping = section == "model" and _MAPPING.search(re.sub("#.*", "", body))
         if section == "model" and not is_mapping and _MODEL_FILE.search(body):
             return True
-        if section is None or is_mapping or (section == "version" and _RELEASE.search(body)):
+        if section in (None, *SETUP_SECTIONS) or is_mapping or (section == "version" and _RELEASE.search(body)):
             balance -= 1
         elif section not in ("name", "version", "inputs", "model"):  # which many other files have
             balance += 1

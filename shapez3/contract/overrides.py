@@ -24,6 +24,10 @@ class Overrides:
     ignore: Sequence[str] = ()  # CODE, or CODE@NODE
     values: Sequence[Setting] = ()  # ("sr", 16000), ("ids", "0..999")
     runtime: str | None = None
+    args: Sequence[Setting] = ()  # the values of these two are passed to Python as they are
+    constants: Sequence[Setting] = ()
+    training: bool | None = None
+    run_code: bool = False  # whether a contract may name Python
 
 
 def option_text(flag: str, text: str) -> Text:

@@ -46,7 +46,10 @@ def _sections() -> dict[str, tuple[Schema, str]]:
         "ops": (_table(_ref("op")), "Ops of your own. In a contract, an ONNX op is named `domain::Op`."),
         "blocks": (_table(_ref("block")), "Functions over tensors and integers, called like ops."),
         "graph": (_ref("graph"), "The nodes: a name, or several with commas between, for each expression."),
-        "model": ({"type": "string"}, "An .onnx file, in place of `graph`. The path is relative to this file."),
+        "model": ({"type": "string"}, "In place of `graph`: an .onnx file, `file.py:Name` or `module:name`."),
+        "args": (_table({}), "The arguments that build a PyTorch model."),
+        "constants": (_table({}), "The arguments of a PyTorch model's `forward` that are no tensors."),
+        "training": ({"type": "boolean"}, "Whether a PyTorch model is called in training mode; not unless given."),
         "outputs": (
             _either(_ref("outputs"), _one_or_more(_either(_SCALAR, _ref("outputs")))),
             "Shapes to be proved, in which `_` matches any size; or a list of names.",

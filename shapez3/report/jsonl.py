@@ -56,6 +56,8 @@ def _check(result: CheckResult) -> Record:
         "ties": dict(result.ties),
         "names": dict(result.names),
         "audit": result.audit and asdict(result.audit),
+        "confirmed": result.confirmed and result.confirmed.device,
+        "exception": result.confirmed and result.confirmed.error,
     }
 
 

@@ -1,0 +1,186 @@
+"""A PyTorch model as a body: how its arguments and results meet an interface."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+
+from shapez3.contract.body import Call, Outcome, Signature
+from shapez3.contract.boundary import resolve_claims
+from shapez3.contract.declarations import TensorDeclaration, dim_declaration, input_declaration, names_used_by
+from shapez3.contract.interface import Interface
+from shapez3.contract.overrides import setting_nodes
+from shapez3.contract.setup import Setup
+from shapez3.dialects.registry import Op
+from shapez3.frontends.torch.arguments import Parameters, require_tree
+from shapez3.frontends.torch.heap import Snapshot
+from shapez3.frontends.torch.importing import Workspace, imported, workspace_of
+from shapez3.frontends.torch.naming import Target
+from shapez3.frontends.torch.running import settings_kept, users_code
+from shapez3.frontends.torch.subject import Subject, packages_of, subject_of
+from shapez3.frontends.torch.tracing import call_on_symbols
+from shapez3.language.resolver import ATTRIBUTES, Resolver
+from shapez3.language.syntax import Term, names_in
+from shapez3.symbolic import Truth
+from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
+from shapez3.trace.dtypes import DType
+from shapez3.trace.program import FixStyle
+from shapez3.trace.tensor import Tensor
+from shapez3.trace.walk import DeadPath, current
+
+
+def read_body(source: Target | Callable[..., Any], interface: Interface) -> TorchBody:
+    """Import and build the model, as far as that is still to do."""
+    overrides = interface.overrides
+    setup = interface.setup.overridden(overrides)
+    inputs = [*(each.name for each in interface.inputs), *(name.strip() for name, _ in overrides.inputs)]
+    if not isinstance(source, Target):
+        with users_code(packages_of(source), is_heard=True), settings_kept():
+            subject = subject_of(source, setup, inputs, Location(interface.file), is_named=False)
+        return TorchBody(subject, setup, Workspace(), "yaml")
+    workspace = workspace_of(source)
+    with users_code({source.source.partition(".")[0]}, is_heard=True), settings_kept(), workspace.entered():
+        subject = subject_of(imported(source, workspace), setup, inputs, source.location, is_named=True)
+        return TorchBody(subject, setup, workspace, "flags")
+
+
+class TorchBody:
+    def __init__(self, subject: Subject, setup: Setup, workspace: Workspace, fix_style: FixStyle) -> None:
+        self.subject, self.setup, self.fix_style, self._workspace = subject, setup, fix_style, workspace
+        self._parameters, self._packages = Parameters(subject.model), packages_of(subject.model)
+        self._constants = {name: each.value for name, each in setup.constants.items()}
+        self._default_dtype = torch.get_default_dtype()  # the model's file may have set it
+
+    @property
+    def files_read(self) -> list[str]:
+        model = self.subject.model
+        parts = {model, *map(type, model.modules())} if isinstance(model, torch.nn.Module) else [model]
+        modules = (sys.modules.get(getattr(each, "__module__", "")) for each in parts)
+        return [*self._workspace.files, *filter(None, (getattr(each, "__file__", None) for each in modules))]
+
+    def is_exported(self, location: Location) -> bool:
+        return False
+
+    def signature(self, interface: Interface) -> Signature:
+        inputs = {
+            name: input_declaration(*setting_nodes("--input", name, given), "an input", of_model=True)
+            for name, given in self.subject.inputs.items()
+            if name not in self._constants
+        }
+        dims = [dim_declaration(*setting_nodes("--dim", *each)) for each in self.subject.dims.items()]
+        return Signature(list(inputs.values()), _Everything(), partial(_completed, inputs), dims=dims)
+
+    def link(self, interface: Interface, dims: Collection[str], ops: Mapping[str, Op]) -> list[Notice]:
+        inputs = {each.name: each.key.location for each in interface.inputs}
+        constants = {name: each.location for name, each in self.setup.constants.items()}
+        for name in inputs.keys() & constants.keys():
+            raise InputError(f"`{name}` is both an input and a constant", constants[name], "keep one of them")
+        require_tree(inputs | constants)
+        parameters = self._parameters
+        parameters.require_known(inputs, "input")
+        parameters.require_known(constants, "argument")
+        if self.subject.arguments is dict and (name := parameters.missing(inputs | constants)):
+            hint = (
+                f"give its shape, as in `--input {name}=[batch,8]`; or, if it is no tensor, `--constant {name}=VALUE`"
+            )
+            place = parameters.location or Location(interface.file)
+            raise InputError(f"`{parameters.title}` needs `{name}`", place, hint)
+        shapes = (each.shape for each in interface.outputs if each.shape)
+        for term in (*interface.asserts, *shapes):
+            _join_dotted_names(term, inputs)
+        outputs = [term.value for term in _claimed(interface) if term.value.startswith("output")]
+        resolve_claims(interface, Resolver({*_with_identifiers(inputs), *outputs, *dims}))
+        return []
+
+    def walk(self, call: Call) -> Outcome:
+        def arguments(wrap: Callable[[Tensor], torch.Tensor]) -> dict[str, Any]:
+            return self._arguments({name: wrap(tensor) for name, tensor in call.inputs.items()})
+
+        try:
+            with self._ready():
+                outputs = call_on_symbols(self.subject.model, arguments, call.ops)
+        except DeadPath:
+            _refuse_exit()
+            raise
+        named = _with_identifiers({**call.inputs, **outputs})
+        if _is_only_path(current().path_condition):
+            wanted = {each.name: each.key.location for each in call.interface.outputs}
+            wanted |= {each.value: each.location for each in _claimed(call.interface) if each.value not in call.dims}
+            for name, place in wanted.items():
+                if name not in named:
+                    hint = suggestion(name, outputs) or f"its outputs are {', '.join([*outputs][:20]) or 'no tensors'}"
+                    raise InputError(f"the model has no output `{name}`", place, hint)
+        return Outcome(outputs, named)
+
+    confirm = None
+
+    def _arguments(self, inputs: Mapping[str, torch.Tensor]) -> dict[str, Any]:
+        return self._parameters.bound(self.subject.arguments({**inputs, **self._constants}))
+
+    @contextmanager
+    def _ready(self) -> Iterator[None]:
+        """The model in its mode and its surroundings. Afterwards those and the constants are as they were."""
+        model, training = self.subject.model, self.subject.training
+        switches = training is not None and isinstance(model, torch.nn.Module)
+        with users_code(self._packages), settings_kept(), self._workspace.entered():
+            snapshot = Snapshot([self._constants, *[model] * switches])
+            try:
+                torch.set_default_dtype(self._default_dtype)
+                if switches:
+                    model.train(training)  # type: ignore[attr-defined]
+                yield
+            finally:
+                snapshot.restore()
+
+
+class _Everything:
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+def _completed(defaults: Mapping[str, TensorDeclaration], given: TensorDeclaration) -> TensorDeclaration:
+    """What an interface leaves out of an input comes from the model. One with a range of `values` holds integers."""
+    default = defaults.get(given.name, given)
+    if given.shape is None and default.shape is None:
+        raise InputError(f"`{given.name}` has no shape", given.key.location, "give one, as in `[batch, 3]`, or `[]`")
+    values = given.values or (None if given.value or given.dtype else default.values)
+    dtype = given.dtype or default.dtype or (DType.I64 if values else None)
+    return replace(given, shape=given.shape or default.shape, dtype=dtype, values=values)
+
+
+def _claimed(interface: Interface) -> list[Term]:
+    """The names that the outputs and the asserts use."""
+    in_outputs = (name for output in interface.outputs for name in names_used_by(output))
+    return [*in_outputs, *(name for term in interface.asserts for name in names_in(term))]
+
+
+def _join_dotted_names(term: Term, inputs: Collection[str]) -> None:
+    """Read `output.logits` as one name, and not as an attribute of `output`."""
+    for part in term.parts:
+        _join_dotted_names(part, inputs)
+    if term.kind == "attribute" and term.parts[0].kind == "name" and term.value not in ATTRIBUTES:
+        name = f"{term.parts[0].value}.{term.value}"
+        if name.startswith("output") or any(f"{each}.".startswith(f"{name}.") for each in inputs):
+            term.kind, term.value, term.parts = "name", name, ()
+
+
+def _with_identifiers(named: Mapping[str, Any]) -> dict[str, Any]:
+    """An expression cannot say `output.0`, so it says `output_0`."""
+    return {**{name.replace(".", "_"): each for name, each in named.items()}, **named}
+
+
+def _is_only_path(condition: Truth) -> bool:
+    return condition is True and not current().graph.is_replay
+
+
+def _refuse_exit() -> None:
+    """A model that exits at some sizes fails there. One that always does cannot be checked."""
+    for last in current().path.obligations[-1:]:
+        if last.code == "raises" and last.arguments[:1] == ("SystemExit",) and _is_only_path(last.path_condition):
+            raise InputError("calling the model exits the program", last.node.location)

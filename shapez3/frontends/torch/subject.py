@@ -1,0 +1,88 @@
+"""From what the user named or passed to something that can be called on tensors."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from shapez3.contract.setup import Setup
+from shapez3.frontends.torch.arguments import Parameters, called, root_of
+from shapez3.frontends.torch.building import built
+from shapez3.frontends.torch.running import bad_input
+from shapez3.trace.diagnostics import InputError, Location
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """A module or a function of tensors, with what its loader knows of how to call it."""
+
+    model: Callable[..., Any]
+    training: bool | None = None  # the mode to call it in; None for the one that it is in
+    # Defaults, in plain data as the API takes them. The interface's own declarations replace them, by name.
+    inputs: Mapping[str, object] = field(default_factory=dict)
+    dims: Mapping[str, object] = field(default_factory=dict)
+    # From the inputs and constants, by name, to all the arguments. It runs on symbolic tensors and on real ones.
+    arguments: Callable[[dict[str, Any]], dict[str, Any]] = dict
+
+
+def subject_of(thing: Any, setup: Setup, inputs: Collection[str], place: Location, *, is_named: bool) -> Subject:
+    """`thing` is a module, what builds one, or a function of tensors. A module that was passed keeps its mode."""
+    training = bool(setup.training.value) if setup.training else None
+    if not callable(thing):
+        hint = "name a module, a class or function that builds one, or a function of tensors"
+        raise InputError(f"this is a `{type(thing).__name__}`, and no model", place, hint)
+    if not _is_builder(thing, setup, inputs):
+        for each in setup.args.values():
+            raise InputError("the model is built already, so it takes no `args`", each.location, "name its class")
+        return Subject(thing, bool(training) if is_named else training)
+    return Subject(_build(thing, setup, place, bool(training)))
+
+
+def _is_builder(thing: Any, setup: Setup, inputs: Collection[str]) -> bool:
+    if isinstance(thing, (type, torch.nn.Module)):
+        return isinstance(thing, type)
+    parameters = Parameters(thing)
+    if any(root_of(name) in parameters.names for name in inputs):
+        return False
+    if setup.args:
+        return True
+    hints = getattr(thing, "__annotations__", {})
+    takes_tensors = any("Tensor" in str(hints.get(name)) for name in parameters.required)
+    return not (takes_tensors or inspect.isbuiltin(thing))
+
+
+def _build(builder: Any, setup: Setup, place: Location, training: bool) -> Any:
+    parameters = Parameters(builder)
+    parameters.require_known({name: each.location for name, each in setup.args.items()}, "argument")
+    place = parameters.location or place
+    if name := parameters.missing(setup.args):
+        hint = f"give it with `--arg {name}=VALUE`, or under `args:`"
+        hint += f"; or, if it is a tensor, with `--input {name}=[batch,8]`" * (not isinstance(builder, type))
+        raise InputError(f"`{parameters.title}` needs the argument `{name}`", place, hint)
+    values = {name: each.value for name, each in setup.args.items()}
+
+    def build() -> Any:
+        torch.default_generator.manual_seed(0)
+        model = called(builder, parameters.bound(values))
+        if isinstance(model, torch.nn.Module):
+            model.train(training)
+        return model
+
+    try:
+        model = built(build)
+    except (Exception, SystemExit) as error:
+        raise bad_input(error, f"building `{parameters.title}`", packages_of(builder), place) from None
+    if not callable(model):
+        hint = "name a module, a class or function that builds one, or a function of tensors"
+        raise InputError(f"`{parameters.title}` gives a `{type(model).__name__}`, and no model", place, hint)
+    return model
+
+
+def packages_of(model: Any) -> frozenset[str]:
+    """The packages whose code is the model's own, even if they are installed."""
+    parts = {model, *map(type, model.modules())} if isinstance(model, torch.nn.Module) else [model]
+    return frozenset((getattr(each, "__module__", None) or "").partition(".")[0] for each in parts) - {"torch"}
