@@ -55,7 +55,7 @@ def test_an_index_needs_exactly(index, rows, seq):
     assert first_failure(lookup(index, rows - 1)) == ("y", "index", {"batch": 1, "seq": seq})
 
 
-@pytest.mark.parametrize("index", ["wild + 1", "cumsum(wild, 1)", "cast(x, i64)", "where(mask, wild, 0)"])
+@pytest.mark.parametrize("index", ["wild + 1", "cast(x, i64)", "where(mask, wild, 0)"])
 def test_an_index_from_unbounded_data_is_listed(index):
     result = checked(lookup(index, 5))
     assert (result.verdict, list(result.unchecked_indices)) == ("proved", ["y"])
@@ -64,6 +64,10 @@ def test_an_index_from_unbounded_data_is_listed(index):
 @pytest.mark.parametrize("index", ["cast(sin(arange(seq)), i64)", "argmax(x * 0, 1)", "cumsum(x * x < 0, 1)"])
 def test_an_index_that_is_not_followed_is_unknown(index):
     assert checked(lookup(index, 5)).verdict == "unknown"
+
+
+def test_a_running_sum_of_data_that_is_all_ones_overruns():
+    assert first_failure(lookup("cumsum(wild, 1)", 5)) == ("y", "index", {"batch": 1, "seq": 5})
 
 
 def test_a_divisor_that_data_can_make_zero():
