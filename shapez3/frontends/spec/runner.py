@@ -15,6 +15,7 @@ from shapez3.language.blocks import Assignment, Block
 from shapez3.language.evaluator import Evaluator
 from shapez3.symbolic import Expr, Size, bounds, same
 from shapez3.trace.diagnostics import InputError
+from shapez3.trace.storage import Alias
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import blaming, publish, require
 from shapez3.trace.walk import current
@@ -120,6 +121,7 @@ class _Repeat(Loop):
         if len(results) > len(state):
             message = f"`{block.name}` has {len(results)} results to feed back, and only {len(state)} arguments"
             raise ArgumentError(message, "a repeated block returns its leading arguments for the next round")
+        results = tuple(map(_carried, state, results))
         self._grows = _changes_only_sizes(tuple(state[: len(results)]), results)
         return Round(True, (*results, *state[len(results) :]), ())
 
@@ -146,6 +148,19 @@ class _Repeat(Loop):
         if least < most and most > limits.UNCERTAIN_ROUNDS and walked > least + limits.SAMPLED_ROUNDS + forks:
             return f"what `{block.name}` does depends on its index, and only {walked} of `{rounds}` rounds are followed"
         return None
+
+
+def _carried(before: Value, after: Value) -> Value:
+    """A result as the next round gets it. Floats that a round changes are forgotten, so that the loop can settle."""
+    if isinstance(before, tuple) and isinstance(after, tuple) and len(before) == len(after):
+        return tuple(map(_carried, before, after))
+    if not (isinstance(before, Tensor) and isinstance(after, Tensor) and after.dtype.is_float):
+        return after
+    if after.content is None or after.content is before.content:
+        return after
+    forgotten = after.derive()
+    forgotten.layout, forgotten.view = after.layout, Alias(after)
+    return forgotten
 
 
 def _changes_only_sizes(before: State, after: State) -> bool:
