@@ -9,13 +9,14 @@ from shapez3.dialects.aten.pointwise import computed
 from shapez3.dialects.aten.table import aten, inline, store
 from shapez3.dialects.promotion import FLOATS, REALS, require_dtype, same_dtype
 from shapez3.dialects.registry import Fraction, Scalar
-from shapez3.dialects.torch.scalars import require_probability
+from shapez3.dialects.torch.scalars import number_of, require_probability
 from shapez3.shape_rules.axes import require_rank
-from shapez3.shape_rules.filling import require_storable, stored
+from shapez3.shape_rules.filling import require_storable
 from shapez3.symbolic import Expr, ite
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import doubt, refuse, require
+from shapez3.values.mapping import stored
 
 for _name in ("relu", "relu6", "silu", "mish", "hardswish", "hardsigmoid", "leaky_relu", "softplus", "selu", "celu"):
     aten(_name, layout=elementwise)(lambda *arguments, name=_name: inline(name, *arguments))
@@ -35,7 +36,7 @@ def gelu(x: Tensor, approximate: str = "none") -> Any:
 def hardtanh(x: Tensor, min_val: Scalar = -1, max_val: Scalar = 1) -> Any:
     if require_dtype(x.dtype, REALS).is_float:
         return inline("clamp", x, min_val, max_val)
-    least, most = (stored(each, DType.I64) for each in (min_val, max_val))
+    least, most = (stored(number_of(each), DType.I64) for each in (min_val, max_val))
     if least is None or most is None:
         return NotImplemented
     if x.dtype is DType.U8:

@@ -14,10 +14,11 @@ from shapez3.dialects.aten.layouts import (
 )
 from shapez3.dialects.aten.overlap import require_apart
 from shapez3.dialects.aten.table import aten, inline, store
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import require_rank
 from shapez3.shape_rules.broadcasting import broadcast_to
 from shapez3.shape_rules.counting import counted_from
-from shapez3.shape_rules.elements import converted, unchanged
+from shapez3.shape_rules.elements import unchanged
 from shapez3.shape_rules.reshaping import expanded, reshaped
 from shapez3.shape_rules.views import Compaction
 from shapez3.trace.dtypes import DType
@@ -93,7 +94,7 @@ aten("type_as", layout=like_first, is_view=True)(lambda x, other: to(x, other.dt
 @aten("copy_", writes_itself=True)
 def copy_(x: Tensor, source: Tensor, _: None = None) -> None:
     broadcast_to(source.shape, x.shape, "the source")
-    store(x, converted(expanded(source, x.shape), x.dtype), is_idle=require_apart(x, [source]))
+    store(x, cast_to(expanded(source, x.shape), x.dtype), is_idle=require_apart(x, [source]))
 
 
 @aten(layout=if_first_is_row_major)

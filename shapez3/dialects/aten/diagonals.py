@@ -13,8 +13,8 @@ from shapez3.dialects.aten.table import aten, inline
 from shapez3.dialects.aten.views import select, slice_
 from shapez3.dialects.promotion import promoted
 from shapez3.dialects.registry import Scalar
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import agreed_shape, axes_of, require_rank
-from shapez3.shape_rules.elements import converted
 from shapez3.shape_rules.reshaping import reshaped
 from shapez3.symbolic import Size, Truth, all_of, maximum, minimum
 from shapez3.trace.storage import OfOne, strides_of
@@ -94,7 +94,7 @@ def _register_scatter(name: str, part_of: Callable[..., Tensor]) -> None:
         whole = copied(x)
         part = part_of(whole, *arguments)
         agreed_shape(source.shape, part.shape, "shape", "the source and the part that it replaces")
-        write(part, converted(source, x.dtype))
+        write(part, cast_to(source, x.dtype))
         return x.derive(content=read(whole).content)
 
     aten(name, layout=if_first_is_row_major)(rule)

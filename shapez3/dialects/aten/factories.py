@@ -10,8 +10,8 @@ from shapez3.dialects.aten.layouts import like_first, row_major, with_strides
 from shapez3.dialects.aten.table import aten, inline
 from shapez3.dialects.promotion import COMPLEX, INEXACT, NUMBERS, require_dtype
 from shapez3.dialects.registry import Operand, Scalar, Sizes
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import require_rank
-from shapez3.shape_rules.elements import converted
 from shapez3.shape_rules.filling import filled
 from shapez3.shape_rules.reshaping import expanded
 from shapez3.symbolic import Size, all_of, ite, maximum
@@ -73,7 +73,7 @@ def full_like(x: Tensor, value: Scalar, dtype: DType | None = None, memory_forma
 def fill(x: Tensor, value: Operand = 0) -> Any:
     if isinstance(value, Tensor):
         require_rank(value, 0, 0, "the value")
-        return copied(expanded(converted(value, x.dtype), x.shape))
+        return copied(expanded(cast_to(value, x.dtype), x.shape))
     return full(x.shape, value, x.dtype)
 
 

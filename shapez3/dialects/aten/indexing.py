@@ -11,10 +11,11 @@ from shapez3.dialects.aten.sorting import is_permutation
 from shapez3.dialects.aten.table import aten, count_flops, inline, store
 from shapez3.dialects.promotion import require_dtype, same_dtype
 from shapez3.dialects.registry import Operand
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import agreed_shape
 from shapez3.shape_rules.broadcasting import broadcast, broadcast_to
 from shapez3.shape_rules.counting import nonzero_count, nonzero_position
-from shapez3.shape_rules.elements import converted, has_elements
+from shapez3.shape_rules.elements import has_elements
 from shapez3.shape_rules.gathering import looked_up_position
 from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import expanded, reshaped
@@ -211,7 +212,7 @@ def _filled_where(x: Tensor, mask: Tensor, first_axis: int, value: Tensor) -> Te
 def index_put(x: Tensor, indices: Indices, values: Tensor, accumulate: bool = False) -> Tensor:
     lookup, given = _lookup(x, indices), [each for each in indices if each is not None]
     if not accumulate and len(given) == 1 and _is_mask(given[0]) and same(values.numel, 1):
-        return _filled_where(x, given[0], lookup.place, converted(values, x.dtype))
+        return _filled_where(x, given[0], lookup.place, cast_to(values, x.dtype))
     same_dtype(x, values)
     broadcast_to(values.shape, lookup.shape, "the value")
     if accumulate:
@@ -247,4 +248,4 @@ def set_item(x: Tensor, items: Sequence[Any], value: Operand) -> None:
     broadcast_to(source.shape, part.shape, "the value")
     if source.rank:
         require_apart(part, [source])
-    return (store if source.rank else write)(part, converted(expanded(source, part.shape), x.dtype))
+    return (store if source.rank else write)(part, cast_to(expanded(source, part.shape), x.dtype))

@@ -12,10 +12,11 @@ from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.aten.views import view
 from shapez3.dialects.promotion import BOOLS, FLOATS, NUMBERS, REALS, require_dtype, same_dtype
 from shapez3.dialects.registry import Operand, Scalar
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import agreed, agreed_shape, axis_of, replaced, require_rank, sizes
 from shapez3.shape_rules.broadcasting import broadcast
 from shapez3.shape_rules.counting import copies_of, nonzero_count
-from shapez3.shape_rules.elements import converted, has_elements
+from shapez3.shape_rules.elements import has_elements
 from shapez3.shape_rules.gathering import gathered, taken
 from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import expanded, reshaped
@@ -38,7 +39,7 @@ def flat(x: Tensor) -> Tensor:
 
 
 def _as_tensor(value: Operand, dtype: DType) -> Tensor:
-    return converted(value, dtype) if isinstance(value, Tensor) else inline("full", (), value, dtype)  # type: ignore[no-any-return]
+    return cast_to(value, dtype) if isinstance(value, Tensor) else inline("full", (), value, dtype)  # type: ignore[no-any-return]
 
 
 def _as_index(index: Tensor) -> Tensor:
@@ -46,7 +47,7 @@ def _as_index(index: Tensor) -> Tensor:
     if index.dtype in INDEX_DTYPES:
         return index
     require(negate(has_elements(index.shape)), "dtype", "the index is {}, but must be i32 or i64", index.dtype.label)
-    return converted(index, DType.I64)
+    return cast_to(index, DType.I64)
 
 
 @aten(layout=row_major, moves="result")

@@ -37,7 +37,8 @@ from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Strides, Tensor
 from shapez3.trace.tracer import data_symbol, refuse, require
 from shapez3.trace.walk import Unsupported
-from shapez3.values.content import mapped, reads_tainted_data
+from shapez3.values.content import reads_tainted_data
+from shapez3.values.mapping import mapped
 from shapez3.values.writes import write
 
 _WHOLE = BOOLS | INTEGERS | WIDE_UNSIGNED

@@ -20,11 +20,12 @@ from shapez3.dialects.promotion import (
     same_dtype,
 )
 from shapez3.dialects.registry import Scalar
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.dialects.torch.reductions import reduced_axes
 from shapez3.shape_rules.axes import axis_of, require_rank, sizes
 from shapez3.shape_rules.broadcasting import broadcast
 from shapez3.shape_rules.counting import is_mask, nonzero_count
-from shapez3.shape_rules.elements import converted, has_elements
+from shapez3.shape_rules.elements import has_elements
 from shapez3.shape_rules.reducing import greatest, least, ranking, reduced, require_elements_along, running
 from shapez3.symbolic import Size, Truth, all_of, ite, negate, same
 from shapez3.trace.dtypes import DType
@@ -74,7 +75,7 @@ def _by_count(mask: Tensor, result: Tensor, of_count: Any) -> Tensor:
 @aten("sum", layout=row_major)
 def sum_(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Any:
     if dtype is DType.BOOL:
-        return inline("any", converted(x, dtype), axes_in(dim) or None, keepdim)
+        return inline("any", cast_to(x, dtype), axes_in(dim) or None, keepdim)
     result = inline("sum", x, axes_in(dim), keepdim, dtype=dtype)
     return _by_count(x, result, lambda count: count) if is_mask(x) else result
 
@@ -95,7 +96,7 @@ aten("_is_all_true")(lambda x: all_(x))
 
 @aten(layout=row_major)
 def count_nonzero(x: Tensor, dim: Dims = None) -> Tensor:
-    return _by_count(x, inline("sum", converted(x, DType.BOOL), axes_in(dim)), lambda count: count)
+    return _by_count(x, inline("sum", cast_to(x, DType.BOOL), axes_in(dim)), lambda count: count)
 
 
 @aten(layout=row_major)

@@ -23,8 +23,8 @@ from typing import Any, TypeVar
 from shapez3.dialects.aten.layouts import Layout, if_row_major, lay_out
 from shapez3.dialects.aten.overlap import require_apart
 from shapez3.dialects.registry import Op, Pieces, all_ops, tensors_in
+from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import agreed_shape
-from shapez3.shape_rules.elements import converted
 from shapez3.shape_rules.strides import is_expanded
 from shapez3.symbolic import Size, Truth, negate, same
 from shapez3.trace.record import Moves, Node
@@ -136,7 +136,7 @@ def store(target: Tensor, value: Tensor, is_idle: Truth = False) -> None:
             require(is_idle | negate(is_expanded(target.shape, strides)), "in-place", template, target, hint=hint)
         elif target.view:
             doubt("not-followed", "a view whose strides are not known is written to", "`.clone()` it first")
-    write(target, converted(value, target.dtype))
+    write(target, cast_to(value, target.dtype))
 
 
 def _store_result(target: Tensor, result: Tensor, operands: Sequence[Tensor]) -> None:
