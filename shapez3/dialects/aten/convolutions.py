@@ -135,6 +135,6 @@ def col2im(x: Tensor, space: Sizes, kernel: Sizes, dilation: Sizes, padding: Siz
     count, area = _windows(space, kernel, dilation, padding, stride), product(kernel)
     require(rows % area == 0, "channels", "{} rows are no multiple of the kernel's {} elements", rows, area)
     agreed(columns, count, "window", "the input holds {} windows, but the result has room for {}")
-    limit(has_elements(space), "not-followed", "windows may be folded into an empty image")
+    limit(has_elements(tuple(space)), "not-followed", "windows may be folded into an empty image")
     count_flops(lambda: x.numel)
     return Tensor((*batch, rows // area, *space), require_dtype(x.dtype, BOOLS | INEXACT))

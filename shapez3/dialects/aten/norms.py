@@ -9,10 +9,10 @@ from shapez3.dialects.aten.layouts import is_plain, row_major
 from shapez3.dialects.aten.table import aten, count_flops, inline, store
 from shapez3.dialects.promotion import FLOATS, require_dtype, same_dtype
 from shapez3.dialects.registry import Scalar, Sizes
-from shapez3.dialects.torch import norms
-from shapez3.shape_rules.axes import require_rank, sizes
+from shapez3.dialects.torch.norms import require_channel_groups, require_per_channel
+from shapez3.shape_rules.axes import require_rank
 from shapez3.shape_rules.elements import has_elements, like
-from shapez3.symbolic import Size, all_of, implies, negate, product
+from shapez3.symbolic import Size, all_of, implies, product
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import limit, require
@@ -57,9 +57,6 @@ def batch_norm(
 ) -> Any:
     if x.dtype not in FLOATS or x.rank < 2:
         limit(x.numel >= 1, "not-followed", "an empty tensor may be normalised, which the kernel does not look at")
-    elif fewest := [each.numel for each in (w, b) if each is not None]:
-        is_idle = (x.shape[1] == 0) & all_of(count >= 1 for count in fewest)
-        limit(negate(is_idle), "not-followed", "a tensor with no channels may be normalised")
     result = inline("batch_norm", x, mean, var, w, b)
     _use_running(x, mean, var, training)
     return result
@@ -93,14 +90,6 @@ def _batch_norm_with_update(x: Tensor, w: Parameter, b: Parameter, mean: Tensor,
     return *native_batch_norm(x, w, b, mean, var, True, *options), Tensor((0,), DType.U8)
 
 
-def _require_per_channel(x: Tensor, **parameters: Parameter) -> None:
-    for role, each in parameters.items():
-        if each is not None:
-            (count,) = sizes(each, 1, f"`{role}`")
-            template = "the input has {} channels, but `{}` has {} elements"
-            require(count == x.shape[1], "channels", template, x.shape[1], role, count)
-
-
 @aten(layout=row_major)
 def instance_norm(
     x: Tensor, w: Parameter, b: Parameter, mean: Parameter, var: Parameter, use_input_stats: bool, *options: Any
@@ -115,7 +104,6 @@ def instance_norm(
     limit(
         implies(x.numel == 0, fit), "not-followed", "an empty tensor may be normalised with parameters that do not fit"
     )
-    _require_per_channel(x, weight=w, bias=b, running_mean=mean, running_var=var)
     batch_norm(x, w, b, mean, var, use_input_stats)
     count_flops(lambda: 2 * x.numel)  # beyond a batch norm's, for the statistics
     return like(x)
@@ -124,11 +112,8 @@ def instance_norm(
 @aten(layout=as_suggested)
 def group_norm(x: Tensor, groups: Size, w: Parameter = None, b: Parameter = None, *options: Any) -> Tensor:
     require_rank(x, 2)
-    channels = x.shape[1]
-    require(groups >= 1, "groups", "the number of groups must be positive, not {}", groups)
-    require(channels % groups == 0, "groups", "{} channels do not divide into {} groups", channels, groups)
-    _require_per_channel(x, weight=w, bias=b)
-    norms.layer_norm(Tensor((channels,), x.dtype), w, b)  # which takes the same dtypes
+    require_channel_groups(x.shape[1], groups)
+    require_per_channel(x, x.shape[1], weight=w, bias=b)
     count_flops(lambda: 7 * x.numel)
     return like(x)
 

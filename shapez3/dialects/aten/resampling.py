@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 from shapez3.dialects.aten.images import as_image, as_suggested
@@ -10,13 +11,14 @@ from shapez3.dialects.aten.layouts import row_major
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import BOOLS, FLOATS, NUMBERS, require_dtype, same_dtype
 from shapez3.dialects.registry import Fraction, Scalar, Scalars, Sizes
+from shapez3.dialects.torch.norms import require_channel_groups
 from shapez3.shape_rules.axes import agreed, agreed_shape, require_rank
 from shapez3.shape_rules.elements import has_elements, like
 from shapez3.shape_rules.layouts import image_of
 from shapez3.symbolic import Size
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import data_symbol, limit, refuse, require
+from shapez3.trace.tracer import data_symbol, limit, refuse
 from shapez3.values.float_scaling import scaled_size
 from shapez3.values.float_to_int import integer_of
 from shapez3.values.floats import computed
@@ -87,12 +89,11 @@ def _copy(x: Tensor) -> Tensor:
 @aten(layout=as_suggested)
 def channel_shuffle(x: Tensor, groups: Size) -> Tensor:
     require_rank(x, 3)
-    require(groups >= 1, "groups", "the number of groups must be positive, not {}", groups)
-    require(x.shape[1] % groups == 0, "groups", "{} channels do not divide into {} groups", x.shape[1], groups)
+    require_channel_groups(x.shape[1], groups)
     return like(x, require_dtype(x.dtype, BOOLS | NUMBERS))
 
 
-def _sampled(least: int, most: int, x: Tensor, grid: Tensor, interpolation: int) -> Tensor:
+def _sampled(least: int, most: int, x: Tensor, grid: Tensor, interpolation: int, *options: Any) -> Tensor:
     require_rank(x, least, most)
     require_rank(grid, x.rank, x.rank, "the grid")
     image = image_of(x, x.rank - 2)
@@ -109,7 +110,7 @@ def _sampled(least: int, most: int, x: Tensor, grid: Tensor, interpolation: int)
 
 
 for _name, _ranks in {"grid_sampler": (4, 5), "grid_sampler_2d": (4, 4), "grid_sampler_3d": (5, 5)}.items():
-    aten(_name, layout=row_major)(lambda x, grid, mode, *options, ranks=_ranks: _sampled(*ranks, x, grid, mode))
+    aten(_name, layout=row_major)(partial(_sampled, *_ranks))
 
 
 @aten(layout=row_major)

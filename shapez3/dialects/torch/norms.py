@@ -89,7 +89,7 @@ def _batch_channels_space(x: Tensor) -> tuple[Size, Size, Shape]:
     return batch, channels, tuple(space)
 
 
-def _require_per_channel(x: Tensor, channels: Size, compared: Truth = True, **parameters: Tensor | None) -> None:
+def require_per_channel(x: Tensor, channels: Size, compared: Truth = True, **parameters: Tensor | None) -> None:
     """Some kernels compare nothing with an empty input; they need only the first element of a weight or a bias."""
     for role, each in parameters.items():
         if each is not None:
@@ -98,6 +98,11 @@ def _require_per_channel(x: Tensor, channels: Size, compared: Truth = True, **pa
             spared = negate(compared) & (role in ("mean", "var") or each.numel >= 1)
             require(spared | (each.numel == channels), "channels", template, channels, role, each.numel)
     _require_parameters(x, *parameters.values())
+
+
+def require_channel_groups(channels: Size, groups: Size) -> None:
+    require(groups >= 1, "groups", "the number of groups must be positive, not {}", groups)
+    require(channels % groups == 0, "groups", "{} channels do not divide into {} groups", channels, groups)
 
 
 @op(flops=per_result(5))
@@ -122,9 +127,11 @@ def batch_norm(
     if training:
         template = "training needs more than one value for each channel, but the input is {}"
         require(batch * product(space) != 1, "single-value", template, x)
-    if weight is not None or bias is not None or affine:
-        require(channels >= 1, "empty", "there is no channel to scale in {}", x)
-    _require_per_channel(x, channels, has_elements(x.shape), mean=mean, var=var, weight=weight, bias=bias)
+    if affine or weight is not None or bias is not None:
+        own = [channels] if affine and None in (weight, bias) else []
+        counts = own + [each.numel for each in (weight, bias) if each is not None]
+        require((channels >= 1) | has_elements(tuple(counts)), "empty", "there is no channel to scale in {}", x)
+    require_per_channel(x, channels, has_elements(x.shape), mean=mean, var=var, weight=weight, bias=bias)
     if affine:
         _make_parameters((channels,), x.dtype, weight=weight, bias=bias)
     return like(x)
@@ -143,11 +150,10 @@ def group_norm(
     """Normalise `[batch, channels, ...]` within equal groups of channels. As in PyTorch, a batch of one with a single
     value in each group is refused. With `affine=True` it makes its own weight and bias."""
     batch, channels, space = _batch_channels_space(x)
-    require(groups >= 1, "groups", "the number of groups must be positive, not {}", groups)
-    require(channels % groups == 0, "groups", "{} channels do not divide into {} groups", channels, groups)
+    require_channel_groups(channels, groups)
     template = "each group needs more than one value, but there are {} groups in {}"
     require(batch * (channels // groups) * product(space) != 1, "single-value", template, groups, x)
-    _require_per_channel(x, channels, weight=weight, bias=bias)
+    require_per_channel(x, channels, weight=weight, bias=bias)
     if affine:
         _make_parameters((channels,), x.dtype, weight=weight, bias=bias)
     return like(x)
@@ -163,7 +169,7 @@ def instance_norm(
     require(product(space) != 1, "single-value", "each channel needs more than one position, but the input is {}", x)
     if weight is not None or bias is not None or affine:
         require(has_elements((batch, channels)), "empty", "there is no sample or no channel to scale in {}", x)
-    _require_per_channel(x, channels, has_elements(x.shape), weight=weight, bias=bias)
+    require_per_channel(x, channels, has_elements(x.shape), weight=weight, bias=bias)
     if affine:
         _make_parameters((channels,), x.dtype, weight=weight, bias=bias)
     return like(x)
