@@ -41,6 +41,7 @@ def call_on_symbols(
     """Walk a call, and give its outputs by name.
 
     `arguments_from` makes the keyword arguments, given a function that turns each input into a tensor of PyTorch's.
+    Those under the key `*` are passed by position.
     """
     modules = dict(model.named_modules()) if isinstance(model, torch.nn.Module) else {}
     call = _call_of(model, modules, declared_ops)
@@ -48,8 +49,10 @@ def call_on_symbols(
         try:
             buffers = _declare_weights(modules)
             arguments = arguments_from(SymbolicTensor.of)
+            named = {key: value for key, value in arguments.items() if key != "*"}
+            run = partial(model, *arguments.get("*", ()), **named)
             with Mode():
-                outputs = run_region(lambda: dict(named_tensors("output", model(**arguments))), [model, arguments])
+                outputs = run_region(lambda: dict(named_tensors("output", run())), [model, arguments])
             hold(buffers)
             return {name: real.value_of(tensor) for name, tensor in outputs.items()}
         except Fault as fault:
