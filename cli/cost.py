@@ -40,12 +40,14 @@ class Grouping(StrEnum):
     NODE = "node"
     OP = "op"
     BLOCK = "block"
+    MODULE = "module"
 
 
 def cost(
     file: File,
     by: Annotated[
-        Grouping | None, typer.Option("--by", help="List the heaviest, and what is alive at the peak.")
+        Grouping | None,
+        typer.Option("--by", help="List the heaviest, or every submodule, and what is alive at the peak."),
     ] = None,
     dims: Dims = None,
     assume: Assumptions = None,

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import Literal
 
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
@@ -23,11 +24,12 @@ from shapez3.symbolic.printing import show_in_full
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.costs import Account, bytes_moved_by, flops_of
 from shapez3.trace.diagnostics import InputError
-from shapez3.trace.liveness import bytes_of
+from shapez3.trace.liveness import SOURCES, bytes_of
 from shapez3.trace.program import Program
 from shapez3.trace.record import Node, Path
+from shapez3.trace.tensor import Tensor
 
-Grouping = Literal["node", "op", "block"]
+Grouping = Literal["node", "op", "block", "module"]
 
 _MOST_NAMED = 5
 _MOST_PRUNING_QUESTIONS = 12
@@ -184,7 +186,7 @@ class _Ledger:
         place = account.peaks[max(account.peaks, key=value)]
         makers = path.makers()
         held = (
-            (f"{each.name} ({makers[each].op})", value(bytes_of(each)))
+            (_tensor_label(each, makers[each]), value(bytes_of(each)))
             for each in account.liveness.alive_at(place, at_point(self._session.graph, point))
         )
         alive = sorted(held, key=lambda pair: -pair[1])
@@ -192,6 +194,8 @@ class _Ledger:
 
     def shares(self, by: Grouping, point: Mapping[str, int]) -> tuple[Share, ...]:
         path, value = self._path_at(point)
+        if by == "module":
+            return _by_module(path, value)
         groups: dict[str, Share] = {}
         for node in path.nodes:
             name = _group_of(node, by)
@@ -218,6 +222,11 @@ class _Ledger:
         return (*uncosted, *(doubt_finding(self._session, doubt) for doubt in self._session.doubts[:_MOST_NAMED]))
 
 
+def _tensor_label(tensor: Tensor, maker: Node) -> str:
+    place = maker.location
+    return f"{tensor.name} ({f'line {place.line}' if maker.is_anonymous and place else maker.op})"
+
+
 def _greatest(sizes: Mapping[Path, Sequence[Size]]) -> Size:
     *others, (_, last) = sizes.items()
     total = maximum(*last)
@@ -235,9 +244,43 @@ def _formula(sizes: Mapping[Path, Sequence[Size]]) -> str | None:
     return f"{shared} + {text}" if text and shared else text
 
 
+def _by_module(path: Path, value: Callable[[Size], int]) -> tuple[Share, ...]:
+    """Each submodule with all that is inside it, in the order that they first run."""
+    own: dict[str, list[Node]] = {}
+    for node in sorted(path.nodes, key=lambda node: node.op in SOURCES):
+        for name in _prefixes(_module_of(node)):
+            own.setdefault(name, []).append(node)
+    flops = {node: value(flops_of(node)) for node in path.nodes}
+    moved = {node: value(bytes_moved_by(node)) for node in path.nodes}
+    shares = (
+        Share(
+            name,
+            None if any(node.flops is None for node in nodes) else sum(flops[node] for node in nodes),
+            sum(moved[node] for node in nodes),
+            value(Account(Path(nodes=nodes)).parameters),
+        )
+        for name, nodes in own.items()
+    )
+    busy = (share for share in shares if share.flops != 0 or share.bytes_moved or share.parameters)
+    order = {name: n for n, name in enumerate(own)}
+    return tuple(sorted(busy, key=lambda share: [order[each] for each in _prefixes(share.name)]))
+
+
+def _module_of(node: Node) -> str:
+    """Where no module is recorded, blocks stand for them: `layer[3]/mlp/y` is in `layer.3.mlp`."""
+    return node.module() or re.sub(r"\[(\d+)\]|/", lambda match: f".{match[1] or ''}", node.name.rpartition("/")[0])
+
+
+def _prefixes(module: str) -> Iterable[str]:
+    return accumulate(filter(None, module.split(".")), "{}.{}".format)
+
+
 def _group_of(node: Node, by: Grouping) -> str:
     """The row of `--by` that a node counts in. Rounds of a `repeat` share one; a block is two levels deep at most."""
     if by == "op":
         return node.op
     path = re.sub(r"\[\d+\](?=/)", "", node.name)
+    if node.is_anonymous:
+        path = re.sub(r"\.\d+(?=[./])", "", path)
+        return path if by == "node" else ".".join(path.rpartition("/")[0].split(".")[:2]) or path
     return path if by == "node" else "/".join(path.strip("/").split("/")[:-1][:2]) or path

@@ -206,7 +206,9 @@ def doubt_finding(session: Session, failure: Failure, point: Mapping[str, int] |
             if causes
             else "narrow the dims, or pin some with --dim"
         )
-    return Finding(obligation.code, node.name, node.op, message, node.location, hint=hint, origin=node.origin())
+    return Finding(
+        obligation.code, node.name, node.op, message, node.location, hint=hint, origin=node.origin(), calls=node.calls
+    )
 
 
 def _dims_text(session: Session, point: Mapping[str, int]) -> str:

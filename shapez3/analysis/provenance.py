@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import combinations
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, zip_longest
 
 from shapez3.results.data import Lineage, Step
 from shapez3.symbolic import Expr, Size, bounds, mask_of, same, show
+from shapez3.trace.diagnostics import Location
 from shapez3.trace.record import Graph, Node, Obligation, Path
 from shapez3.trace.tensor import Tensor, show_shape
 
@@ -24,6 +25,9 @@ class Ancestry:
         for tensor in self._makers:
             for axis, size in enumerate(tensor.shape):
                 self._first_holders.setdefault(size, (tensor, axis))
+
+    def maker_of(self, tensor: Tensor) -> Node | None:
+        return self._makers.get(tensor)
 
     def lineages(self, obligation: Obligation, operand: Tensor) -> tuple[Lineage, ...]:
         """The history of each size of the operand that the obligation's message names, for two axes at most."""
@@ -47,8 +51,12 @@ class Ancestry:
         for size, node, value in reversed(list(self._changes(tensor, axis))):
             while size in steps and next(reversed(steps)) is not size:
                 steps.popitem()
-            steps.setdefault(size, Step(label_of(node, user) or node.name, node.op, value))
-        return tuple(steps.values())
+            place = node.location if node.is_anonymous else None
+            label = _excerpt(place) if place else label_of(node, user)
+            steps.setdefault(size, Step(label or node.name, node.op, value, place))
+        found = list(steps.values())
+        # One call of a library's function may be several nodes.
+        return tuple(a for a, b in zip_longest(found, found[1:]) if not (b and _is_same_call(a, b)))
 
     def _changes(self, tensor: Tensor, axis: int) -> Iterator[tuple[Size, Node, int]]:
         """Each node that changed the size on this axis, with the size after it and its value. Latest first."""
@@ -88,6 +96,11 @@ class Ancestry:
         return tensor, axis
 
 
+def _is_same_call(a: Step, b: Step) -> bool:
+    """The same op at the same place is another layer, or another round of a loop."""
+    return a.location is not None and a.location == b.location and a.op != b.op
+
+
 def _axes_from(operand: Tensor, result: Tensor, axis: int) -> list[int]:
     """The operand's axes, the likeliest source of the result's axis first."""
     return sorted(range(operand.rank), key=lambda n: abs(operand.rank - n - result.rank + axis))
@@ -95,9 +108,37 @@ def _axes_from(operand: Tensor, result: Tensor, axis: int) -> list[int]:
 
 def label_of(maker: Node | None, user: Node) -> str | None:
     """The source text of a result that has no name, as it is made inside the expression that uses it."""
-    place = maker.location if maker and maker.name == user.name else None
-    text = place.text[place.column - 1 :][: place.width] if place else ""
-    return (text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "...") or None
+    if maker and maker.is_anonymous:
+        # Where their stacks part is the expression, as the user's function has it. None does inside a library's layer.
+        stacks = ((*node.calls[::-1], node.location) for node in (maker, user))
+        return _excerpt(next((made for made, used in zip(*stacks) if made != used), None))
+    return _cut(_text_at(maker.location), _LONGEST_LABEL) if maker and maker.name == user.name else None
+
+
+def _excerpt(place: Location | None) -> str | None:
+    """The Python expression at a place. One that is long, or goes on in the next line, loses what is in brackets."""
+    text = _text_at(place)
+    spans, opened = [], []
+    for n, character in enumerate(text):
+        if character in "([":
+            opened.append(n)
+        elif character in ")]" and opened:
+            start = opened.pop()
+            spans += [] if opened else [(start + 1, n)]
+    if opened:
+        text = text[: opened[0] + 1] + ("...)" if text[opened[0]] == "(" else "...]")
+    for start, end in reversed(spans) if len(text) > _LONGEST_LABEL else ():
+        if end - start > 3:
+            text = f"{text[:start]}...{text[end:]}"
+    return _cut(text, _LONGEST_LABEL * 3 // 2)
+
+
+def _text_at(place: Location | None) -> str:
+    return place.text[place.column - 1 :][: place.width] if place else ""
+
+
+def _cut(text: str, longest: int) -> str | None:
+    return (text if len(text) <= longest else text[: longest - 3] + "...") or None
 
 
 def changed_rank(graph: Graph, path: Path) -> str | None:
@@ -111,20 +152,22 @@ def changed_rank(graph: Graph, path: Path) -> str | None:
     return None
 
 
-def swapped_axes(node: Node, code: str) -> str | None:
+def swapped_axes(node: Node, code: str, labels: Sequence[str] = ()) -> str | None:
     """A hint, if two operands would fit at every size with two axes of one exchanged."""
     if len(node.inputs) < 2:
         return None
     a, b = node.inputs[:2]
+    first, second = labels[:2] or (a.name, b.name)
     if code == "inner" and min(a.rank, b.rank) >= 2:
         if node.op == "linear":
             fits = same(a.shape[-1], b.shape[0])
-            return f"`{b.name}` looks like [in, out]: say `weight_layout=in_out`, or transpose it" if fits else None
-        turned = b if same(a.shape[-1], b.shape[-1]) else a if same(a.shape[-2], b.shape[-2]) else None
-        return f"the last two axes of `{turned.name}` look swapped: transpose them" if turned else None
+            remedy = "transpose it" if node.is_anonymous else "say `weight_layout=in_out`, or transpose it"
+            return f"`{second}` looks like [in, out]: {remedy}" if fits else None
+        turned = second if same(a.shape[-1], b.shape[-1]) else first if same(a.shape[-2], b.shape[-2]) else None
+        return f"the last two axes of `{turned}` look swapped: transpose them" if turned else None
     if code in ("broadcast", "concat") and a.rank == b.rank:
         differing = [n for n in range(a.rank) if not same(a.shape[n], b.shape[n])]
         for m, n in combinations(differing, 2):
             if same(a.shape[m], b.shape[n]) and same(a.shape[n], b.shape[m]):
-                return f"axes {m} and {n} of `{b.name}` look swapped: transpose them"
+                return f"axes {m} and {n} of `{second}` look swapped: transpose them"
     return None

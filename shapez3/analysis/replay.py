@@ -80,9 +80,10 @@ def _finding(
         formula = tuple(map(show, twin.shape)) if twin else None
         shape = tuple(size if isinstance(size, int) else show(size) for size in sizes)
         lineages = ancestry.lineages(general, twin) if ancestry and general and twin else ()
-        operands.append(
-            Operand(label_of(makers.get(tensor), node) or tensor.name, shape, formula, str(tensor.dtype), lineages)
-        )
+        # In a run on plain integers, an op on constants may leave no node.
+        maker = makers.get(tensor) or (ancestry.maker_of(twin) if ancestry and twin and node.is_anonymous else None)
+        name = (node.labels and node.labels[n]) or label_of(maker, node) or tensor.name
+        operands.append(Operand(name, shape, formula, str(tensor.dtype), lineages))
     needs = tuple(
         f"{data_symbol.what} is {data[data_symbol.symbol.name]}"
         for data_symbol in run.data_symbols.values()
@@ -101,9 +102,10 @@ def _finding(
         failed.hint
         or (general and general.hint)
         or frozen_size(path, general)
-        or swapped_axes(symbolic or node, failed.code)
+        or swapped_axes(symbolic or node, failed.code, [each.name for each in operands] if node.is_anonymous else ())
         or (changed_rank(session.graph, path) if path else None),
         node.origin(),
+        node.calls,
     )
 
 

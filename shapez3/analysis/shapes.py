@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.evaluable import evaluable
+from shapez3.analysis.listing import source_lines
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.warnings import warnings_of
 from shapez3.results.data import Finding, PrintedSize, ShapesResult, TensorShape
@@ -41,6 +42,7 @@ def out_of_time(clock: Clock) -> Finding:
 def _shapes(session: Session) -> ShapesResult:
     merger = ShapeMerger(session)
     tensors = merger.shapes(lambda path: path.tensors)
+    lines = source_lines(merger.paths, merger.shape_of)
     any_valid = not session.solver.example(negate(session.fails)).impossible
     unfollowed = [failure for failure in session.failures if failure.obligation.reason]
     findings = [
@@ -52,7 +54,9 @@ def _shapes(session: Session) -> ShapesResult:
         findings = [found] if found else []
     unknowns = {each.symbol.name: described(each) for each in session.graph.data_symbols_in(*merger.sizes)}
     file, warnings = session.program.file, warnings_of(session)
-    return ShapesResult(file, tensors, exact, any_valid, tuple(findings), warnings, unknowns, horizon=session.horizon)
+    return ShapesResult(
+        file, tensors, exact, any_valid, tuple(findings), warnings, unknowns, horizon=session.horizon, lines=lines
+    )
 
 
 def described(data_symbol: DataSymbol) -> str:
@@ -71,7 +75,7 @@ class ShapeMerger:
         if len(paths) > 1:
             paths = [path for path in paths if not session.solver.example(path.path_condition & valid).impossible]
         # With no valid values, the shapes up to the failure are still of use.
-        self._paths = paths or graph.paths[:1]
+        self.paths = paths or graph.paths[:1]
         self._walk = Walk(graph, Facts(QuickProver(session.solver)), session.clock)
         if paths and paths[0].complete and session.solver.example(valid, GLANCE).point is not None:
             self._walk.learn(valid)
@@ -83,13 +87,16 @@ class ShapeMerger:
         return list(self._printed)
 
     def shapes(self, table: Callable[[Path], Mapping[str, Tensor | None]]) -> dict[str, TensorShape]:
-        names = dict.fromkeys(name for path in self._paths for name in table(path))
+        names = dict.fromkeys(name for path in self.paths for name in table(path))
         merged = {}
         for name in names:
             # A name inside a branch is on some paths only, but a path that was given up may have had any.
-            having = [path for path in self._paths if name in table(path) or path.given_up]
+            having = [path for path in self.paths if name in table(path) or path.given_up]
             merged[name] = self._merge(having, [table(path).get(name) for path in having])
         return merged
+
+    def shape_of(self, tensor: Tensor) -> TensorShape:
+        return self._merge([], [tensor])
 
     def _merge(self, paths: Sequence[Path], found: Sequence[Tensor | None]) -> TensorShape:
         tensors = [tensor for tensor in found if tensor is not None]

@@ -66,6 +66,7 @@ def _shapes(result: ShapesResult) -> Record:
     return {
         "file": result.file,
         "tensors": _tensors(result.tensors),
+        "lines": [asdict(each) for each in result.lines],
         "exact": result.exact,
         "any_valid": result.any_valid,
         "unknowns": dict(result.unknowns),
@@ -142,6 +143,7 @@ def _finding(finding: Finding) -> Record:
         "data": finding.data,
         "hint": finding.hint,
         "origin": finding.origin,
+        "calls": [_place(each) for each in finding.calls],
     }
 
 

@@ -38,6 +38,7 @@ class Step:
     node: str
     op: str
     size: int  # after the node, at the counterexample
+    location: Location | None = None  # of a node that has no name in the source
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +75,7 @@ class Finding:
     data: tuple[str, ...] = ()  # what the data must be like for it to fail
     hint: str | None = None
     origin: str | None = None  # the module and source line that an exporter recorded
+    calls: tuple[Location, ...] = ()  # that led to its location, the innermost first
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +133,20 @@ class CheckResult(Reportable):
     fix_style: FixStyle = "yaml"
 
 
+@dataclass(frozen=True, slots=True)
+class LineResult:
+    shapes: tuple[TensorShape, ...]
+    modules: tuple[str, ...]  # the submodules whose work gives these shapes; "" is the model itself
+
+
+@dataclass(frozen=True, slots=True)
+class SourceLine:
+    file: str
+    line: int
+    text: str
+    results: tuple[LineResult, ...]  # several if they differ between layers or branches
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class ShapesResult(Reportable):
     file: str
@@ -142,6 +158,7 @@ class ShapesResult(Reportable):
     unknowns: Mapping[str, str] = field(default_factory=dict)  # `n?`: what it is, and its range
     names: Mapping[str, str] = field(default_factory=dict)
     horizon: tuple[str, ...] = ()
+    lines: tuple[SourceLine, ...] = ()  # of a model whose tensors have no names
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,7 +237,7 @@ def _rebuilt(name: str, value: Any) -> Any:
 
 _LISTED = {
     "clauses": Clause, "findings": Finding, "warnings": Notice,
-    "operands": Operand, "lineages": Lineage, "steps": Step,
+    "operands": Operand, "lineages": Lineage, "steps": Step, "calls": Location,
 }  # fmt: skip
 
 # A pickle holds plain data and the public name alone, so that it opens whatever moves inside the package.
@@ -242,9 +259,10 @@ class Figure:
 
 @dataclass(frozen=True, slots=True)
 class Share:
-    name: str  # of a node, an op or a block
+    name: str  # of a node, an op, a block or a submodule
     flops: int | None  # None if it is not known
     bytes_moved: int
+    parameters: int | None = None  # of a submodule
 
 
 @dataclass(frozen=True, slots=True)
@@ -265,7 +283,7 @@ class CostResult(Reportable):
     peak_bytes: Figure | None = None
     any_valid: bool = True
     peak: Peak | None = None
-    shares: tuple[Share, ...] = ()  # heaviest first
+    shares: tuple[Share, ...] = ()  # heaviest first; but submodules in the model's order, each before its parts
     shares_at: Mapping[str, int] | None = None
     unknowns: Mapping[str, str] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()

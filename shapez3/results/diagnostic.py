@@ -24,15 +24,20 @@ class Diagnostic:
     notes: Sequence[Line] = ()
     hint: str | None = None
     also: Sequence[Location] = ()
+    causes: Sequence[tuple[Location, str]] = ()  # other places, each with its own label
 
     def lines(self) -> Iterator[Line]:
         places = [place for place in (self.location, *self.also) if place]
-        margin = " " * max((len(str(place.line)) for place in places), default=1)
+        margin = " " * max((len(str(place.line)) for place in (*places, *dict(self.causes))), default=1)
         yield from _folded([Span(self.kind, self.style), Span(": ", Style.STRONG)], [Span(self.message, Style.STRONG)])
         for place in places:
             yield [Span(f"{margin}--> ", Style.MARGIN), Span(str(place))]
             if place.text:
-                yield from self._excerpt(place, margin)
+                yield from _excerpt(place, margin, self.label if place is self.location else "", self.style)
+        for before, (place, label) in zip([*places[-1:], *dict(self.causes)], self.causes):
+            if place.file != before.file:
+                yield [Span(f"{margin}::: ", Style.MARGIN), Span(str(place))]
+            yield from _excerpt(place, margin, label, Style.MARGIN, "-")
         notes = list(self.notes)
         if self.label and not (self.location and self.location.text):
             notes.insert(0, [Span(self.label, self.style)])
@@ -46,14 +51,14 @@ class Diagnostic:
             yield from _folded([Span("help", Style.HELP), Span(": ")], [Span(first)])
             yield from ([Span(f"    | {line}")] for line in rest)
 
-    def _excerpt(self, place: Location, margin: str) -> Iterator[Line]:
-        before, marked, after = _cut(place)
-        label = self.label if place is self.location else ""
-        number = str(place.line or "").rjust(len(margin))
-        yield [Span(f"{margin} |", Style.MARGIN)]
-        yield [Span(f"{number} | ", Style.MARGIN), Span(before + marked + after)]
-        carets = " " * cells(before) + "^" * max(1, cells(marked))
-        yield [Span(f"{margin} | ", Style.MARGIN), Span(f"{carets} {label}", self.style)]
+
+def _excerpt(place: Location, margin: str, label: str, style: Style, mark: str = "^") -> Iterator[Line]:
+    before, marked, after = _cut(place)
+    number = str(place.line or "").rjust(len(margin))
+    yield [Span(f"{margin} |", Style.MARGIN)]
+    yield [Span(f"{number} | ", Style.MARGIN), Span(before + marked + after)]
+    marks = " " * cells(before) + mark * max(1, cells(marked))
+    yield [Span(f"{margin} | ", Style.MARGIN), Span(f"{marks} {label}", style)]
 
 
 def _folded(opening: Line, body: Line) -> Iterator[Line]:

@@ -22,9 +22,10 @@ from shapez3.results.data import (
 from shapez3.results.diagnostic import Diagnostic
 from shapez3.results.findings import diagnostics
 from shapez3.results.lines import Line, Span, Style, aligned, plain
+from shapez3.results.listing import listing
 from shapez3.results.problem import Problem
 from shapez3.results.suggestions import fix_lines
-from shapez3.results.words import counted, glossary, sections, shortened
+from shapez3.results.words import counted, glossary, legible, sections, shortened
 from shapez3.trace.diagnostics import Location
 
 _VERDICT_STYLES = {"proved": Style.GOOD, "refuted": Style.BAD, "unknown": Style.DOUBT}
@@ -41,7 +42,14 @@ def as_lines(result: object) -> Iterator[Line]:
 
 def check_diagnostics(result: CheckResult) -> Iterator[Line]:
     return diagnostics(
-        result.file, result.findings, result.warnings, result.minimal, result.advice, result.ties, result.fix_style
+        result.file,
+        result.findings,
+        result.warnings,
+        result.minimal,
+        result.advice,
+        result.ties,
+        result.fix_style,
+        result.confirmed,
     )
 
 
@@ -98,6 +106,7 @@ def _smt(result: SmtResult) -> Iterator[Line]:
 @as_lines.register
 def _shapes(result: ShapesResult) -> Iterator[Line]:
     yield from _tensor_table(result.tensors)
+    yield from listing(result.lines)
     yield from glossary(result.unknowns)
     yield from sections({"up to": _horizon(result.horizon)})
     if result.tensors and (result.findings or result.warnings):
@@ -178,7 +187,7 @@ def _problem(problem: Problem) -> Iterator[Line]:
 def _tensor_table(tensors: Mapping[str, TensorShape]) -> Iterator[Line]:
     return aligned(
         [
-            [Span(name, Style.STRONG), Span(tensor.dtype or "?", Style.FAINT), Span(tensor.text)]
+            [Span(name, Style.STRONG), Span(tensor.dtype or "?", Style.FAINT), Span(legible(tensor.text))]
             for name, tensor in tensors.items()
         ]
     )

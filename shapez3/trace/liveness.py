@@ -12,7 +12,7 @@ from shapez3.trace.record import Hold, Node, Path
 from shapez3.trace.storage import Choice
 from shapez3.trace.tensor import Tensor
 
-SOURCES = ("input", "param")
+SOURCES = ("input", "param", "buffer")
 
 Uses = dict[Truth, int]  # the last place at which a tensor is needed, under each condition
 

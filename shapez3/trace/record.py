@@ -42,6 +42,8 @@ class Node:
     calls: tuple[Location, ...] = ()  # that led to its location, the innermost first
     origin: Callable[[], str | None] = lambda: None  # where an exporter says that it came from
     module: Callable[[], str] = str  # and the dotted path of the module that it was in
+    is_anonymous: bool = False  # its name is not one from the source, so its results are known by their place there
+    labels: tuple[str | None, ...] = ()  # the variable that holds each input, if it is anonymous and may fail
 
     @property
     def times(self) -> Size:

@@ -165,6 +165,7 @@ def apply(
     def run() -> list[Tensor]:
         nonlocal returned
         walk.node.calls, walk.node.flops = blamed.calls, int
+        walk.node.module, walk.node.is_anonymous = blamed.module, blamed.is_anonymous
         returned = rule.function(*arguments, **keywords)
         if returned is NotImplemented:
             return []

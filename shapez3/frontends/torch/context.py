@@ -49,7 +49,9 @@ class Call:
     def node(self, op: str, stack: Stack | None = None) -> Node:
         """A node to blame for what Python does here."""
         stack = stack or self.stack()
-        return Node(self.node_name(op), op, stack.location, calls=stack.calls)
+        return Node(
+            self.node_name(op), op, stack.location, calls=stack.calls, module=self.module.__str__, is_anonymous=True
+        )
 
 
 CALL: ContextVar[Call | None] = ContextVar("call", default=None)

@@ -18,6 +18,7 @@ from shapez3.frontends.torch.context import Fault, OpError, OpIndexError, curren
 from shapez3.frontends.torch.custom_ops import rule_for
 from shapez3.frontends.torch.frames import Stack
 from shapez3.frontends.torch.internals import Operator, Schema
+from shapez3.frontends.torch.labels import label_operands
 from shapez3.frontends.torch.numbers import is_symbolic, plain_int, unwrapped, wrapped
 from shapez3.frontends.torch.sequences import SymbolicList, SymbolicSequence
 from shapez3.frontends.torch.tensors import DTYPES, Autograd, SymbolicTensor
@@ -236,7 +237,8 @@ def call_rule(
 
     def run() -> Any:
         outs = [real.value_of(each) for each in targets] if has_outs else []
-        node = call.node(name, stack)
+        node, obligations = call.node(name, stack), current().path.obligations
+        count = len(obligations)
         try:
             return apply(rule, node, values, named, outs, check_autograd)
         except Unsupported as stop:
@@ -250,6 +252,9 @@ def call_rule(
             if not _binds(rule.function, values, named):
                 return NotImplemented
             raise Fault(error) from None
+        finally:
+            if len(obligations) > count:
+                label_operands(obligations[-1].node, tensors)
 
     result = _as_exception(run, stack) if _may_be_caught(stack) else run()
     if result is NotImplemented:

@@ -17,6 +17,7 @@ from torch.nn.parameter import is_lazy
 
 from shapez3.dialects.registry import Op
 from shapez3.frontends.torch import hooks, internals, real
+from shapez3.frontends.torch.annotations import checked_annotations
 from shapez3.frontends.torch.context import CALL, Call, Fault
 from shapez3.frontends.torch.dispatch import Mode
 from shapez3.frontends.torch.heap import Snapshot
@@ -51,7 +52,7 @@ def call_on_symbols(
             arguments = arguments_from(SymbolicTensor.of)
             named = {key: value for key, value in arguments.items() if key != "*"}
             run = partial(model, *arguments.get("*", ()), **named)
-            with Mode():
+            with Mode(), checked_annotations():
                 outputs = run_region(lambda: dict(named_tensors("output", run())), [model, arguments])
             hold(buffers)
             return {name: real.value_of(tensor) for name, tensor in outputs.items()}
@@ -170,5 +171,5 @@ def _declared(name: str, op: str, tensor: torch.Tensor, shape: Any) -> Tensor:
 
 def _recorded(name: str, op: str, value: Tensor) -> Any:
     node = run_node(name, op, None, (), lambda: [value], "none")
-    node.flops = int
+    node.flops, node.module = int, name.rpartition(".")[0].__str__
     return node
