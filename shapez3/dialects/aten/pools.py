@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from shapez3.dialects.aten.images import as_image
-from shapez3.dialects.aten.layouts import ROW_MAJOR, row_major
+from shapez3.dialects.aten.layouts import ROW_MAJOR, is_channels_last, row_major
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import FLOATS, require_dtype, same_dtype
 from shapez3.dialects.registry import Sizes
@@ -14,10 +14,10 @@ from shapez3.shape_rules.axes import agreed_shape, sizes
 from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.layouts import image_of, per_axis
 from shapez3.shape_rules.windows import extent
-from shapez3.symbolic import Size, all_of, minimum, product, same
+from shapez3.symbolic import Size, all_of, minimum, negate, product, same
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Formula, Shape, Strides, Tensor
-from shapez3.trace.tracer import data_symbol, limit, refuse, require
+from shapez3.trace.tracer import data_symbol, doubt, limit, refuse, require
 from shapez3.values.content import flat_index
 from shapez3.values.inputs import require_sizes
 
@@ -25,6 +25,15 @@ from shapez3.values.inputs import require_sizes
 def _require_one_each(values: Sizes, spatial: int, what: str) -> None:
     if len(values) != spatial:
         refuse("rank", "`{}` has {} values for {} spatial axes", what, len(values), spatial)
+
+
+def _require_channels_first(x: Tensor) -> None:
+    """The kernel takes a volume with no batch axis for a batch of images, and has no form for those channels-last."""
+    if (is_last := is_channels_last(x)) is None:
+        doubt("not-followed", "a volume whose strides are not known is pooled", "call `.contiguous()` first")
+    else:
+        template = "{} has no batch axis, and lies in memory as channels-last images do"
+        require(negate(is_last), "layout", template, x, hint="call `.contiguous()` first")
 
 
 def _with_indices(pooled: Tensor, last: Size) -> tuple[Tensor, Tensor]:
@@ -57,6 +66,8 @@ def _register(spatial: int) -> None:
         *,
         return_indices: bool = False,
     ) -> Any:
+        if spatial == 3 and x.rank == 4:
+            _require_channels_first(x)
         options = {"dilation": dilation, "return_indices": return_indices}
         return inline(f"max_pool{spatial}d", x, kernel, stride or None, padding, ceil_mode, **options)
 

@@ -82,6 +82,8 @@ CASES = {
     "fused attention": case_of(partial(fused, ATTENTION), [2, "a", 8], [2, "b"], a=(1, 3), b=(1, 3)),
     "fused encoder": case_of(partial(fused, ENCODER), [2, "a", 8], ["b", "a"], a=(1, 3), b=(1, 3)),
     "one position": case_of(nn.ConvTranspose1d(4, 5, 3), [2, 4, "a"], order=[0, 2, 1], a=(1, 3)),
+    "an unbatched volume": case_of(nn.MaxPool3d(2), [2, 3, "a", 4], order=LAST, a=(2, 3)),
+    "no channels": case_of(lambda x, w: F.batch_norm(x, w, w, w), [2, "a"], ["b"], a=(0, 2), b=(0, 2)),
     "unpooling": case_of(unpooled, [1, 2, "a", "b"], a=(1, 5), b=(1, 5)),
     "steps outermost": case_of(lambda x: LSTM(x)[0].view(-1, 10), ["a", "b", 4], a=(1, 3), b=(0, 3)),
     "packed": case_of(partial(packed, LSTM), ["a", "b", 4], a=(2, 4), b=(3, 4)),
