@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from shapez3.contract.overrides import Overrides
 from shapez3.load import Loadable, load, name_of
 from shapez3.results.problem import Problem, problem_of
 from shapez3.trace.clock import Clock, OutOfTime
+from shapez3.trace.diagnostics import Location
 from shapez3.trace.program import Program, Unread
+from shapez3.trace.trials import STOPPED_AT
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -45,13 +47,21 @@ class Question(Generic[Result]):
 
     def ask(self, source: Loadable) -> Result:
         """Read a model and analyse it, both within the time limit."""
+        STOPPED_AT.set(None)
         answer = self._in_time(source)
-        return answer.finish() if isinstance(answer, Afterwards) else answer
+        result = answer.finish() if isinstance(answer, Afterwards) else answer
+        return _placed(result, place) if (place := STOPPED_AT.get()) else result
 
     def _in_time(self, source: Loadable) -> Result | Afterwards[Result]:
         with suppress(OutOfTime), Clock(self.timeout).enforced():
             return self.analysis(load(source, self.overrides), self.timeout)
         return self.analysis(Unread(name_of(source)), self.timeout)
+
+
+def _placed(result: Any, place: Location) -> Any:
+    """Give the line at which the model's own code ran out of time."""
+    findings = (replace(each, location=place) if each.code == "timeout" else each for each in result.findings)
+    return replace(result, findings=tuple(findings))
 
 
 def answers(

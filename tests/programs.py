@@ -9,6 +9,7 @@ class FunctionProgram:
     file = "<test>"
     notices = ignored = ()
     fix_style = "yaml"
+    confirm = None
 
     def __init__(self, body, assume=None, **dims):
         self.body, self.assume, self.pinned, self.names = body, assume, {}, {}
@@ -18,9 +19,6 @@ class FunctionProgram:
         return False
 
     def with_inputs(self, inputs):
-        return None
-
-    def confirm(self, sizes):
         return None
 
     def assumptions(self, sizes):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from shapez3.analysis.confirming import doubt_of_proof, judge_failure
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.session import Session, within_limits
@@ -13,7 +14,7 @@ from shapez3.analysis.shapes import out_of_time
 from shapez3.analysis.valid.condition import ValidSet, independent, valid_set
 from shapez3.analysis.valid.extents import Undecided, example, extent, restricted, within
 from shapez3.analysis.valid.fixes import proved_fix
-from shapez3.analysis.valid.phrases import Phrase
+from shapez3.analysis.valid.phrases import ALWAYS, Phrase
 from shapez3.analysis.warnings import warnings_of
 from shapez3.results.data import BoundsResult, Clause, Extent, Finding
 from shapez3.solver.search import GLANCE, MODERATE, THOROUGH
@@ -38,14 +39,20 @@ def bounds(program: Program, timeout: float | None = None) -> BoundsResult:
 def _bounds(session: Session) -> BoundsResult:
     graph, solver = session.graph, session.solver
     valid = valid_set(session, THOROUGH)
-    truth = valid.phrase.truth
+    truth, doubt = valid.phrase.truth, None
+    if session.program.confirm:
+        if truth is not False and (doubt := doubt_of_proof(session, truth)):
+            return BoundsResult(session.program.file, "False", False, findings=(doubt,), domain=session.domain_text)
+        found = first_failure(session)[0] if session.fails is not False else None
+        if doubt := found and judge_failure(session, found).doubt:
+            valid = replace(valid, exact=False, necessary=ALWAYS)
     result = BoundsResult(
         session.program.file,
         valid.phrase.text,
         valid.exact,
         valid.necessary.text,
         any_valid=not (valid.exact and truth is False),
-        findings=_reasons(session, valid),
+        findings=(doubt,) if doubt else _reasons(session, valid),
         warnings=warnings_of(session),
         domain=session.domain_text,
         horizon=session.horizon,

@@ -7,20 +7,18 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from shapez3.analysis.confirming import compare_ops, doubt_of_proof, judge_failure
 from shapez3.analysis.counterexamples import MOST_FINDINGS, count_untold, first_failure, further_failures
 from shapez3.analysis.provisos import provisos_of
-from shapez3.analysis.replay import replay
+from shapez3.analysis.replay import replay, witness_of
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import ShapeMerger, out_of_time
 from shapez3.analysis.warnings import warnings_of
 from shapez3.results.data import Audit, CheckResult, Finding
-from shapez3.results.words import sizes_text
 from shapez3.symbolic.terms import RecordingPool
 from shapez3.trace.clock import Clock, OutOfTime
-from shapez3.trace.program import Program, RealCall
-
-_CLAIMS = ("output", "assert")
-_OUR_FAULT = "this is a fault in shapez3 and says nothing about the model: please report it"
+from shapez3.trace.program import Program
+from shapez3.trace.trials import RealCall
 
 
 def check(program: Program, timeout: float | None = None, audit: bool = False) -> CheckResult:
@@ -37,10 +35,10 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
     with suppress(OutOfTime):
         session = traced()
         found, undecided = first_failure(session)
-        real = _real_call(program, found) if found else None
-        if found and real and real.error is None:
-            undecided, found = [_disproved(found)], None
-        audited = _audit(session, found if not undecided else None) if audit else None
+        found, undecided, real = _by_real_calls(session, found, undecided)
+        audited, doubt = _audit(session, found if not undecided else None) if audit else (None, None)
+        if doubt:
+            found, undecided = None, [doubt]
         result = CheckResult(
             program.file,
             "refuted" if found else "unknown" if undecided else "proved",
@@ -62,8 +60,10 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
             result = replace(result, warnings=warnings_of(session))
         if not found and (undecided or result.unchecked_indices) and (steered := _by_value(session, bool(undecided))):
             result = replace(result, verdict="refuted", counterexample=steered.counterexample, findings=(steered,))
+            result = replace(result, confirmed=judge_failure(session, steered).confirmed)
         for finding in further_failures(session, found) if found else ():
-            result = replace(result, findings=(*result.findings, finding))
+            if _stands(session, finding):
+                result = replace(result, findings=(*result.findings, finding))
         if found and len(result.findings) == MOST_FINDINGS:
             result = replace(result, omitted=count_untold(session, result.findings))
         if any(each.location and program.is_exported(each.location) for each in result.findings):
@@ -74,17 +74,26 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
     return replace(result, names=program.names, fix_style=program.fix_style, seconds=time.perf_counter() - start)
 
 
-def _real_call(program: Program, found: Finding) -> RealCall | None:
-    """A call shows nothing of a claim in the interface, nor of a failure that needs some particular data."""
-    if found.counterexample is None or found.data or found.op in _CLAIMS:
-        return None
-    return program.confirm(found.counterexample)
+def _by_real_calls(
+    session: Session, found: Finding | None, undecided: list[Finding]
+) -> tuple[Finding | None, list[Finding], RealCall | None]:
+    """What stands once the model itself has been called, and the call that confirms it."""
+    if found is None:
+        return None, undecided or list(filter(None, [doubt_of_proof(session)])), None
+    real, doubt = judge_failure(session, found)
+    if doubt is None:
+        return found, undecided, real
+    for other in further_failures(session, found) if witness_of(session, found).is_on_data_path else ():
+        if real := judge_failure(session, other).confirmed:
+            return other, [doubt], real
+    return None, [doubt], None
 
 
-def _disproved(found: Finding) -> Finding:
-    sizes = f" at {sizes_text(found.counterexample)}" if found.counterexample else ""
-    message = f"the rules fail{sizes}, but a real call passes: {found.message}"
-    return Finding("not-followed", found.node, found.op, message, found.location, hint=_OUR_FAULT)
+def _stands(session: Session, finding: Finding) -> bool:
+    """An exception that only some data reaches counts if a real call shows it."""
+    if not (finding.code == "raises" and witness_of(session, finding).is_on_data_path):
+        return True
+    return judge_failure(session, finding).doubt is None
 
 
 def _by_value(session: Session, is_undecided: bool) -> Finding | None:
@@ -129,7 +138,8 @@ def _advised(result: CheckResult, session: Session, counterexample: Mapping[str,
     return replace(result, advice=advice_for(general, counterexample, pinned))
 
 
-def _audit(session: Session, smallest: Finding | None) -> Audit:
+def _audit(session: Session, smallest: Finding | None) -> tuple[Audit, Finding | None]:
     from shapez3.analysis.audit import audit
 
-    return audit(session, smallest.counterexample if smallest else None)
+    calls, ops, doubt = compare_ops(session)
+    return replace(audit(session, smallest.counterexample if smallest else None), calls=calls, ops=ops), doubt

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.frozen import frozen_size
 from shapez3.analysis.provenance import Ancestry, changed_rank, label_of, swapped_axes
-from shapez3.analysis.session import Session
+from shapez3.analysis.session import Session, Witness
 from shapez3.results.data import Finding, Operand
 from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
 from shapez3.trace.diagnostics import InputError
@@ -39,8 +39,30 @@ def replay(session: Session, point: Mapping[str, int], passing: Collection[Failu
             continue
         data = _failing_data(run, failure)
         if data is not None:
-            return _finding(session, run.graph, failure.obligation, dims, data)
+            finding = _finding(session, run.graph, failure.obligation, dims, data)
+            session.witnesses[_witness_key(finding)] = _witness(run.graph, failure.obligation, data)
+            return finding
     return None
+
+
+def witness_of(session: Session, finding: Finding) -> Witness:
+    return session.witnesses.get(_witness_key(finding)) or Witness(needs_data=bool(finding.data))
+
+
+def _witness_key(finding: Finding) -> Hashable:
+    return finding.node, finding.code, finding.location, *(finding.counterexample or {}).values()
+
+
+def _witness(run: Graph, failed: Obligation, data: Mapping[str, int]) -> Witness:
+    deciding = [each for each in run.data_symbols_in(failed.path_condition, failed.fails) if not each.is_position]
+    inputs = {node.name for path in run.paths for node in path.nodes if node.op == "input"}
+    fills = {
+        str(each.source[0]): data[each.symbol.name]
+        for each in deciding
+        if each.symbol.name in data and each.source and len(each.source) == 1 and each.source[0] in inputs
+    }
+    is_on_path = any(not each.is_position for each in run.data_symbols_in(failed.path_condition))
+    return Witness(fills, is_on_path or failed.is_trial or bool(data and deciding), is_on_path)
 
 
 def _failing_data(run: Session, failure: Failure) -> Mapping[str, int] | None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from shapez3.analysis.failures import Failure, failures_of
 from shapez3.analysis.horizon import horizon_of
@@ -31,6 +32,14 @@ def within_limits() -> Iterator[None]:
         raise InputError(str(error), None, "pin some dims with --dim") from None
 
 
+class Witness(NamedTuple):
+    """What a real call needs, to fail as a replay did."""
+
+    fills: Mapping[str, int] = {}  # every element of these inputs
+    needs_data: bool = False  # whether other data may pass
+    is_on_data_path: bool = False  # whether data decides that the node is reached
+
+
 class Session:
     """Traces the program on symbols; or, for the dims that `at` gives, on plain integers."""
 
@@ -38,6 +47,7 @@ class Session:
         self, program: Program, clock: Clock, at: Mapping[str, int] | None = None, pool: Pool | None = None
     ) -> None:
         self.program, self.clock = program, clock
+        self.witnesses: dict[Hashable, Witness] = {}  # of the findings that replays gave
         self._trace(program, at, pool)
         self._own_assumptions = len(self.graph.assumptions)
         self.open_dims = {dim.name for dim in program.dims if dim.high is None and at is None}

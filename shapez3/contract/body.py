@@ -14,8 +14,9 @@ from shapez3.dialects.registry import Op
 from shapez3.language.arithmetic import Value
 from shapez3.language.evaluator import BlockRunner
 from shapez3.trace.diagnostics import Location, Notice
-from shapez3.trace.program import FixStyle, RealCall
+from shapez3.trace.program import FixStyle
 from shapez3.trace.tensor import Tensor
+from shapez3.trace.trials import RealCall, Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ class Body(Protocol):
         """How a fix is worded where no file holds the interface."""
 
     @property
-    def confirm(self) -> Callable[[Call], RealCall | None] | None:
+    def confirm(self) -> Callable[[Call, Trial], RealCall | None] | None:
         """If it can be run: runs it, on a call whose sizes are plain integers. None from that settles nothing."""
 
     def is_exported(self, location: Location) -> bool:

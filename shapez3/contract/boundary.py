@@ -90,12 +90,12 @@ def make_input(declared: TensorDeclaration, op: str, evaluator: Evaluator, as_fl
         if len(shape) < len(sizes):
             raise InputError("each size of an input is a number or an expression", location, "name a size that varies")
         require_layout_fits(declared.layout, len(shape))
-        values = _value_range(declared, dtype, evaluator)
+        values = evaluated_range(declared, dtype, evaluator)
         value = _elements(declared.value, shape, dtype, evaluator, as_float) if declared.value else None
     return declare_input(declared.name, shape, dtype, location, values=values, value=value, layout=layout, op=op)
 
 
-def _value_range(declared: TensorDeclaration, dtype: DType, evaluator: Evaluator) -> ValueRange | None:
+def evaluated_range(declared: TensorDeclaration, dtype: DType, evaluator: Evaluator) -> ValueRange | None:
     if declared.values is None:
         return None
     ends = declared.values.low, declared.values.high

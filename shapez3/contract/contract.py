@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from shapez3.contract.body import Body, Call, Outcome
@@ -21,8 +22,9 @@ from shapez3.symbolic import Size
 from shapez3.trace.clock import Clock
 from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
 from shapez3.trace.facts import Facts
-from shapez3.trace.program import Assumption, FixStyle, RealCall
+from shapez3.trace.program import Assumption, FixStyle
 from shapez3.trace.tracer import blaming, doubt, publish_output, require
+from shapez3.trace.trials import RealCall, Trial
 from shapez3.trace.walk import Walk, current, empty_graph
 
 
@@ -108,12 +110,15 @@ class Contract:
             message = "blocks, lists and expressions are together nested too deeply"
             raise InputError(message, Location(self.file), "give the parts of long expressions names") from None
 
-    def confirm(self, sizes: Mapping[str, int]) -> RealCall | None:
-        if (confirm := self.body.confirm) is None:
-            return None
+    @property
+    def confirm(self) -> Callable[[Trial], RealCall | None] | None:
+        return self.body.confirm and partial(self._real_call, self.body.confirm)
+
+    def _real_call(self, confirm: Callable[[Call, Trial], RealCall | None], trial: Trial) -> RealCall | None:
+        sizes = trial.sizes
         # The inputs are made as in any walk, whose record is dropped.
         calls: list[RealCall | None] = []
-        Walk(empty_graph(self, sizes), Facts(), Clock()).run(lambda: calls.append(confirm(self._call_at(sizes))))
+        Walk(empty_graph(self, sizes), Facts(), Clock()).run(lambda: calls.append(confirm(self._call_at(sizes), trial)))
         return calls[0] if calls else None
 
     def _call_at(self, sizes: Mapping[str, Size]) -> Call:

@@ -9,7 +9,8 @@ from typing import Any, Literal
 from shapez3.symbolic.compiling import PortableTest
 from shapez3.trace.costs import MEASURES
 from shapez3.trace.diagnostics import Location, Notice
-from shapez3.trace.program import FixStyle, RealCall
+from shapez3.trace.program import FixStyle
+from shapez3.trace.trials import RealCall
 
 Verdict = Literal["proved", "refuted", "unknown"]
 PrintedSize = int | str | None  # an integer, an expression over the free dims, or None where data decides it
@@ -106,6 +107,8 @@ class Advice:
 class Audit:
     confirmed: int  # the steps that Z3 proved again
     unfinished: tuple[str, ...]  # those that it could not decide
+    calls: int = 0  # of the model itself, at valid sizes
+    ops: int = 0  # whose real results in those calls are as their rules say
 
 
 @dataclass(frozen=True, slots=True, repr=False)

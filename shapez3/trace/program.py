@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 from shapez3.symbolic import Size, Truth
 from shapez3.trace.clock import OutOfTime
 from shapez3.trace.diagnostics import Location, Notice
+from shapez3.trace.trials import RealCall, Trial
 
 Runtime = Literal["onnxruntime", "any"]
 RUNTIMES: tuple[Runtime, ...] = ("onnxruntime", "any")
@@ -33,14 +34,6 @@ class Assumption:
     condition: Truth
     text: str
     location: Location | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class RealCall:
-    """What happened when the model itself was run."""
-
-    device: str
-    error: str | None  # what it raised; None if it returned
 
 
 class Program(Protocol):
@@ -82,8 +75,9 @@ class Program(Protocol):
     def with_inputs(self, inputs: Mapping[str, object]) -> Program | None:
         """The same, with some inputs declared anew, in plain data. None if its inputs are not open to a guess."""
 
-    def confirm(self, sizes: Mapping[str, int]) -> RealCall | None:
-        """Run the model itself at these sizes of the free dims. None if that cannot be done."""
+    @property
+    def confirm(self) -> Callable[[Trial], RealCall | None] | None:
+        """If the model itself can be run: calls it. None from that settles nothing."""
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         """What is taken as given, over the free dims. Called under a scratch tracer, whose record is dropped."""
@@ -104,7 +98,7 @@ class Variant:
             program.notices,
             program.ignored,
         )
-        self.fix_style = program.fix_style
+        self.fix_style, self.confirm = program.fix_style, program.confirm
         self._program = program
 
     @property
@@ -117,9 +111,6 @@ class Variant:
     def with_inputs(self, inputs: Mapping[str, object]) -> None:
         return None
 
-    def confirm(self, sizes: Mapping[str, int]) -> RealCall | None:
-        return self._program.confirm(sizes)
-
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         return self._program.assumptions(sizes)
 
@@ -129,6 +120,8 @@ class Variant:
 
 class Unread:
     """Stands for a file that could not be read in time, so that each analysis gives its own answer to that."""
+
+    confirm = None
 
     def __init__(self, file: str) -> None:
         self.file, self.files_read = file, [file]
@@ -141,9 +134,6 @@ class Unread:
         return False
 
     def with_inputs(self, inputs: Mapping[str, object]) -> None:
-        return None
-
-    def confirm(self, sizes: Mapping[str, int]) -> None:
         return None
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:

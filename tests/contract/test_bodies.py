@@ -10,8 +10,8 @@ from shapez3.contract.contract import Contract
 from shapez3.contract.document import read_document
 from shapez3.language.resolver import Resolver
 from shapez3.load import load
-from shapez3.trace.program import RealCall
 from shapez3.trace.tracer import require, run_node
+from shapez3.trace.trials import RealCall
 
 
 class FunctionBody:
@@ -53,7 +53,7 @@ def at_most_six(x):
     [("outputs: {y: [n, 2]}", None), ("outputs: {y: [1, 2]}", {"n": 2}), ("assert: [numel(y) < 10]", {"n": 5})],
 )
 def test_the_claims_of_an_interface_are_proved_of_any_body(claims, counterexample):
-    result = check(contract(lambda x: x, claims, confirm=lambda call: RealCall("cpu", None)))
+    result = check(contract(lambda x: x, claims, confirm=lambda call, trial: RealCall("cpu", None)))
     assert (result.verdict, result.counterexample) == ("refuted" if counterexample else "proved", counterexample)
 
 
@@ -64,7 +64,7 @@ def test_the_claims_of_an_interface_are_proved_of_any_body(claims, counterexampl
 def test_a_refutation_is_put_to_a_real_call(real, verdict):
     called = []
 
-    def confirm(call):
+    def confirm(call, trial):
         called.append(tuple(call.inputs["x"].shape))
         return real
 

@@ -22,6 +22,7 @@ from shapez3.frontends.torch.arguments import Parameters, require_tree
 from shapez3.frontends.torch.heap import Snapshot
 from shapez3.frontends.torch.importing import Workspace, imported, workspace_of
 from shapez3.frontends.torch.naming import Target
+from shapez3.frontends.torch.real_call import call_for_real
 from shapez3.frontends.torch.running import settings_kept, users_code
 from shapez3.frontends.torch.subject import Subject, packages_of, subject_of
 from shapez3.frontends.torch.tracing import call_on_symbols
@@ -32,6 +33,7 @@ from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
 from shapez3.trace.dtypes import DType
 from shapez3.trace.program import FixStyle
 from shapez3.trace.tensor import Tensor
+from shapez3.trace.trials import RealCall, Trial
 from shapez3.trace.walk import DeadPath, current
 
 
@@ -118,7 +120,9 @@ class TorchBody:
                     raise InputError(f"the model has no output `{name}`", place, hint)
         return Outcome(outputs, named)
 
-    confirm = None
+    def confirm(self, call: Call, trial: Trial) -> RealCall | None:
+        with self._ready():
+            return call_for_real(self.subject.model, self._arguments, call, trial, self._packages, self._constants)
 
     def _arguments(self, inputs: Mapping[str, torch.Tensor]) -> dict[str, Any]:
         return self._parameters.bound(self.subject.arguments({**inputs, **self._constants}))
