@@ -87,8 +87,8 @@ def bounds(source: Loadable, **options: Unpack[Options]) -> BoundsResult:
 
 def cost(source: Loadable, *, by: Grouping | None = None, **options: Unpack[Options]) -> CostResult:
     """FLOPs, bytes moved, parameters and peak memory, as formulas and at their worst."""
-    if by not in (None, "node", "op", "block"):
-        raise ValueError(f"`by` is 'node', 'op' or 'block', not {by!r}")
+    if by not in (None, "node", "op", "block", "module"):
+        raise ValueError(f"`by` is 'node', 'op', 'block' or 'module', not {by!r}")
     return _question(partial(cost_of, by=by), options).ask(source)
 
 

@@ -89,6 +89,8 @@ def filled(text: str, arguments: Mapping[str, Any]) -> str:
 
 def hints_of(function: FunctionType) -> dict[str, Hint]:
     """The annotations that speak of tensors, in the order of the parameters."""
+    if hasattr(function, "__wrapped__"):  # a decorator's wrapper, with copies of the annotations of another function
+        return {}
     hints = {name: _resolved(each, function) for name, each in function.__annotations__.items()}
     hints = {name: each for name, each in hints.items() if isinstance(each, Unresolved) or has_array(each)}
     if not hints:

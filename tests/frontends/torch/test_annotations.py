@@ -94,7 +94,7 @@ def test_with_or_without_a_typechecker(wrap):
 
     inputs, dims = {"x": ["a"], "y": ["b"]}, {"a": "1..9", "b": "1..9"}
     result = shapez3.check(model, inputs=inputs, dims=dims)
-    assert (result.verdict, [each.code for each in result.findings]) == ("refuted", ["annotation", "annotation"])
+    assert (result.verdict, [each.code for each in result.findings]) == ("refuted", ["annotation", "annotation"]), result
     valid = shapez3.bounds(model, inputs=inputs, dims=dims)
     assert all(valid.allows(a=a, b=b) == (a == b >= 3) for a in range(1, 10) for b in range(1, 10))
 
