@@ -1,5 +1,6 @@
 """The Typer app. A command is one module, and one line here."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -62,4 +63,5 @@ def main() -> None:
         sys.excepthook(*sys.exc_info())
         sys.exit(Status.CRASHED)
     finally:
+        atexit.register(streams.seal)  # the last to be registered runs first
         gc.freeze()  # spares the interpreter a last search for cycles

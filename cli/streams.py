@@ -20,6 +20,13 @@ def prepare() -> None:
         setattr(sys, name, _Output(stream, is_report=name == "stdout") if mode == "w" else stream)
 
 
+def seal() -> None:
+    """End the report. A model's exit handlers may still print, and that is no part of it."""
+    if "torch" in sys.modules:
+        sys.stdout.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
 class _Output:
     def __init__(self, stream: TextIO, is_report: bool) -> None:
         self._stream, self._is_report = stream, is_report

@@ -43,6 +43,10 @@ class Setup:
             raise InputError("this is for a PyTorch model", each.location, "remove it, or name one as `net.py:Net`")
 
 
+def values_of(given: Mapping[str, Given]) -> dict[str, object]:
+    return {name: each.value for name, each in given.items()}
+
+
 def read_setup(sections: Mapping[str, Node]) -> Setup:
     args, constants = (
         {key.text: Given(typed(node), key.location) for key, node in entries_of(sections.get(name), f"`{name}`")}

@@ -16,15 +16,16 @@ from shapez3.contract.boundary import resolve_claims
 from shapez3.contract.declarations import TensorDeclaration, dim_declaration, input_declaration, names_used_by
 from shapez3.contract.interface import Interface
 from shapez3.contract.overrides import setting_nodes
-from shapez3.contract.setup import Setup
+from shapez3.contract.setup import Setup, values_of
 from shapez3.dialects.registry import Op
+from shapez3.frontends.torch.annotated_inputs import declared_inputs
 from shapez3.frontends.torch.arguments import Parameters, require_tree
 from shapez3.frontends.torch.heap import Snapshot
 from shapez3.frontends.torch.importing import Workspace, imported, workspace_of
 from shapez3.frontends.torch.naming import Target
 from shapez3.frontends.torch.real_call import call_for_real
 from shapez3.frontends.torch.running import settings_kept, users_code
-from shapez3.frontends.torch.subject import Subject, packages_of, subject_of
+from shapez3.frontends.torch.subject import Subject, defining_modules, packages_of, subject_of
 from shapez3.frontends.torch.tracing import call_on_symbols
 from shapez3.language.resolver import ATTRIBUTES, Resolver
 from shapez3.language.syntax import Term, names_in
@@ -56,21 +57,20 @@ class TorchBody:
     def __init__(self, subject: Subject, setup: Setup, workspace: Workspace, fix_style: FixStyle) -> None:
         self.subject, self.setup, self.fix_style, self._workspace = subject, setup, fix_style, workspace
         self._parameters, self._packages = Parameters(subject.model), packages_of(subject.model)
-        self._constants = {name: each.value for name, each in setup.constants.items()}
+        self._constants = values_of(setup.constants)
         self._default_dtype = torch.get_default_dtype()  # the model's file may have set it
 
     @property
     def files_read(self) -> list[str]:
-        model = self.subject.model
-        parts = {model, *map(type, model.modules())} if isinstance(model, torch.nn.Module) else [model]
-        modules = (sys.modules.get(getattr(each, "__module__", "")) for each in parts)
+        modules = map(sys.modules.get, defining_modules(self.subject.model))
         return [*self._workspace.files, *filter(None, (getattr(each, "__file__", None) for each in modules))]
 
     def is_exported(self, location: Location) -> bool:
         return False
 
     def signature(self, interface: Interface) -> Signature:
-        inputs = {
+        inputs = {each.name: each for each in declared_inputs(self.subject.model, self._constants)}
+        inputs |= {
             name: input_declaration(*setting_nodes("--input", name, given), "an input", of_model=True)
             for name, given in self.subject.inputs.items()
             if name not in self._constants

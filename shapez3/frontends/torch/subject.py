@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from shapez3.contract.setup import Setup
+from shapez3.contract.setup import Setup, values_of
+from shapez3.frontends.torch.annotated_inputs import declared_inputs
 from shapez3.frontends.torch.arguments import Parameters, called, root_of
 from shapez3.frontends.torch.building import built
 from shapez3.frontends.torch.running import bad_input
@@ -37,7 +38,8 @@ def subject_of(thing: Any, setup: Setup, inputs: Collection[str], place: Locatio
         raise InputError(f"this is a `{type(thing).__name__}`, and no model", place, hint)
     if not _is_builder(thing, setup, inputs):
         for each in setup.args.values():
-            raise InputError("the model is built already, so it takes no `args`", each.location, "name its class")
+            hint = "name its class; or, for an argument of the call, use `--constant` or `constants:`"
+            raise InputError("there is nothing to build with this", each.location, hint)
         return Subject(thing, bool(training) if is_named else training)
     return Subject(_build(thing, setup, place, bool(training)))
 
@@ -46,10 +48,10 @@ def _is_builder(thing: Any, setup: Setup, inputs: Collection[str]) -> bool:
     if isinstance(thing, (type, torch.nn.Module)):
         return isinstance(thing, type)
     parameters = Parameters(thing)
-    if any(root_of(name) in parameters.names for name in inputs):
-        return False
-    if setup.args:
+    if setup.args and not parameters.missing(setup.args):
         return True
+    if any(root_of(name) in parameters.names for name in inputs) or declared_inputs(thing, values_of(setup.constants)):
+        return False
     hints = getattr(thing, "__annotations__", {})
     takes_tensors = any("Tensor" in str(hints.get(name)) for name in parameters.required)
     return not (takes_tensors or inspect.isbuiltin(thing))
@@ -63,11 +65,10 @@ def _build(builder: Any, setup: Setup, place: Location, training: bool) -> Any:
         hint = f"give it with `--arg {name}=VALUE`, or under `args:`"
         hint += f"; or, if it is a tensor, with `--input {name}=[batch,8]`" * (not isinstance(builder, type))
         raise InputError(f"`{parameters.title}` needs the argument `{name}`", place, hint)
-    values = {name: each.value for name, each in setup.args.items()}
 
     def build() -> Any:
         torch.default_generator.manual_seed(0)
-        model = called(builder, parameters.bound(values))
+        model = called(builder, parameters.bound(values_of(setup.args)))
         if isinstance(model, torch.nn.Module):
             model.train(training)
         return model
@@ -84,5 +85,10 @@ def _build(builder: Any, setup: Setup, place: Location, training: bool) -> Any:
 
 def packages_of(model: Any) -> frozenset[str]:
     """The packages whose code is the model's own, even if they are installed."""
-    parts = {model, *map(type, model.modules())} if isinstance(model, torch.nn.Module) else [model]
-    return frozenset((getattr(each, "__module__", None) or "").partition(".")[0] for each in parts) - {"torch"}
+    return frozenset(name.partition(".")[0] for name in defining_modules(model)) - {"torch"}
+
+
+def defining_modules(model: Any) -> set[str]:
+    """The names of the Python modules that define a model and its parts."""
+    parts = map(type, model.modules()) if isinstance(model, torch.nn.Module) else [model]
+    return {getattr(each, "__module__", None) or "" for each in parts}
