@@ -172,7 +172,7 @@ def histogram(
     _require_bins(bins, range or (0, 0))
     if weight is not None:
         require(weight.numel == x.numel, "shape", "there are {} weights for {} elements", weight.numel, x.numel)
-    dtype = require_dtype(same_dtype(x, weight), FLOATS)
+    dtype = require_dtype(same_dtype(x, weight), (DType.F32, DType.F64))
     count_flops(lambda: x.numel)
     return Tensor([bins], dtype), Tensor([bins + 1], dtype)
 

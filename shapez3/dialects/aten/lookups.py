@@ -28,6 +28,7 @@ from shapez3.values.content import Probe, any_position, reads_tainted_data
 from shapez3.values.writes import write
 
 _LONG = (DType.I64,)
+_REDUCED_DTYPES = {"mean": NUMBERS, **dict.fromkeys(("amax", "amin", "max", "min"), BOOLS | REALS)}
 _SUM, _MAX = 0, 2  # modes of `embedding_bag`
 
 aten("embedding", layout=row_major, moves="result")(lambda table, ids, *options: inline("embedding", table, ids))
@@ -95,7 +96,7 @@ def index_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     require_word(reduce, ("prod", "mean", "amax", "amin"), "reduction")
-    require_dtype(x.dtype, REALS)
+    require_dtype(x.dtype, _REDUCED_DTYPES.get(reduce, BOOLS | NUMBERS))
     _require_slices(x, dim, index, source, True)
     count_flops(lambda: source.numel)
     return overwritten(x, source) if reduce in ("amax", "amin") else x.derive()
@@ -152,9 +153,7 @@ def scatter_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     require_word(reduce, ("sum", "prod", "mean", "amax", "amin", "max", "min", "add", "multiply"), "reduction")
-    require_dtype(
-        x.dtype, BOOLS | NUMBERS if reduce in ("sum", "prod") else REALS if reduce == "mean" else BOOLS | REALS
-    )
+    require_dtype(x.dtype, _REDUCED_DTYPES.get(reduce, BOOLS | NUMBERS))
     start = x if include_self or reduce not in ("sum", "add") else overwritten(x, _as_tensor(0, x.dtype))
     return _scattered(start, dim, index, source, reduce)
 

@@ -132,7 +132,8 @@ def _register_extreme(name: str) -> None:
 
     def so_far(x: Tensor, dim: int) -> tuple[Tensor, Tensor]:
         axis, fold = axis_of(dim, max(x.rank, 1)), greatest if name == "max" else least
-        require_dtype(x.dtype, BOOLS | REALS)
+        if x.rank:
+            require_dtype(x.dtype, BOOLS | REALS)
         count_flops(lambda: x.numel)
         what = f"a position chosen by the order of `{x.name}`"
         places = Formula(lambda probe, index: data_symbol(what, 0, index[axis] if index else 0))
@@ -182,7 +183,7 @@ def logcumsumexp(x: Tensor, dim: int) -> Tensor:
 @aten()
 def trace(x: Tensor) -> Tensor:
     sizes(x, 2)
-    require_dtype(x.dtype, NUMBERS - {DType.F16, DType.BF16})
+    require_dtype(x.dtype, NUMBERS - {DType.BF16})
     return inline("sum", inline("diagonal", x))  # type: ignore[no-any-return]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from shapez3.dialects.aten.layouts import ROW_MAJOR, like_first, row_major
 from shapez3.dialects.aten.reductions import require_word
 from shapez3.dialects.aten.table import aten, count_flops, inline
-from shapez3.dialects.promotion import BOOLS, FLOATS, REALS, require_dtype, result_dtype, same_dtype
+from shapez3.dialects.promotion import BOOLS, FLOATS, NUMBERS, REALS, require_dtype, result_dtype, same_dtype
 from shapez3.dialects.torch.reductions import reduced_axes
 from shapez3.shape_rules.axes import agreed_shape, require_rank
 from shapez3.shape_rules.elements import has_elements
@@ -58,7 +58,9 @@ def _one_of_each_row(x: Tensor, dim: int, keepdim: bool, dtypes: frozenset[DType
     return values, Tensor(values.shape, DType.I64, ranking(x, product(x.shape[axis] for axis in axes)))
 
 
-aten("mode", layout=row_major)(lambda x, dim=-1, keepdim=False: _one_of_each_row(x, dim, keepdim, BOOLS | REALS))
+aten("mode", layout=row_major)(
+    lambda x, dim=-1, keepdim=False: _one_of_each_row(x, dim, keepdim, BOOLS | (REALS if x.rank else NUMBERS))
+)
 
 
 @aten("median", "nanmedian", layout=row_major)
