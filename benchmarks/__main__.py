@@ -9,7 +9,13 @@ import shapez3
 import shapez3_cli
 from benchmarks import peers, scaling
 
-PARTS = {"peers": peers.compare, "start": scaling.start_up, "growth": scaling.growth, "jobs": scaling.jobs}
+PARTS = {
+    "peers": peers.compare,
+    "modules": peers.modules,
+    "start": scaling.start_up,
+    "growth": scaling.growth,
+    "jobs": scaling.jobs,
+}
 
 
 def main():

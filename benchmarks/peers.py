@@ -32,6 +32,11 @@ def compare(scratch, options):
         print(f"{title}: geometric mean {mean:.1f}, median {median(ratios):.1f}, least {min(ratios):.1f}")
 
 
+def modules(scratch, options):
+    for arguments in (("time", options.runs), ("memory", 64, 64), ("memory", 64, 10**6), ("memory", 768, 64)):
+        subprocess.run(module("modules", *map(str, arguments)), check=True)
+
+
 def _row(name, contract, model, options):
     """A peer that gives up early still counts, which can only favour it."""
     commands = [[SHAPEZ3, "check", contract], module("tools", "shapez3", contract)]

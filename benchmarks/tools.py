@@ -15,7 +15,7 @@ def shapez3():
 
     classes()
     for found in pkgutil.walk_packages(shapez3.__path__, "shapez3."):
-        if not found.name.startswith("shapez3.report.html"):
+        if not found.name.startswith(("shapez3.report.html", "shapez3.frontends.torch.")):
             import_module(found.name)
     return shapez3.check
 

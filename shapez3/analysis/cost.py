@@ -67,9 +67,9 @@ def cost_of(session: Session, by: Grouping | None) -> CostResult:
         ledger.figure(lambda account: [account.bytes_moved], ledger.is_whole("bytes_moved"))[0],
         ledger.figure(lambda account: [account.parameters], all(path.complete for path in paths))[0],
         peak_bytes,
-        peak=ledger.peak_at(peak_point) if peak_point else None,
-        shares=ledger.shares(by, point) if by and point else (),
-        shares_at=ledger.dims_of(point) if by and point else None,
+        peak=ledger.peak_at(peak_point) if peak_point is not None else None,
+        shares=ledger.shares(by, point) if by and point is not None else (),
+        shares_at=ledger.dims_of(point) if by and point is not None else None,
         unknowns={each.symbol.name: described(each) for each in session.graph.data_symbols_in(*ledger.shown)},
         findings=ledger.findings(),
         warnings=warnings_of(session),
@@ -185,10 +185,14 @@ class _Ledger:
         account = self._accounts[path]
         place = account.peaks[max(account.peaks, key=value)]
         makers = path.makers()
-        held = (
+        tensors = account.liveness.alive_at(place, at_point(self._session.graph, point))
+        held = [
             (_tensor_label(each, makers[each]), value(bytes_of(each)))
-            for each in account.liveness.alive_at(place, at_point(self._session.graph, point))
-        )
+            for each in tensors
+            if makers[each].op != "buffer"
+        ]
+        if buffers := sum(value(bytes_of(each)) for each in tensors if makers[each].op == "buffer"):
+            held.append(("(the buffers)", buffers))
         alive = sorted(held, key=lambda pair: -pair[1])
         return Peak(path.nodes[place].name, value(account.parameter_bytes), tuple(alive))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, takewhile
@@ -11,6 +12,7 @@ from shapez3.trace.diagnostics import Location
 from shapez3.trace.record import Node, Path
 from shapez3.trace.tensor import Tensor
 
+_FORWARDS = re.compile(r"[( ]\*args, \*\*kwargs\)$")  # as the wrapper that a decorator makes does
 Run = Sequence[int]  # the places of the nodes that one execution of a line records, those of its callees too
 
 
@@ -20,7 +22,7 @@ def source_lines(paths: Sequence[Path], shape_of: Callable[[Tensor], TensorShape
     results: dict[tuple[str, int], dict[tuple[TensorShape, ...], dict[str, None]]] = defaultdict(dict)
     for path in paths:
         for place, module, tensors in _Executions(path).all():
-            if tensors:
+            if tensors and not _FORWARDS.search(place.text):
                 texts[place.file, place.line] = place.text
                 results[place.file, place.line].setdefault(tuple(map(shape_of, tensors)), {})[module] = None
     files = list(dict.fromkeys(file for file, _ in texts))

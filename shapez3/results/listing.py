@@ -16,9 +16,7 @@ _MOST_SHAPES = 4
 def listing(lines: Sequence[SourceLine]) -> Iterator[Line]:
     for file, group in groupby(lines, lambda line: line.file):
         own = list(group)
-        texts = [line.text.expandtabs(4) for line in own]
-        indent = min(len(text) - len(text.lstrip()) for text in texts)
-        texts = [text[indent:] for text in texts]
+        texts = [line.text.strip() for line in own]
         width = max((n for n in map(cells, texts) if n <= _WIDEST_SOURCE), default=0)
         digits = len(str(own[-1].line))
         yield []

@@ -12,6 +12,7 @@ from shapez3.symbolic.factors import exact_quotient
 from shapez3.symbolic.sums import summed
 from shapez3.trace.liveness import SOURCES, Liveness, bytes_of
 from shapez3.trace.record import Node, Path
+from shapez3.trace.storage import Alias
 from shapez3.trace.walk import Unsupported
 
 MEASURES = ("flops", "bytes_moved", "parameters", "peak_bytes")
@@ -24,8 +25,13 @@ def flops_of(node: Node) -> Size:
 def bytes_moved_by(node: Node) -> Size:
     if node.moves not in ("all", "result") or node.op in SOURCES:
         return 0
-    read = node.inputs if node.moves == "all" else node.outputs
-    return _over_runs(node, sum(map(bytes_of, (*read, *node.outputs))))
+    written = node.outputs
+    if node.is_anonymous:  # a call may return its operand, as `to` does, or write into it
+        if written and all(isinstance(each.view, Alias) for each in written):
+            return 0
+        written = written or node.inputs[:1]
+    read = node.inputs if node.moves == "all" else written
+    return _over_runs(node, sum(map(bytes_of, (*read, *written))))
 
 
 def count_by_round(nodes: Iterable[Node], number: Size, rounds: Size) -> None:

@@ -36,6 +36,10 @@ _MOST_REAL, _MOST_REAL_IN_REPLAY = 2**18, 2**12  # elements of a tensor that is 
 _FEW_PIECES = 1024
 _PLACEMENT = ("device", "layout", "pin_memory", "non_blocking", "generator")  # arguments that no rule needs
 _NEVER_REAL = ("empty", "new_empty", "batch_norm", "instance_norm", "native_batch_norm")  # they read or write unseen
+_PRODUCTS = (  # how the names of the ops begin whose FLOPs are most of a model's
+    "mm", "bmm", "addmm", "addbmm", "baddbmm", "matmul", "linalg_matmul", "linear", "bilinear", "einsum", "tensordot",
+    "inner", "conv", "scaled_dot_product",
+)  # fmt: skip
 _MEMORY_FORMATS = {
     torch.contiguous_format: "contiguous",
     torch.preserve_format: "preserve",
@@ -153,7 +157,25 @@ def _run_for_real(
                     current_call().signal = None
         raise
     real.note_made(result, () if schema.name == "lift_fresh" else tensors)
+    if schema.name.startswith(_PRODUCTS) and not schema.written:
+        _record_cost(schema, arguments, keywords, tensors)
     return result
+
+
+def _record_cost(
+    schema: Schema, arguments: Sequence[Any], keywords: dict[str, Any], tensors: list[torch.Tensor]
+) -> None:
+    """A product of constants has run for real, but `cost` needs a node for it."""
+    obligations = current().path.obligations
+    count = len(obligations)
+    with speculate() as attempt:
+        try:
+            _by_rule(schema, arguments, keywords, tensors)
+        except (DeadPath, Unsupported):
+            current_call().signal = None
+        else:
+            if len(obligations) == count:
+                attempt.keep()
 
 
 def _by_composition(mode: Mode, schema: Schema, composite: Callable[[], Any]) -> Any:
