@@ -32,6 +32,7 @@ Examples:
   shapez3 check specs/bert-base.yaml
   shapez3 check specs/bert-base.yaml --dim seq=1..1024 --format json
   shapez3 check specs --jobs 4 --exclude broken
+  shapez3 check net.py:Net --input 'x=[batch,3,H,W]' --dim H=1..512 --dim W=1..512
 """
 
 Excluded = Annotated[
@@ -63,7 +64,9 @@ def check(
     run_code: RunCode = False,
     ignore: Ignored = None,
     strict: Strict = False,
-    audit: Annotated[bool, typer.Option("--audit", help="Have Z3 prove again each step taken without it.")] = False,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Have Z3 prove again each step taken without it, and test more real calls.")
+    ] = False,
     jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Check N files at a time.")] = 1,
     exclude: Excluded = None,
     changed: Changed = False,

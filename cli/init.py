@@ -29,6 +29,7 @@ EXAMPLES = """\b
 Examples:
   shapez3 init model.onnx
   shapez3 init model.onnx --runtime any -o contract.yaml
+  shapez3 init net.py:Net --input 'x=[batch,3,H,W]'
 """
 
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the contract to this file.")]
@@ -63,6 +64,8 @@ def init(
     try:
         overrides = Flags(dims, None, None, inputs, None, values, runtime, args, constants, training, run_code).parsed()
         _give_contract(model, overrides, timeout, output, force)
+    except typer.Exit:
+        raise
     except Exception as error:
         problem = problem_of(error, model)
         Printer(Format.TEXT).show(problem)
@@ -71,19 +74,40 @@ def init(
 
 def _give_contract(model: str, overrides: "Overrides", timeout: float | None, output: str | None, force: bool) -> None:
     from shapez3.initial import initial_contract
-    from shapez3.load import load_model
+    from shapez3.load import load_model, target_of
+    from shapez3.results.problem import Problem
+    from shapez3.trace.clock import Clock, OutOfTime
+    from shapez3.trace.trials import STOPPED_AT
     from shapez3.writing import CONTRACT, Destination
 
     from .output import Printer, write_text
 
-    contract = load_model(model, overrides)
+    patience = timeout if target_of(model) else None  # only Python may never return
+    try:
+        with Clock(patience).enforced():
+            contract = load_model(model, overrides)
+    except OutOfTime:
+        message = f"the model was not read within {Clock(patience).seconds:g} s"
+        Printer(Format.TEXT).show(Problem(model, message, STOPPED_AT.get(), "allow more with --timeout"))
+        raise typer.Exit(Status.UNKNOWN) from None
     if output is None:
         return write_text(initial_contract(contract, model, overrides, timeout))
     destination = Destination(output, CONTRACT, contract.files_read, force)
-    path = model if destination.is_stream else _seen_from(destination.path.parent, Path(model))
+    path = model if destination.is_stream else _named_from(destination.path.parent, model)
     destination.write(f"{initial_contract(contract, path, overrides, timeout)}\n".encode())
     if not destination.is_stream:
         Printer(Format.TEXT).mention(f"wrote {output}")
+
+
+def _named_from(folder: Path, model: str) -> str:
+    from shapez3.load import target_of
+
+    target = target_of(model)
+    if target is None:
+        return _seen_from(folder, Path(model))
+    if target.source == "hf" and os.path.isdir(target.name):
+        return f"hf:{_seen_from(folder, Path(target.name))}"
+    return f"{_seen_from(folder, target.file)}:{target.name}" if target.file else model
 
 
 def _seen_from(folder: Path, model: Path) -> str:

@@ -9,7 +9,10 @@ from shapez3.analysis.repairs import repair_of
 from shapez3.analysis.session import Session, declaration, within_limits
 from shapez3.contract.contract import Contract
 from shapez3.contract.overrides import Overrides
-from shapez3.frontends.onnx.template import Draft, first_contract
+from shapez3.contract.template import Draft
+from shapez3.frontends.onnx import template as onnx_template
+from shapez3.frontends.onnx.body import OnnxBody
+from shapez3.frontends.torch import template as torch_template
 from shapez3.symbolic import show
 from shapez3.trace.clock import Clock, OutOfTime
 
@@ -34,4 +37,5 @@ def initial_contract(contract: Contract, model_path: str, overrides: Overrides, 
             draft.dims |= {name: sizes for name, sizes in fix.dims.items() if name not in repair.ties}
             draft.assume = fix.assume
         draft.remark = None if fix else _UNPROVED
-    return first_contract(contract, model_path, overrides, draft)
+    template = onnx_template if isinstance(contract.body, OnnxBody) else torch_template
+    return template.first_contract(contract, model_path, overrides, draft)
