@@ -40,7 +40,7 @@ def flat(x: Tensor) -> Tensor:
 
 
 def _as_tensor(value: Operand, dtype: DType) -> Tensor:
-    return cast_to(value, dtype) if isinstance(value, Tensor) else inline("full", (), value, dtype)  # type: ignore[no-any-return]
+    return cast_to(value, dtype) if isinstance(value, Tensor) else inline("full", (), value, dtype)
 
 
 def _as_index(index: Tensor) -> Tensor:
@@ -96,7 +96,7 @@ def index_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     require_word(reduce, ("prod", "mean", "amax", "amin"), "reduction")
-    require_dtype(x.dtype, _REDUCED_DTYPES.get(reduce, BOOLS | NUMBERS))
+    require_dtype(x.dtype, _REDUCED_DTYPES.get(reduce, NUMBERS))
     _require_slices(x, dim, index, source, True)
     count_flops(lambda: source.numel)
     return overwritten(x, source) if reduce in ("amax", "amin") else x.derive()

@@ -111,7 +111,11 @@ def nanmean(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType 
     return inline("mean", x, axes_in(dim), keepdim, dtype=dtype)
 
 
-aten("logsumexp", layout=row_major)(lambda x, dim, keepdim=False: inline("logsumexp", x, axes_in(dim), keepdim))
+@aten(layout=row_major)
+def logsumexp(x: Tensor, dim: Dims, keepdim: bool = False) -> Any:
+    if x.rank and not (axes_in(dim) or keepdim):
+        require(negate(has_elements(x.shape)), "axis", "`logsumexp` needs at least one axis")
+    return inline("logsumexp", x, axes_in(dim), keepdim)
 
 
 def _register_spread(name: str) -> None:
@@ -183,7 +187,7 @@ def logcumsumexp(x: Tensor, dim: int) -> Tensor:
 @aten()
 def trace(x: Tensor) -> Tensor:
     sizes(x, 2)
-    require_dtype(x.dtype, NUMBERS - {DType.BF16})
+    require_dtype(x.dtype, NUMBERS)
     return inline("sum", inline("diagonal", x))  # type: ignore[no-any-return]
 
 
