@@ -109,7 +109,7 @@ def _native_multi_head_attention(
 def _transformer_encoder_layer_fwd(x: Tensor, width: Size, heads: Size, *rest: Any) -> Tensor:
     projections, normalisations, perceptron = rest[:4], rest[7:11], rest[11:15]
     mask, mask_type = (*rest[15:], None, None)[:2]
-    options = (*projections, mask, False, True, mask_type)
+    options: tuple[Any, ...] = (*projections, mask, False, True, mask_type)
     attended, _ = _native_multi_head_attention(x, x, x, width, heads, *options)
     result = _projected(_projected(x, *perceptron[:2]), *perceptron[2:])
     is_kept = all_of(each.shape[-1] == width for each in (attended, result))
