@@ -182,15 +182,6 @@ def cdist(a: Tensor, b: Tensor, p: Any = 2.0, compute_mode: int | None = None) -
     return Tensor(shape, dtype)
 
 
-@aten("pdist", layout=row_major)
-def pdist(x: Tensor, p: Any = 2.0) -> Tensor:
-    count, width = sizes(x, 2)
-    require(p >= 0, "argument", "`p` is negative")
-    pairs = count * (count - 1) // 2
-    count_flops(lambda: product_flops((pairs,), width))
-    return Tensor([pairs], require_dtype(x.dtype, (DType.F32, DType.F64)))
-
-
 def _require_aligned(x: Tensor, step: int) -> None:
     """Its matrices lie by rows or by columns, which start at multiples of 16 bytes."""
     if (strides := strides_of(x)) is None:

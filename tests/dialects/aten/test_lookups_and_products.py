@@ -7,7 +7,11 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
+from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
+
 from shapez3.analysis.check import check  # noqa: E402
+from shapez3.analysis.session import Session  # noqa: E402
+from shapez3.trace.clock import Clock  # noqa: E402
 from tests.dialects.aten.samples import Case, compare  # noqa: E402
 from tests.programs import FunctionProgram  # noqa: E402
 
@@ -100,7 +104,6 @@ EXACT = [
     ("torch.cdist(x, y)", "a2b 3c"),
     ("torch._grouped_mm(x.repeat(1, 4), y.repeat(1, 4, 1), z.int())", "ab 2b4 c:3"),
     ("torch._grouped_mm(x, y.mT, z.int())", "a4 b44 2:3"),
-    ("F.pdist(x)", "ab"),
     ("torch.einsum('bi,jb->bij', x, y)", "ab ca"),
     ("torch.fft.rfft2(x, (2, 3))", "abc"),
     ("torch.fft.irfft2(x)", "abc:complex64"),
@@ -180,3 +183,22 @@ ELEMENTS = [
 def test_elements_are_followed(call, operands, verdict):
     case = case_of(call, operands, least=1)
     assert check(FunctionProgram(case.walk, **case.dims), 20).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("call", "operands"),
+    [
+        ("F.linear(x, y, z)", "234 54 5"),
+        ("x.addmm(y, z)", "5 34 45"),
+        ("x.baddbmm(y, z)", "5 234 245"),
+        ("x @ y", "2134 345"),
+        ("torch.einsum('bhqd,bhkd->bhqk', x, y)", "2345 2365"),
+        ("torch.tensordot(x, y)", "234 345"),
+    ],
+)
+def test_flops_are_those_that_pytorch_counts(call, operands):
+    case = case_of(call, operands)
+    with FlopCounterMode(display=False) as counter:
+        case.call(**{f"x{n}": torch.ones(shape) for n, shape in case.shapes.items()})
+    (path,) = Session(FunctionProgram(case.walk), Clock()).graph.paths
+    assert sum(node.flops() for node in path.nodes) == counter.get_total_flops() > 0
