@@ -42,7 +42,7 @@ def write_shapes(
     if isinstance(program, Unread):
         return replace(shapes(program, timeout), warnings=(_not_written(target),))
     if not (isinstance(program, Contract) and isinstance(program.body, OnnxBody)):
-        raise InputError("--write needs an ONNX model, and this is a spec", Location(program.file))
+        raise InputError("--write needs an ONNX model, and this is not one", Location(program.file))
     model = program.body.model
     destination = Destination(target, MODEL, program.files_read, force, original=model.file)
     if destination.is_stream:

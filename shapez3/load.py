@@ -17,7 +17,7 @@ from shapez3.contract.overrides import Overrides
 from shapez3.contract.setup import Setup
 from shapez3.frontends.onnx.formats import MODEL_SUFFIXES, is_model, other_format, starts_as_model
 from shapez3.frontends.spec.body import SpecBody
-from shapez3.frontends.torch.naming import Target, target_of
+from shapez3.frontends.torch.naming import Target, likely_name, target_of
 from shapez3.language import limits
 from shapez3.trace.diagnostics import InputError, Location, nearest_file
 
@@ -81,7 +81,8 @@ def load_model(source: object, overrides: Overrides) -> Contract:
 def _python_contract(source: Target | Callable[..., Any], interface: Interface) -> Contract:
     place = source.location if isinstance(source, Target) else Location(interface.file)
     if isinstance(source, Target) and not source.name:
-        raise InputError("say which model in it is meant", place, f"put its name after a colon: `{source.source}:Net`")
+        hint = f"put its name after a colon, as in `{source.source}:{likely_name(source)}`"
+        raise InputError("say which model is meant", place, hint)
     try:
         import torch
     except ImportError as error:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+import linecache
+import re
 from collections.abc import Callable, Collection, Mapping
 from inspect import Parameter
 from typing import Any
@@ -13,6 +15,7 @@ from shapez3.frontends.torch.frames import location_at
 from shapez3.trace.diagnostics import InputError, Location, suggestion
 
 POSITIONAL = "*"  # the key of the arguments that cannot be passed by name
+_MOST_DECORATOR_LINES = 20
 _ANYTHING = [Parameter("keywords", Parameter.VAR_KEYWORD)]
 
 
@@ -40,7 +43,13 @@ class Parameters:
     @property
     def location(self) -> Location | None:
         """The line of its `def`."""
-        return self._code and location_at(self._code, 0)
+        if self._code is None:
+            return None
+        start, lines = location_at(self._code, 0), linecache.getlines(self._code.co_filename)
+        for number, text in enumerate(lines[start.line - 1 : start.line + _MOST_DECORATOR_LINES], start.line):
+            if name := re.match(r"\s*def (\w+)", text):
+                return Location(start.file, number, name.start(1) + 1, len(name[1]), text.rstrip())
+        return start
 
     def require_known(self, given: Mapping[str, Location], noun: str) -> None:
         for name, place in given.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,3 +36,11 @@ def target_of(text: str, folder: Path = Path(), location: Location | None = None
     if match["module"] and source != "hf" and (not re.fullmatch(r"[\w.]*", name) or os.path.lexists(folder / text)):
         return None
     return Target(source, name, folder, location or Location(match["file"] or text))
+
+
+def likely_name(target: Target) -> str:
+    """For a hint: the last class in the file, which is read and not run."""
+    with suppress(OSError):
+        if target.file and (classes := re.findall(rb"(?m)^class (\w+)", target.file.read_bytes())):
+            return str(classes[-1], "ascii")
+    return "NAME"
