@@ -22,6 +22,7 @@ from shapez3.frontends.torch.tensors import DTYPES
 from shapez3.frontends.torch.tracing import named_tensors
 from shapez3.trace.trials import Observed, RealCall, RealOp, Trial
 
+_INDEXING = ("slice", "select", "index", "unsqueeze", "alias")  # what `x[...]` is made of, which is one node
 _OUT_OF_MEMORY = "can't allocate memory"
 
 
@@ -91,5 +92,6 @@ class _Watcher(internals.DispatchMode):
         result = op(*arguments, **keywords or {})
         results = tuple(_observed(each) for _, each in named_tensors("", result))
         name = schema.name if is_own else f"{schema.namespace}::{schema.name}"
-        self.ops.append(RealOp(name, stack_of(self._root, self._packages).location, results))
+        location = stack_of(self._root, self._packages).location
+        self.ops += [RealOp(each, location, results) for each in (name, "getitem")[: 1 + (name in _INDEXING)]]
         return result

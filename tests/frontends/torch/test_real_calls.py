@@ -33,7 +33,7 @@ def test_nested_inputs_constants_and_claims():
     result = shapez3.check(model, **options, asserts=["output_0.shape[0] > numel(batch.ids)"])
     assert result.verdict == "proved", result
     shapes = {name: each.shape for name, each in result.outputs.items()}
-    assert shapes == {"output.0": ("a + b + 3",), "output.1.logits": ("2 * a",)}
+    assert shapes == {"output.0": ("b + a + 3",), "output.1.logits": ("2 * a",)}
     assert shapez3.check(model, **options, asserts=["numel(output_1_logits) < 8"]).counterexample == {"a": 4, "b": 1}
 
 
@@ -103,7 +103,7 @@ def test_a_model_that_is_too_large_to_run_is_called_on_meta():
 
 def test_a_refutation_that_a_real_call_overturns_is_unknown():
     def model(x):
-        return x if is_real(x) else x[3]
+        return x[0] if is_real(x) else x[3]
 
     result, valid = shapez3.check(model, **X), shapez3.bounds(model, **X)
     assert (result.verdict, result.confirmed, valid.exact, valid.condition) == ("unknown", None, False, "n >= 4")
@@ -136,25 +136,26 @@ def test_an_audit_compares_each_op_at_more_sizes():
 
     assert shapez3.check(model, **X).verdict == "proved"
     result = shapez3.check(model, **X, audit=True)
-    assert (result.verdict, result.findings[0].op) == ("unknown", "slice")
+    assert (result.verdict, result.findings[0].op) == ("unknown", "getitem")
 
 
 def test_an_exception_that_data_decides_counts_only_if_a_real_call_shows_it():
-    def reachable(x):
-        if (x > 100).any():
-            raise ValueError("too large")
-        return x
+    def guard(is_bad):
+        def model(x):
+            if is_bad(x):
+                raise ValueError("bad data")
+            return x[:, 0].view(-1, 1)[2 - x.shape[0] // 9 * 20]
 
-    def unreachable(x):
-        if (x.sigmoid() > 2).any():
-            raise ValueError("too large")
-        return x
+        return model
 
-    def rare(ids):
-        if ids[0] == 3 and ids[0] * ids[0] == 9:
-            raise ValueError("three")
-
-    assert shapez3.check(unreachable, **X).verdict != "refuted"
-    assert not shapez3.bounds(unreachable, **X).condition == "False" or not shapez3.bounds(unreachable, **X).exact
-    for result in shapez3.check(reachable, **X), shapez3.check(rare, inputs={"ids": [1]}, values={"ids": "0..999"}):
-        assert result.verdict == "unknown" or result.confirmed.error.startswith("ValueError"), result
+    sizes = {"inputs": {"x": ["n", 4]}, "dims": {"n": "3..8"}}
+    reachable = shapez3.check(guard(lambda x: (x > 100).any()), **sizes)
+    assert (reachable.verdict, reachable.confirmed.error) == ("refuted", "ValueError: bad data")
+    rare = shapez3.check(guard(lambda x: x[0, 0] == 333), **sizes, values={"x": "0..999"})
+    assert (rare.verdict, rare.confirmed.error) == ("refuted", "ValueError: bad data")
+    unseen = guard(lambda x: (x > 100).any() and not is_real(x))
+    assert shapez3.check(unseen, **sizes).verdict == "unknown"
+    assert not shapez3.bounds(unseen, **sizes).exact
+    later = shapez3.check(unseen, **sizes | {"dims": {"n": "3..20"}})
+    assert later.verdict == "unknown" or (later.counterexample, later.minimal) == ({"n": 9}, False)
+    assert "raises" not in [each.code for each in later.findings]
