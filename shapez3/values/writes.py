@@ -67,7 +67,7 @@ def _now(tensor: Tensor) -> Tensor:
         content = whole.content and derived(
             tensor.shape, tensor.dtype, [whole], lambda probe, index: probe.element(whole, view.source_index(index))
         )
-        memory[key] = whole.derive(tensor.shape, content=content)
+        memory[key] = whole.derive(tensor.shape, tensor.dtype, content)
     return memory[key]  # type: ignore[no-any-return]
 
 

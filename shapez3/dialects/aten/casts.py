@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from shapez3.dialects.aten.layouts import (
     channels_last_order,
+    either_format,
     if_first_is_row_major,
     in_format,
     is_channels_last,
@@ -21,10 +22,11 @@ from shapez3.shape_rules.counting import counted_from
 from shapez3.shape_rules.elements import unchanged
 from shapez3.shape_rules.reshaping import expanded, reshaped
 from shapez3.shape_rules.views import Compaction
+from shapez3.symbolic import Truth, negate
 from shapez3.trace.dtypes import DType
+from shapez3.trace.storage import Choice
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import branch
-from shapez3.trace.walk import Unsupported
+from shapez3.trace.walk import Unsupported, current
 
 
 def _order_of(x: Tensor, memory_format: str) -> Sequence[int] | None:
@@ -63,21 +65,26 @@ aten("clone", layout=like_first)(lambda x, memory_format=None: copied(x, None, m
 aten("_to_copy", layout=like_first)(lambda x, dtype=None, memory_format=None: copied(x, dtype, memory_format))
 
 
-def _passes_for(x: Tensor, memory_format: str | None) -> bool:
+def _passes_for(x: Tensor, memory_format: str | None) -> Truth:
     """`to` takes every tensor that is not channels-last for contiguous, even one that is transposed."""
     if memory_format in (None, "preserve"):
         return True
     if (is_last := is_channels_last(x)) is None:
-        raise Unsupported(f"the strides of `{x.name}` are not known", "call `.contiguous()` on it first")
-    own = ("channels_last" if x.rank == 4 else "channels_last_3d") if branch(is_last) else "contiguous"
-    return memory_format == own
+        is_last = either_format(x)
+    if memory_format == "contiguous":
+        return negate(is_last)
+    return x.rank == (4 if memory_format == "channels_last" else 5) and is_last
 
 
 @aten("to.dtype_layout", layout=like_first, is_view=True)
 def to(x: Tensor, dtype: DType | None = None, copy: bool = False, memory_format: str | None = None) -> Tensor:
-    if copy or dtype not in (None, x.dtype) or not _passes_for(x, memory_format):
-        return copied(x, dtype, memory_format)
-    return x
+    is_kept = not copy and dtype in (None, x.dtype) and _passes_for(x, memory_format)
+    if isinstance(is_kept, bool):
+        return x if is_kept else copied(x, dtype, memory_format)
+    result = unchanged(x)
+    is_by_dims = not current().graph.data_symbols_in(is_kept)
+    result.view = Choice(is_kept, x, copied(x, dtype, memory_format), is_by_dims)
+    return result
 
 
 @aten("to.dtype", "to.other", layout=like_first, is_view=True)

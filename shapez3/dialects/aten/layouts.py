@@ -144,10 +144,11 @@ def _by_first(result: Tensor, operands: Sequence[Tensor]) -> Strides | None:
         return None if is_expanded else _ordered(result.shape, choice)
 
     found = _by_choices(result, [(*[0] * (result.rank - first.rank), *strides)], ordered)
-    if is_whole is True and found is not None and _has_exact_strides(first) and _agree(result.shape, found, strides):
-        # The other operands order an axis of size 1 with one that has the same stride.
-        if all(_is_in_order(each) or same(tuple(strides_of(each) or ()), tuple(strides)) for each in operands[1:]):
-            return _Exact(strides)
+    is_kept = is_whole is True and found is not None and _agree(result.shape, found, strides)
+    # The other operands order an axis of size 1 with one that has the same stride.
+    agree = (_is_in_order(each) or same(tuple(strides_of(each) or ()), tuple(strides)) for each in operands[1:])
+    if is_kept and _has_exact_strides(first) and all(agree):
+        return _Exact(strides)
     return _only_where(is_whole, result, found)
 
 
@@ -291,7 +292,7 @@ def is_channels_last(tensor: Tensor, result: Tensor | None = None) -> Truth | No
         is_both = _is_in_both_formats(shape)
         if result and result.rank == tensor.rank and known(implies(is_both, _is_in_both_formats(result.shape))):
             return False
-        return not known(negate(is_both)) and is_both & _either_format(tensor)
+        return not known(negate(is_both)) and is_both & either_format(tensor)
     strides = strides_of(tensor)
     if strides is None:
         return None
@@ -306,11 +307,12 @@ def is_channels_last(tensor: Tensor, result: Tensor | None = None) -> Truth | No
     is_sure &= all_of(strides[outer] >= strides[inner] * shape[inner] for outer, inner in pairwise(order))
     is_sure |= all_of(size != 1 for size in shape)
     if is_so is not False and not known(is_sure):
-        is_so &= is_sure | _either_format(tensor)
+        is_so &= is_sure | either_format(tensor)
     return True if known(is_so) else False if known(negate(is_so)) else is_so
 
 
-def _either_format(tensor: Tensor) -> Truth:
+def either_format(tensor: Tensor) -> Truth:
+    """Stands for whether it is channels-last, where that is not followed."""
     return data_symbol(f"the layout of `{tensor.name}`", 0, 1) == 1
 
 

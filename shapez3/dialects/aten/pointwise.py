@@ -50,6 +50,12 @@ def _operand(value: Any) -> Any:
     return Tensor((), DType.C64) if isinstance(value, complex) else value
 
 
+def _operands(*values: Any) -> list[Any]:
+    """Where all are Python numbers, the result is a tensor of rank 0."""
+    first, *others = operands = list(map(_operand, values))
+    return operands if any(isinstance(each, Tensor) for each in operands) else [inline("full", (), first), *others]
+
+
 def computed(
     operands: Sequence[Operand],
     dtypes: Collection[DType],
@@ -57,7 +63,7 @@ def computed(
     on_integers: Callable[..., Size] | None = None,
 ) -> Tensor:
     """One FLOP for each element, on operands that broadcast and whose common dtype is one of these."""
-    operands = list(map(_operand, operands))
+    operands = _operands(*operands)
     shape = joint_shape(*operands)
     common = require_dtype(result_dtype(*operands), dtypes, "the input" if len(operands) == 1 else "the common dtype")
     result = Tensor(shape, dtype_of(common) if dtype_of else common)
@@ -70,7 +76,7 @@ def computed(
 def _as_in_specs(names: str, **renamed: str) -> None:
     """These ops take their arguments in the order that the spec's ops do."""
     for name, own in ({name: name for name in names.split()} | renamed).items():
-        aten(name, layout=elementwise)(lambda *arguments, own=own: inline(own, *map(_operand, arguments)))
+        aten(name, layout=elementwise)(lambda *arguments, own=own: inline(own, *_operands(*arguments)))
 
 
 _as_in_specs("exp expm1 log log2 log10 log1p sqrt rsqrt reciprocal sigmoid erf neg abs sign square")
@@ -152,7 +158,7 @@ _register("signbit", 1, _WHOLE | FLOATS, _boolean, lambda item: ite(item < 0, 1,
 _register("ldexp", 2, _WHOLE | INEXACT, inexact_dtype, layout=if_row_major)
 _as_in_specs("", fmax="maximum", fmin="minimum")
 aten("div", layout=elementwise)(
-    lambda a, b, rounding_mode=None: inline("div", _operand(a), _operand(b), rounding_mode=_rounding(rounding_mode))
+    lambda a, b, rounding_mode=None: inline("div", *_operands(a, b), rounding_mode=_rounding(rounding_mode))
 )
 aten("where.self", "where.Scalar", "where.ScalarSelf", "where.ScalarOther", layout=elementwise)(
     lambda condition, a, b: inline("where", condition, _operand(a), _operand(b))
@@ -187,7 +193,7 @@ def _require_factor(factor: Any, dtype: DType, name: str) -> None:
 
 
 def _sum(name: str, a: Any, b: Any, alpha: Scalar) -> Any:
-    result = inline(name, _operand(a), _operand(b))
+    result = inline(name, *_operands(a, b))
     if same(alpha, 1):
         return result
     _require_factor(alpha, result.dtype, "alpha")

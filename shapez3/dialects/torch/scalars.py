@@ -8,7 +8,7 @@ from typing import Any
 from shapez3.dialects.registry import Fraction, Scalar
 from shapez3.symbolic import Size, Truth, ite
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tracer import doubt, require
+from shapez3.trace.tracer import doubt, limit, require
 from shapez3.values.floats import Float, computed
 
 
@@ -16,7 +16,16 @@ def number_of(scalar: Scalar) -> Size | Float:
     """A scalar as an integer or a float64, or None if its value is not followed."""
     if not isinstance(scalar, Fraction):
         return scalar
-    return computed("div", DType.F64, *scalar.ratio) if scalar.ratio else None
+    return computed("div", DType.F64, *scalar.ratio) if scalar.ratio else scalar.real
+
+
+def ratio_of(number: Fraction) -> tuple[Size, Size] | None:
+    """The numerator and the denominator that it is the quotient of, but for rounding."""
+    real = number.real
+    if real is None or real.ratio is None:
+        return number.ratio
+    limit(real.ratio.is_short(real.dtype), "float-scale", "an argument is a float whose rounding is not followed")
+    return real.ratio.numerator, real.ratio.denominator
 
 
 def require_scalar(value: Scalar, test: Callable[[Any, Any], Truth], name: str, wanted: str) -> None:
@@ -24,10 +33,10 @@ def require_scalar(value: Scalar, test: Callable[[Any, Any], Truth], name: str, 
     if not isinstance(value, Fraction):
         shown = str(value) if isinstance(value, float) else value
         require(test(value, 1), "argument", "`{}` must be {}, but is {}", name, wanted, shown)
-    elif value.ratio is None:
+    elif (ratio := ratio_of(value)) is None:
         doubt("argument", f"`{name}` must be {wanted}, and is a real number whose value is not followed")
     else:
-        over, under = value.ratio
+        over, under = ratio
         sign = ite(under < 0, -1, 1)
         require(
             test(sign * over, sign * under), "argument", "`{}` must be {}, but is {} / {}", name, wanted, over, under

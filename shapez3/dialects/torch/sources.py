@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from shapez3.dialects.promotion import FLOATS, INTEGERS, require_dtype
 from shapez3.dialects.registry import ArgumentError, Fraction, Scalar, Sizes, no_flops, op
-from shapez3.dialects.torch.scalars import number_of
+from shapez3.dialects.torch.scalars import number_of, ratio_of
 from shapez3.dialects.torch.weights import weight
 from shapez3.shape_rules.filling import filled, progression, require_storable
 from shapez3.symbolic import Expr, Size, ceildiv, maximum
@@ -130,9 +130,9 @@ def _float_steps(start: Scalar, stop: Scalar, step: Scalar) -> Size:
 
 def _ratio(number: Scalar) -> tuple[Size, Size]:
     if isinstance(number, Fraction):
-        if number.ratio is None:
+        if (ratio := ratio_of(number)) is None:
             raise Unsupported("a range depends on a real number that is not followed", "use integers")
-        return number.ratio
+        return ratio
     if isinstance(number, float) and not math.isfinite(number):
         raise ArgumentError("a range must be finite")
     return number.as_integer_ratio() if isinstance(number, float) else (number, 1)

@@ -49,6 +49,11 @@ INDICES = {
     "select_scatter": lambda x: square_of_zeros(x).select_scatter(places(x), 0, 0),
     "meshgrid": lambda x: sum(torch.meshgrid(places(x), places(x), indexing="xy")),
     "tensor_split": lambda x: torch.arange(2 * x.shape[0]).tensor_split(2)[1],
+    "floats": lambda x: (places(x).float() * 1.5).ceil().long(),
+    "a float of sizes": lambda x: torch.full_like(places(x), x.shape[0] / 2, dtype=torch.float).mul(2).long(),
+    "a range of whole floats": lambda x: torch.arange(x.shape[0], 0, -1.0, dtype=torch.long),
+    "a range up to a float of sizes": lambda x: torch.arange(0, x.shape[0] / 2, 0.5).mul(2).long(),
+    "two Python numbers": lambda x: torch.div(x.shape[0] + 3, 2, rounding_mode="trunc"),
     "out": lambda x: torch.add(places(x), 1, out=places(x)),
 }
 
@@ -87,6 +92,8 @@ CALLS = {
     "strides of its own": lambda x: x.exp()[0].as_strided((2, 2), (3, 1)),
     "random indices": lambda x: x[torch.randint(x.shape[0], (5,))][:, torch.randperm(x.shape[1])],
     "the indices of a triangle": lambda x: x[tuple(torch.triu_indices(*x.shape, 1))],
+    "a probability of sizes": lambda x: torch.dropout(x, x.shape[0] / 2, True),
+    "a write in another dtype": lambda x: x.view(torch.int32).add_(1) * 2,
     "a window": lambda x: x * torch.hann_window(x.shape[0]),
     "a mask that is moved": lambda x: x[x > 0] + x.flatten()[(x > 0).flatten().clone()],
 }
@@ -106,6 +113,13 @@ def test_contiguous_keeps_one_channel_last():
     with pytest.raises(RuntimeError, match="view size"):
         joined(torch.zeros(2, 3, 3, 1))
     assert outcome_of(joined, 2, "a", "b", 1).mark != "wrong"
+
+
+def test_to_goes_on_where_strides_are_not_known():
+    def converted(x):
+        return x.permute(0, 3, 1, 2).roll(1, 2).to(x.dtype, memory_format=torch.contiguous_format) + 1
+
+    assert outcome_of(converted, 2, "a", "b", 3) == Outcome("exact")
 
 
 def test_a_write_in_another_dtype_leaves_no_stale_elements():
