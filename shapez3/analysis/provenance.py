@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, reduce
 from itertools import combinations, zip_longest
+from operator import or_
 
 from shapez3.results.data import Lineage, Step
 from shapez3.symbolic import Expr, Size, bounds, mask_of, same, show
@@ -13,6 +16,7 @@ from shapez3.trace.tensor import Tensor, show_shape
 
 _LONGEST = 400
 _LONGEST_LABEL = 32
+_CLASHES = ("broadcast", "channels", "concat", "inner", "in-place", "norm", "stack")  # codes whose messages name two sizes
 
 
 class Ancestry:
@@ -31,8 +35,12 @@ class Ancestry:
 
     def lineages(self, obligation: Obligation, operand: Tensor) -> tuple[Lineage, ...]:
         """The history of each size of the operand that the obligation's message names, for two axes at most."""
-        mask = mask_of(obligation.holds)
         named = [each for each in obligation.arguments if isinstance(each, Expr)]
+        mask = mask_of(obligation.holds)
+        if obligation.node.is_anonymous and not mask:  # it fails at every size
+            if not named:
+                return self._of_fixed_size(obligation, operand)
+            mask = reduce(or_, map(mask_of, named))
         varying = [(axis, size) for axis, size in enumerate(operand.shape) if mask_of(size) & mask]
         is_named = [
             any(same(size, each) for each in named) for tensor in obligation.node.inputs for size in tensor.shape
@@ -45,15 +53,41 @@ class Ancestry:
             Lineage(axis, show(size), self._steps(operand, axis, obligation.node)) for axis, size in varying[:2]
         )
 
+    def _of_fixed_size(self, obligation: Obligation, operand: Tensor) -> tuple[Lineage, ...]:
+        """Where a number such as a count of channels was made. The sizes that clash are the last in a message."""
+        named = [each for each in obligation.arguments if type(each) is int][-2:]
+        axes = [axis for axis, size in enumerate(operand.shape) if type(size) is int and size > 1 and size in named]
+        if len(axes) != 1 or len(named) != 2 or obligation.code not in _CLASHES:
+            return ()
+        tensor, size = operand, operand.shape[axes[0]]
+        while (node := self._makers.get(tensor)) and node.is_anonymous:
+            holders = [each for each in node.inputs if any(same(size, other) for other in each.shape)]
+            if not holders or any((maker := self._makers.get(each)) and maker.op == "param" for each in holders):
+                return (Lineage(axes[0], show(size), (self._step(node, obligation.node, int(size)),)),)
+            tensor = holders[0]
+        return ()
+
+    def _step(self, node: Node, user: Node, size: int) -> Step:
+        if not node.is_anonymous:
+            return Step(label_of(node, user) or node.name, node.op, size)
+        # A line that runs several layers, as the call of a `Sequential` does, does not say which of them it was.
+        is_shared = len(self._modules[node.location]) > 1
+        return Step((is_shared and node.module()) or _excerpt(node.location) or node.name, node.op, size, node.location)
+
+    @cached_property
+    def _modules(self) -> dict[Location | None, set[str]]:
+        modules = defaultdict(set)
+        for node in self._makers.values():
+            modules[node.location].add(node.module())
+        return modules
+
     def _steps(self, tensor: Tensor, axis: int, user: Node) -> tuple[Step, ...]:
         """The nodes that changed a size, earliest first, without detours such as flattening and unflattening."""
         steps: dict[Size, Step] = {}
         for size, node, value in reversed(list(self._changes(tensor, axis))):
             while size in steps and next(reversed(steps)) is not size:
                 steps.popitem()
-            place = node.location if node.is_anonymous else None
-            label = _excerpt(place) if place else label_of(node, user)
-            steps.setdefault(size, Step(label or node.name, node.op, value, place))
+            steps.setdefault(size, self._step(node, user, value))
         found = list(steps.values())
         # One call of a library's function may be several nodes.
         return tuple(a for a, b in zip_longest(found, found[1:]) if not (b and _is_same_call(a, b)))
@@ -98,7 +132,7 @@ class Ancestry:
 
 def _is_same_call(a: Step, b: Step) -> bool:
     """The same op at the same place is another layer, or another round of a loop."""
-    return a.location is not None and a.location == b.location and a.op != b.op
+    return a.location is not None and (a.node, a.location) == (b.node, b.location) and a.op != b.op
 
 
 def _axes_from(operand: Tensor, result: Tensor, axis: int) -> list[int]:

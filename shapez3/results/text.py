@@ -94,7 +94,9 @@ def _horizon(limits: Sequence[str]) -> list[Line]:
 def _audit(audit: Audit) -> list[Line]:
     left = f"; it could not finish {len(audit.unfinished):,}:" if audit.unfinished else ""
     steps: list[Line] = [[Span(shorten(text, 110), Style.FAINT)] for text in audit.unfinished]
-    return [[Span(f"Z3 confirms {counted(audit.confirmed, 'step')}{left}")], *shortened(steps)]
+    agree = f"{counted(audit.calls, 'real call')} {'agrees' if audit.calls == 1 else 'agree'} with the rules"
+    calls: list[Line] = [[Span(f"{agree}, on {counted(audit.ops, 'op')}")]] if audit.calls else []
+    return [[Span(f"Z3 confirms {counted(audit.confirmed, 'step')}{left}")], *shortened(steps), *calls]
 
 
 @as_lines.register

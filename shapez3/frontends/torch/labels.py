@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from traceback import walk_tb
 from types import FrameType
 
 import torch
 
 from shapez3.frontends.torch.context import current_call
-from shapez3.frontends.torch.frames import frames_up_to, is_the_models
+from shapez3.frontends.torch.frames import frames_up_to, is_ours, is_the_models
+from shapez3.frontends.torch.tensors import SymbolicTensor
 from shapez3.trace.record import Node
 
 
@@ -20,6 +22,21 @@ def label_operands(node: Node, tensors: Sequence[torch.Tensor]) -> None:
     if frame and node.location and len(tensors) == len(node.inputs):
         names = {id(tensor): name for name, tensor in reversed(_tensors_on_line(frame, node.location.text))}
         node.labels = tuple(names.get(id(each)) for each in tensors)
+
+
+def blame_named_tensors(node: Node, error: BaseException) -> None:
+    """Python that raises has no operands, so the tensors that its source line names stand for them."""
+    packages = current_call().packages
+    frames = [frame for frame, _ in walk_tb(error.__traceback__) if not is_ours(frame.f_code)]
+    frame = next((each for each in reversed(frames) if is_the_models(each, packages)), None)
+    if frame and node.location:
+        words = re.findall(r"(?<![\w.])(?:self\.)?\w+", node.location.text[node.location.column - 1 :])
+        named = {
+            name: tensor.stands_for
+            for name, tensor in _tensors_on_line(frame, node.location.text)
+            if name in words and isinstance(tensor, SymbolicTensor)
+        }
+        node.inputs, node.labels = tuple(named.values()), tuple(named)
 
 
 def _tensors_on_line(frame: FrameType, text: str) -> list[tuple[str, torch.Tensor]]:

@@ -120,6 +120,31 @@ def test_dtypes_ranks_and_items():
     assert "`xs[1]` is 1" in message(lambda x: listed([x, x[:1]]))
 
 
+def test_methods_generators_and_loops_over_a_size():
+    class Rows(torch.nn.Module):
+        @staticmethod
+        def rows(x: Float[Tensor, "n 2"]):
+            yield x
+            x = x.T
+            yield x
+
+        def forward(self, x: Float[Tensor, "n 2"]) -> Float[Tensor, "n 2"]:
+            first, _ = self.rows(x)
+            total = first[0]
+            for n in range(x.size(0)):
+                total = total + x[n]
+            return total.expand(min(x.size(0), 500), 2)
+
+    assert shapez3.bounds(Rows()).condition == "n <= 500"
+
+
+def test_a_union_takes_the_member_that_the_sizes_match():
+    def pair(x: Float[Tensor, "n n"] | Float[Tensor, "n 3"]): ...
+
+    valid = shapez3.bounds(lambda x: pair(x), inputs={"x": ["a", "b"]}, dims={"a": "1..5", "b": "1..5"})
+    assert all(valid.allows(a=a, b=b) == (b in (a, 3)) for a in range(1, 6) for b in range(1, 6))
+
+
 def test_an_annotation_that_cannot_be_read_is_not_passed_over():
     def model(x) -> "Missing[Tensor, 'n']":  # noqa: F821
         return x

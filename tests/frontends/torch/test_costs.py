@@ -125,10 +125,10 @@ def real_peak(model, x):
 
 
 @pytest.mark.parametrize(("build", "declared"), MODELS)
-def test_the_peak_is_a_little_below_that_of_a_real_call(build, declared):
+def test_the_peak_is_below_that_of_a_real_call_whose_variables_keep_tensors_alive(build, declared):
     model = build().eval()
     peak = shapez3.cost(model, inputs={"x": declared}, dims={"batch": 2, "n": 16}).peak_bytes.max
-    assert 0.6 <= peak / real_peak(model, example(declared)) <= 1
+    assert 0.5 <= peak / real_peak(model, example(declared)) <= 1
 
 
 def test_buffers_take_memory_and_an_op_in_place_takes_none():

@@ -49,7 +49,7 @@ def test_a_refutation_has_the_calls_and_the_names_of_the_source():
     assert [each.text.strip() for each in finding.calls] == ["return self.join(low, x)"]
     assert json.loads(as_json(result))["findings"][0]["calls"][0]["line"] == finding.calls[0].line
     text = re.sub(r"line \d+", "line N", str(result))
-    assert "5 in `x`, halved to 3 at `self.conv(x)` (line N), doubled to 6 at `F.interpolate(...)` (line N)" in text
+    assert "5 in `x`, halved to 3 at `stages.2.conv` (line N), doubled to 6 at `F.interpolate(...)` (line N)" in text
     assert re.search(r"= called from \S+test_reading.py:\d+: return self.join\(low, x\)", text)
 
 
@@ -62,6 +62,22 @@ def test_the_line_that_made_the_size_is_shown():
     place = next(n for n, line in enumerate(lines) if line.endswith("short = x[1:]"))
     assert lines[place + 1].endswith(" ----- axis 0 of `short.relu()` becomes 2 here")
     assert lines[place + 1].index("-") == lines[place].index("x[1:]")
+
+
+def test_a_fixed_size_is_traced_to_the_layer_that_made_it():
+    class Head(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second, self.last = nn.Linear(4, 6), nn.Linear(6, 6), nn.Linear(5, 2)
+
+        def forward(self, x):
+            x = self.first(x)
+            x = self.second(x).relu()
+            return self.last(x)
+
+    operand, *weights = shapez3.check(Head(), inputs={"x": ["n", 4]}).findings[0].operands
+    assert [(step.node, step.size) for step in operand.lineages[0].steps] == [("self.second(x)", 6)]
+    assert [(each.name, each.lineages) for each in weights] == [("last.weight", ()), ("last.bias", ())]
 
 
 def test_shapes_are_told_once_for_like_layers():
