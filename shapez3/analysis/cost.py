@@ -271,8 +271,8 @@ def _by_module(path: Path, value: Callable[[Size], int]) -> tuple[Share, ...]:
 
 
 def _module_of(node: Node) -> str:
-    """Where no module is recorded, blocks stand for them: `layer[3]/mlp/y` is in `layer.3.mlp`."""
-    return node.module() or re.sub(r"\[(\d+)\]|/", lambda match: f".{match[1] or ''}", node.name.rpartition("/")[0])
+    """Where no module is recorded, blocks stand for them: `layer[3]/mlp/y` is in `layer.mlp`."""
+    return node.module() or re.sub(r"\[\d+\]", "", node.name.rpartition("/")[0]).replace("/", ".")
 
 
 def _prefixes(module: str) -> Iterable[str]:

@@ -16,7 +16,15 @@ from shapez3.trace.tensor import Tensor, show_shape
 
 _LONGEST = 400
 _LONGEST_LABEL = 32
-_CLASHES = ("broadcast", "channels", "concat", "inner", "in-place", "norm", "stack")  # codes whose messages name two sizes
+_CLASHES = (
+    "broadcast",
+    "channels",
+    "concat",
+    "inner",
+    "in-place",
+    "norm",
+    "stack",
+)  # codes whose messages name two sizes
 
 
 class Ancestry:
@@ -59,11 +67,11 @@ class Ancestry:
         axes = [axis for axis, size in enumerate(operand.shape) if type(size) is int and size > 1 and size in named]
         if len(axes) != 1 or len(named) != 2 or obligation.code not in _CLASHES:
             return ()
-        tensor, size = operand, operand.shape[axes[0]]
+        tensor, size = operand, next(each for each in named if same(each, operand.shape[axes[0]]))
         while (node := self._makers.get(tensor)) and node.is_anonymous:
             holders = [each for each in node.inputs if any(same(size, other) for other in each.shape)]
             if not holders or any((maker := self._makers.get(each)) and maker.op == "param" for each in holders):
-                return (Lineage(axes[0], show(size), (self._step(node, obligation.node, int(size)),)),)
+                return (Lineage(axes[0], show(size), (self._step(node, obligation.node, size),)),)
             tensor = holders[0]
         return ()
 

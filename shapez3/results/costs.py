@@ -34,7 +34,7 @@ def cost_lines(result: CostResult) -> Iterator[Line]:
     if result.shares and result.shares[0].parameters is not None:
         yield []
         yield [Span(f"by submodule{f', at {sizes_text(result.shares_at)}' if result.shares_at else ''}", Style.MARGIN)]
-        yield from aligned(_module_rows(result.shares, result.flops and result.flops.max))
+        yield from aligned(_module_rows(result.shares, result.flops.max if result.flops else None))
     elif result.shares:
         yield []
         yield [Span(f"the heaviest{f', at {sizes_text(result.shares_at)}' if result.shares_at else ''}", Style.MARGIN)]

@@ -13,7 +13,8 @@ from shapez3.results.lines import Line, Span, Style, aligned
 from shapez3.results.suggestions import advice_hint, advice_notes, next_step
 from shapez3.results.words import MOST_LISTED, bracketed, legible, more, sizes_text
 from shapez3.trace.diagnostics import Location, Notice
-from shapez3.trace.program import FixStyle, RealCall
+from shapez3.trace.program import FixStyle
+from shapez3.trace.trials import RealCall
 
 _MOST_STEPS = 5
 _MOST_CALLS = 5

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from opcode import opname
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, GenericAlias
 from typing import Any
 
 from shapez3.frontends.torch import real
@@ -93,14 +93,8 @@ def _check_arguments(hints: Mapping[str, Hint], arguments: Mapping[str, Any], co
     for name, hint in hints.items():
         if name in arguments:
             kind = hint.annotation
-            if not isinstance(kind, Unresolved):
-                kind = (
-                    tuple[kind, ...]
-                    if name == gathered.varargs
-                    else dict[str, kind]
-                    if name == gathered.varkw
-                    else kind
-                )  # type: ignore[valid-type]
+            if name in (gathered.varargs, gathered.varkw) and not isinstance(kind, Unresolved):
+                kind = GenericAlias(tuple, (kind, ...)) if name == gathered.varargs else GenericAlias(dict, (str, kind))
             _check(scope, name, arguments[name], hint._replace(annotation=kind), _calls()[inside:])
     return scope
 
@@ -163,7 +157,8 @@ def _hints_at(frame: FrameType) -> Mapping[str, Hint]:
 
 def _function_of(frame: FrameType) -> FunctionType | None:
     """A frame does not know its function. The collector does, but asking it is slow."""
-    code, found = frame.f_code, frame.f_globals
+    code = frame.f_code
+    found: Any = frame.f_globals
     for part in code.co_qualname.split("."):
         found = (found if isinstance(found, dict) else getattr(found, "__dict__", {})).get(part)
     found = inspect.unwrap(getattr(found, "__func__", None) or getattr(found, "fget", found))

@@ -131,7 +131,7 @@ def definition_of(code: CodeType) -> ast.FunctionDef | None:
     tree = syntax_of(code.co_filename)
     for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            first = min(each.lineno for each in (node, *node.decorator_list))
+            first = min((each.lineno for each in node.decorator_list), default=node.lineno)
             if first <= code.co_firstlineno <= node.lineno:
                 return node
     return None

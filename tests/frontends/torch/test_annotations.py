@@ -1,5 +1,7 @@
 """jaxtyping's annotations, as inputs and as obligations."""
 
+# ruff: noqa: F722, F821
+
 import functools
 import inspect
 import itertools
@@ -94,7 +96,9 @@ def test_with_or_without_a_typechecker(wrap):
 
     inputs, dims = {"x": ["a"], "y": ["b"]}, {"a": "1..9", "b": "1..9"}
     result = shapez3.check(model, inputs=inputs, dims=dims)
-    assert (result.verdict, [each.code for each in result.findings]) == ("refuted", ["annotation", "annotation"]), result
+    assert (result.verdict, [each.code for each in result.findings]) == ("refuted", ["annotation", "annotation"]), (
+        result
+    )
     valid = shapez3.bounds(model, inputs=inputs, dims=dims)
     assert all(valid.allows(a=a, b=b) == (a == b >= 3) for a in range(1, 10) for b in range(1, 10))
 
@@ -120,21 +124,22 @@ def test_dtypes_ranks_and_items():
     assert "`xs[1]` is 1" in message(lambda x: listed([x, x[:1]]))
 
 
+class Rows(torch.nn.Module):
+    @staticmethod
+    def rows(x: Float[Tensor, "n 2"]):
+        yield x
+        x = x.T
+        yield x
+
+    def forward(self, x: Float[Tensor, "n 2"]) -> Float[Tensor, "n 2"]:
+        first, _ = self.rows(x)
+        total = first[0]
+        for n in range(x.size(0)):
+            total = total + x[n]
+        return total.expand(min(x.size(0), 500), 2)
+
+
 def test_methods_generators_and_loops_over_a_size():
-    class Rows(torch.nn.Module):
-        @staticmethod
-        def rows(x: Float[Tensor, "n 2"]):
-            yield x
-            x = x.T
-            yield x
-
-        def forward(self, x: Float[Tensor, "n 2"]) -> Float[Tensor, "n 2"]:
-            first, _ = self.rows(x)
-            total = first[0]
-            for n in range(x.size(0)):
-                total = total + x[n]
-            return total.expand(min(x.size(0), 500), 2)
-
     assert shapez3.bounds(Rows()).condition == "n <= 500"
 
 
@@ -146,7 +151,7 @@ def test_a_union_takes_the_member_that_the_sizes_match():
 
 
 def test_an_annotation_that_cannot_be_read_is_not_passed_over():
-    def model(x) -> "Missing[Tensor, 'n']":  # noqa: F821
+    def model(x) -> "Missing[Tensor, 'n']":
         return x
 
     result = shapez3.check(model, inputs={"x": ["n"]})
