@@ -9,13 +9,13 @@ from shapez3.dialects.aten.casts import copied, in_memory_format
 from shapez3.dialects.aten.layouts import like_first, row_major, with_strides
 from shapez3.dialects.aten.table import aten, inline
 from shapez3.dialects.promotion import COMPLEX, INEXACT, NUMBERS, require_dtype
-from shapez3.dialects.registry import Fraction, Operand, Scalar, Sizes
+from shapez3.dialects.registry import Operand, Scalar, Sizes
 from shapez3.dialects.torch.pointwise import cast_to
-from shapez3.dialects.torch.scalars import ratio_of
+from shapez3.dialects.torch.scalars import whole
 from shapez3.shape_rules.axes import require_rank
 from shapez3.shape_rules.filling import filled
 from shapez3.shape_rules.reshaping import expanded
-from shapez3.symbolic import Size, all_of, ite, maximum, same
+from shapez3.symbolic import Size, all_of, ite, maximum
 from shapez3.trace.dtypes import DType
 from shapez3.trace.storage import dense_strides
 from shapez3.trace.tensor import Formula, Index, Tensor
@@ -66,14 +66,7 @@ aten("__tensor__", layout=row_major)(lambda data, dtype: inline("constant", data
 
 @aten()
 def arange(*ends: Scalar, dtype: DType | None = None) -> Any:
-    return inline("arange", *(map(_whole, ends) if dtype and dtype.is_integer else ends), dtype=dtype)
-
-
-def _whole(number: Scalar) -> Scalar:
-    """A float as an integer, if it is one."""
-    if isinstance(number, Fraction) and (ratio := ratio_of(number)) and same(ratio[1], 1):
-        return ratio[0]
-    return int(number) if isinstance(number, float) and number.is_integer() else number
+    return inline("arange", *(map(whole, ends) if dtype and dtype.is_integer else ends), dtype=dtype)
 
 
 @aten(layout=like_first, has_gradient=False, moves="result")

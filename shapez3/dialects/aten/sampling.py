@@ -9,15 +9,14 @@ from shapez3.dialects.aten.casts import in_memory_format
 from shapez3.dialects.aten.layouts import like_first, row_major
 from shapez3.dialects.aten.table import aten, store
 from shapez3.dialects.promotion import BOOLS, FLOATS, INEXACT, REALS, WIDE_UNSIGNED, require_dtype
-from shapez3.dialects.registry import Fraction, Operand, Scalar, Sizes
-from shapez3.dialects.torch.scalars import require_probability, require_scalar
+from shapez3.dialects.registry import Operand, Scalar, Sizes
+from shapez3.dialects.torch.scalars import interval_of, require_probability, require_scalar, whole
 from shapez3.shape_rules.broadcasting import broadcast, broadcast_to
 from shapez3.shape_rules.filling import filled
 from shapez3.symbolic import Expr, Size
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Formula, Tensor
 from shapez3.trace.tracer import data_symbol, doubt, require
-from shapez3.trace.walk import Unsupported
 
 
 def _drawn(size: Sizes, dtype: DType, least: Size, most: Size) -> Tensor:
@@ -41,8 +40,8 @@ def _uniform_integers(size: Sizes, dtype: DType, low: Size, high: Size) -> Tenso
 
 @aten(layout=row_major)
 def randint(*arguments: Any, dtype: DType | None = None) -> Tensor:
-    low, high, size = arguments if len(arguments) == 3 else (0, *arguments)
-    return _uniform_integers(size, dtype or DType.I64, low, high)
+    low, high = (0, *arguments[:-1])[-2:]
+    return _uniform_integers(arguments[-1], dtype or DType.I64, low, high)
 
 
 @aten(layout=like_first, has_gradient=False, moves="result")
@@ -77,9 +76,15 @@ def _require_positive(value: Scalar, name: str) -> None:
 
 
 def _require_ordered(low: Scalar = 0, high: Scalar = 1) -> None:
-    if isinstance(low, (Fraction, Expr)) or isinstance(high, (Fraction, Expr)):
-        raise Unsupported("an end of `uniform_` depends on the dims", "draw from 0 to 1, and scale that")
-    require(low <= high, "range", "`uniform_` draws from {} up to {}", str(low), str(high))
+    template = "`uniform_` draws from {} up to {}"
+    if isinstance(low, (int, float)) and isinstance(high, (int, float)):
+        require(low <= high, "range", template, str(low), str(high))
+    elif not ((below := interval_of(low)) and (above := interval_of(high)) and below[1] <= above[0]):
+        least, most = whole(low), whole(high)
+        if isinstance(least, (int, Expr)) and isinstance(most, (int, Expr)):
+            require(least <= most, "range", template, least, most)
+        else:
+            doubt("not-followed", "the ends of `uniform_` may be out of order", "draw from 0 to 1, and scale that")
 
 
 def _require_chance(p: Scalar) -> None:

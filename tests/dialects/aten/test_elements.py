@@ -94,6 +94,9 @@ CALLS = {
     "the indices of a triangle": lambda x: x[tuple(torch.triu_indices(*x.shape, 1))],
     "a probability of sizes": lambda x: torch.dropout(x, x.shape[0] / 2, True),
     "a write in another dtype": lambda x: x.view(torch.int32).add_(1) * 2,
+    "ends that are floats of sizes": lambda x: x.uniform_(-(x.shape[0] ** -0.5), x.shape[0] ** -0.5),
+    "a spread that is a float of sizes": lambda x: x.normal_(0, x.shape[0] ** -0.5),
+    "an end that is a size": lambda x: x.uniform_(2, x.shape[0]),
     "a window": lambda x: x * torch.hann_window(x.shape[0]),
     "a mask that is moved": lambda x: x[x > 0] + x.flatten()[(x > 0).flatten().clone()],
 }
