@@ -7,7 +7,9 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from shapez3.contract.contract import Contract, collector_paused
@@ -84,7 +86,7 @@ def _python_contract(source: Target | Callable[..., Any], interface: Interface) 
         hint = f"put its name after a colon, as in `{source.source}:{likely_name(source)}`"
         raise InputError("say which model is meant", place, hint)
     try:
-        import torch
+        torch = _imported_whole("torch")
     except ImportError as error:
         hint = 'install the `torch` extra: `pip install "shapez3[torch]"`, or in a clone `pip install ".[torch]"`'
         raise InputError(f"this model needs PyTorch, which cannot be imported: {error}", place, hint) from None
@@ -96,6 +98,16 @@ def _python_contract(source: Target | Callable[..., Any], interface: Interface) 
         message = f"shapez3 does not work with PyTorch {torch.__version__}: {error}"
         raise InputError(message, place, f"install PyTorch {' or '.join(_TORCH_VERSIONS)}") from None
     return Contract(interface, read_body(source, interface))
+
+
+def _imported_whole(name: str) -> ModuleType:
+    """Import in another thread, where the time limit cannot strike: a library that is half imported stays broken."""
+    if name in sys.modules:
+        return import_module(name)
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as executor:
+        return executor.submit(import_module, name).result()
 
 
 def name_of(source: object) -> str:

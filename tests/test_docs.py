@@ -34,6 +34,16 @@ def untimed(report):
     return re.sub(r'[\d.]+ s\)|"seconds": [\d.e-]+', "TIME", report).strip()
 
 
+@pages(holding="$ shapez3 check examples/")
+def test_the_example_modules_give_what_the_page_shows(page, monkeypatch):
+    pytest.importorskip("torch")
+    pytest.importorskip("jaxtyping")
+    monkeypatch.chdir(ROOT)
+    for transcript in blocks(page, "console"):
+        if " examples/" in transcript:
+            replay(transcript)
+
+
 @pages(holding="```console")
 def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
@@ -50,7 +60,8 @@ def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
     transcripts = [block for block in blocks(page, "console") if not block.startswith("$ hf ")]
     assert transcripts
     for transcript in transcripts:
-        replay(transcript)
+        if " examples/" not in transcript:
+            replay(transcript)
 
 
 def test_the_published_model_is_refuted_as_the_readme_shows(tmp_path, monkeypatch):
@@ -85,6 +96,8 @@ def test_every_code_is_on_its_page():
 
 @pages(holding="```pycon")
 def test_python_gives_what_the_page_shows(page, monkeypatch):
+    if ">>> import torch" in page.read_text("utf-8"):
+        pytest.importorskip("torch")
     monkeypatch.chdir(ROOT)
     examples = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, None, None)
     outcome = doctest.DocTestRunner().run(examples)

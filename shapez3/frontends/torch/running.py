@@ -14,7 +14,7 @@ import warnings
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import torch
 
@@ -88,17 +88,27 @@ def bad_input(error: BaseException, doing: str, packages: Container[str], otherw
 
 @contextmanager
 def _diverted(is_heard: bool) -> Iterator[None]:
-    """C code and child processes write to the descriptor, so that is diverted too."""
+    """C code and child processes write to the descriptor, so that leads to standard error meanwhile."""
     with ExitStack() as stack:
         _flush()
         with suppress(OSError):  # a descriptor may be closed
             saved = os.dup(1)
             stack.callback(os.close, saved)
             stack.callback(os.dup2, saved, 1)
-            os.dup2(2 if is_heard else _NOWHERE.fileno(), 1)
+            os.dup2(2, 1)
         stack.callback(_flush)
-        stack.enter_context(redirect_stdout(sys.stderr if is_heard else _NOWHERE))
+        stack.enter_context(redirect_stdout(_Diverted(sys.stderr if is_heard else _NOWHERE)))
         yield
+
+
+class _Diverted:
+    """Stands for standard output. What other threads print is not the model's, and must not be lost."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._streams, self._usual = {threading.get_ident(): stream}, sys.stdout
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._streams.get(threading.get_ident(), self._usual), name)
 
 
 _NOWHERE = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115 (a model may keep hold of it)

@@ -65,7 +65,7 @@ class StandIns:
         self._trial = trial
         self._made: dict[int, torch.Tensor] = {}
         self._storages: dict[int, torch.UntypedStorage] = {}
-        self._zeros: mmap.mmap | None = None
+        self._zeros: dict[torch.dtype, mmap.mmap] = {}
 
     def put_into(self, snapshot: Snapshot) -> None:
         """Replace each tensor that the snapshot has found. Restoring it brings them back."""
@@ -120,12 +120,17 @@ class StandIns:
 
     def _any_data(self, tensor: torch.Tensor) -> torch.Tensor:
         count = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
-        nbytes, is_random = count * tensor.element_size(), self._trial.attempt > 0 and tensor.is_floating_point()
-        if self._zeros is None or len(self._zeros) < nbytes:
-            self._zeros = mmap.mmap(-1, nbytes) if sys.platform == "win32" else mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE)
+        nbytes, is_random = (
+            count * tensor.element_size(),
+            self._trial.attempt > 0 and tensor.is_floating_point() and tensor.element_size() > 1,
+        )
+        zeros = self._zeros.get(tensor.dtype)
+        if zeros is None or len(zeros) < nbytes:
+            zeros = mmap.mmap(-1, nbytes) if sys.platform == "win32" else mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE)
+            self._zeros[tensor.dtype] = zeros
             if is_random:
-                torch.frombuffer(self._zeros, dtype=tensor.dtype)[:_MOST_RANDOM_WEIGHTS].uniform_(-0.1, 0.1)
-        return torch.frombuffer(self._zeros, dtype=tensor.dtype, count=count)
+                torch.frombuffer(zeros, dtype=tensor.dtype)[:_MOST_RANDOM_WEIGHTS].uniform_(-0.1, 0.1)
+        return torch.frombuffer(zeros, dtype=tensor.dtype, count=count)
 
 
 def _hold_tensors(values: Iterable[Any]) -> bool:

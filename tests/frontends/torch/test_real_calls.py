@@ -144,18 +144,18 @@ def test_an_exception_that_data_decides_counts_only_if_a_real_call_shows_it():
         def model(x):
             if is_bad(x):
                 raise ValueError("bad data")
-            return x[:, 0].view(-1, 1)[2 - x.shape[0] // 9 * 20]
+            return x[:, 0].view(-1, 1)[-(x.shape[0] // 9) * 20]
 
         return model
 
     sizes = {"inputs": {"x": ["n", 4]}, "dims": {"n": "3..8"}}
     reachable = shapez3.check(guard(lambda x: (x > 100).any()), **sizes)
     assert (reachable.verdict, reachable.confirmed.error) == ("refuted", "ValueError: bad data")
-    rare = shapez3.check(guard(lambda x: x[0, 0] == 333), **sizes, values={"x": "0..999"})
+    rare = shapez3.check(guard(lambda x: x[0, 0] == 333), inputs={"x": [1, 1]}, values={"x": "0..999"})
     assert (rare.verdict, rare.confirmed.error) == ("refuted", "ValueError: bad data")
     unseen = guard(lambda x: (x > 100).any() and not is_real(x))
     assert shapez3.check(unseen, **sizes).verdict == "unknown"
     assert not shapez3.bounds(unseen, **sizes).exact
     later = shapez3.check(unseen, **sizes | {"dims": {"n": "3..20"}})
-    assert later.verdict == "unknown" or (later.counterexample, later.minimal) == ({"n": 9}, False)
+    assert (later.counterexample, later.minimal) == ({"n": 9}, False)
     assert "raises" not in [each.code for each in later.findings]
