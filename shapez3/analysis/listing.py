@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import groupby, takewhile
 
 from shapez3.results.data import LineResult, SourceLine, TensorShape
+from shapez3.symbolic import Truth
 from shapez3.trace.diagnostics import Location
-from shapez3.trace.record import Node, Path
+from shapez3.trace.record import Path
 from shapez3.trace.tensor import Tensor
 
 _FORWARDS = re.compile(r"[( ]\*args, \*\*kwargs\)$")  # as the wrapper that a decorator makes does
@@ -22,7 +23,7 @@ def source_lines(paths: Sequence[Path], shape_of: Callable[[Tensor], TensorShape
     results: dict[tuple[str, int], dict[tuple[TensorShape, ...], dict[str, None]]] = defaultdict(dict)
     for path in paths:
         for place, module, tensors in _Executions(path).all():
-            if tensors and not _FORWARDS.search(place.text):
+            if not _FORWARDS.search(place.text):
                 texts[place.file, place.line] = place.text
                 results[place.file, place.line].setdefault(tuple(map(shape_of, tensors)), {})[module] = None
     files = list(dict.fromkeys(file for file, _ in texts))
@@ -66,7 +67,7 @@ class _Executions:
         deep = (n for n in places if depth < len(stacks[n]))
         for _, on_line in groupby(deep, lambda n: (stacks[n][depth].file, stacks[n][depth].line)):
             for module, run in self._by_layer(list(on_line)):
-                yield stacks[run[0]][depth], module, self._results(run)
+                yield from ((stacks[run[0]][depth], module, each) for each in self._results(run))
                 yield from self._within(run, depth + 1)
 
     def _by_layer(self, run: Run) -> list[tuple[str, Run]]:
@@ -78,12 +79,13 @@ class _Executions:
             return [(".".join(shared), run)]
         return [(".".join([*shared, key]), list(part)) for key, part in groupby(run, lambda n: modules[n][depth])]
 
-    def _results(self, run: Run) -> list[Tensor]:
-        nodes: list[Node] = [self._path.nodes[n] for n in run]
+    def _results(self, run: Run) -> list[list[Tensor]]:
+        """The results on each side of a branch. The rounds of a loop that make the same shape count once."""
+        nodes = [self._path.nodes[n] for n in run]
         used = [node for node in nodes if any(self._last_uses.get(each, -1) > run[-1] for each in node.outputs)]
-        last = nodes[-1]
-        made = [(node, each) for node in used or [last] for each in node.outputs]
-        # What the two sides of a branch make alike is one result. An op in place makes nothing, but changes its target.
-        first = {(each.shape, each.dtype): node.frequency.when for node, each in reversed(made)}
-        kept = [each for node, each in made if first[each.shape, each.dtype] is node.frequency.when]
-        return kept or list(last.inputs[:1])
+        sides: dict[Truth, dict[Hashable, Tensor]] = defaultdict(dict)
+        for node in used or nodes[-1:]:
+            # An op in place makes nothing, but changes its first operand.
+            for n, each in enumerate(node.outputs or node.inputs[:1]):
+                sides[node.frequency.when][node.name, node.location, node.calls, n, each.shape] = each
+        return [list(side.values()) for side in sides.values()]

@@ -14,6 +14,7 @@ from shapez3.control.merge import CannotMergeError
 from shapez3.frontends.torch.context import OpError, OpIndexError, current_call, entry, signal
 from shapez3.frontends.torch.frames import frames_up_to, is_pytorchs, stack_of_error
 from shapez3.frontends.torch.heap import Changes, Merger, Snapshot, set_state
+from shapez3.frontends.torch.labels import blame_named_tensors
 from shapez3.frontends.torch.rewriting import Level, rewrite
 from shapez3.symbolic import Truth
 from shapez3.trace.record import Obligation
@@ -131,10 +132,13 @@ def _fail(error: BaseException) -> NoReturn:
             walk.record(replace(each, path_condition=walk.path_condition, holds=False, fails=True))
     else:
         node = call.node("raise", stack_of_error(error, call.root, call.packages))
+        blame_named_tensors(node, error)
         text = (type(error).__name__, ": " * bool(str(error)), _first_line(error))
         walk.record(Obligation(node, "raises", walk.path_condition, False, True, "{}{}{}", text))
     raise DeadPath
 
 
 def _first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0][:300]
+    """With the last line too where that is the cause, as in an error of einops."""
+    first, *rest = str(error).strip().split("\n")
+    return (f"{first} {rest[-1].strip()}" if rest and type(error).__name__ == "EinopsError" else first)[:300]

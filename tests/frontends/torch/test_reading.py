@@ -80,6 +80,28 @@ def test_a_fixed_size_is_traced_to_the_layer_that_made_it():
     assert [(each.name, each.lineages) for each in weights] == [("last.weight", ()), ("last.bias", ())]
 
 
+def test_python_that_raises_shows_the_tensors_on_its_line():
+    def model(x, y):
+        short = x[1:]
+        assert len(short) < 4 or len(y) < 0
+
+    (finding,) = shapez3.check(model, inputs={"x": ["n"], "y": [2]}, dims={"n": "1..9"}).findings
+    assert [(each.name, each.shape, each.formula) for each in finding.operands] == [
+        ("short", (4,), ("n - 1",)),
+        ("y", (2,), ("2",)),
+    ]
+
+
+def test_the_branches_that_reach_a_line_have_a_row_each():
+    def model(x):
+        parts = [x, x] if x.size(0) > 4 else [x]
+        return torch.stack([part.relu() for part in parts])
+
+    (line,) = shapez3.shapes(model, inputs={"x": ["n"]}).lines
+    assert ["[2, n]"] in [[shape.text for shape in each.shapes] for each in line.results]
+    assert all(len(each.shapes) == 1 for each in line.results)
+
+
 def test_shapes_are_told_once_for_like_layers():
     result = shapez3.shapes(Net(), inputs={"x": [1, 4, "2 * n"]})
     lines = {line.text.strip(): line.results for line in result.lines}
