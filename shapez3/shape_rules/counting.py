@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import cast
 
+from shapez3.shape_rules.axes import replaced
 from shapez3.shape_rules.views import unflat_index
 from shapez3.symbolic import Expr, Size, ite, maximum, minimum, product, same
 from shapez3.trace.dtypes import DType
@@ -11,6 +13,8 @@ from shapez3.trace.tensor import Elements, Formula, Index, Item, Shape, Tensor
 from shapez3.trace.tracer import data_symbol, known
 from shapez3.trace.walk import current
 from shapez3.values.content import Probe, any_position, rearranged
+
+_MOST_BINS = 512  # that are looked at one by one
 
 
 def nonzero_count(mask: Tensor) -> Size:
@@ -71,7 +75,46 @@ def nonzero_position(mask: Tensor, count: Size, probe: Probe, nth: Size, axis: S
     if probe.witness or whole is True:
         probe.conditions.append(whole)
         return _chosen(unflat_index(nth, mask.shape), axis)
-    return data_symbol(f"a position in `{mask.name}`", 0, _chosen(mask.shape, axis) - 1)
+    ends = _occupied(mask, axis) if type(axis) is int and mask.rank else (0, _chosen(mask.shape, axis) - 1)
+    return data_symbol(f"a position in `{mask.name}`", *ends)
+
+
+def _occupied(mask: Tensor, axis: int) -> tuple[Size, Size]:
+    """The first and the last place on an axis where an element may be nonzero."""
+    size = mask.shape[axis]
+    if not (type(size) is int and mask.content is not None and mask.dtype.is_discrete):
+        return 0, size - 1
+
+    def is_zero_at(place: int) -> bool:
+        index = replaced(any_position(mask.shape, real=False), axis, place)
+        return same(Probe().element(mask, index), 0)
+
+    first, last = 0, size - 1
+    while first < min(last, _MOST_BINS) and is_zero_at(first):
+        first += 1
+    while last > max(first, size - _MOST_BINS) and is_zero_at(last):
+        last -= 1
+    return first, last
+
+
+def shares(
+    what: str, bins: Size, total: Size, is_empty: Callable[[int], bool] = lambda place: False
+) -> Callable[[Size], Size]:
+    """How many of a total lie in each bin. Each count is a step between running totals, so they sum to the total."""
+    token = object()
+
+    def share(place: Size) -> Size:
+        if not (type(place) is int and type(bins) is int and 0 <= place < bins <= _MOST_BINS):
+            return data_symbol(what, 0, total)
+        used = [n for n in range(bins) if not is_empty(n)]
+        if place not in used:
+            return 0
+        before = reached = cast("Size", 0)
+        for n in used[: used.index(place) + 1]:
+            before, reached = reached, total if n == used[-1] else data_symbol(what, reached, total, key=(token, n))
+        return reached - before
+
+    return share
 
 
 def _chosen(sizes: Index, axis: Size) -> Size:

@@ -6,12 +6,16 @@ from collections.abc import Callable, Collection
 from typing import TypeAlias
 
 from shapez3.shape_rules.axes import replaced
-from shapez3.symbolic import Expr, Size, bounds, ite, maximum, minimum, product, same
+from shapez3.symbolic import Expr, Size, absolute, bounds, ite, maximum, minimum, product, same
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Content, Elements, Formula, Index, Shape, Tensor
-from shapez3.trace.tracer import data_symbol, require
+from shapez3.trace.tracer import data_symbol, known, require
 from shapez3.trace.walk import current
 from shapez3.values.content import LISTED, Probe, any_position, derived
+from shapez3.values.float_intervals import PRECISION
+from shapez3.values.float_to_int import integer_of
+from shapez3.values.floats import exact_ratio
+from shapez3.values.mapping import cast_content, mapped
 
 _FEW = 8  # so many elements are combined one by one, even if each is a formula
 
@@ -90,6 +94,28 @@ def multiplied(row: Row) -> Size:
     if low >= 0 and high <= 1:
         return ite(row.count == 0, 1, least(row))
     return row.probe.untracked(row.x.derive((), DType.I64))
+
+
+def as_integers(x: Tensor, axes: Collection[int], *, in_double: bool = False) -> Tensor | None:
+    """Floats that are whole, and so few and small that no sum of them along the axes rounds, as integers.
+
+    A sum that is kept `in_double` would need more zeros and ones than any memory holds to round.
+    """
+    if x.dtype not in PRECISION or x.content is None:
+        return None
+    item = Probe().element(x, any_position(x.shape, real=False))
+    ratio = None if item is None else exact_ratio(item)
+    if ratio is None or not same(ratio.denominator, 1):
+        return None
+    count, size = product(x.shape[axis] for axis in axes), absolute(ratio.numerator)
+    is_exact = (size * count < 2 ** (PRECISION[x.dtype] - 1)) | (in_double and size <= 1)
+    if not known(ratio.holds & (count >= 1) & is_exact):
+        return None
+    return x.derive(dtype=DType.I64, content=mapped(x.shape, DType.I64, lambda each: integer_of(each, "trunc"), x))
+
+
+def as_floats(whole: Tensor, dtype: DType) -> Tensor:
+    return Tensor(whole.shape, dtype, cast_content(whole, dtype), layout=whole.layout)
 
 
 def reduced_shape(shape: Shape, axes: Collection[int], keepdims: bool) -> Shape:

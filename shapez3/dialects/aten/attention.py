@@ -47,10 +47,11 @@ def scaled_dot_product_attention(
     *,
     scale: Scalar | None = None,
     enable_gqa: bool = False,
+    may_fuse: bool = True,
 ) -> Tensor:
     def layout(result: Tensor, inputs: Any) -> Strides | None:
         """The flash kernel's result lies as the queries do, and the other's is contiguous."""
-        is_fused = False if is_plain(q) else _is_fused(q, k, v, mask, dropout_p, enable_gqa)
+        is_fused = False if is_plain(q) or not may_fuse else _is_fused(q, k, v, mask, dropout_p, enable_gqa)
         if is_fused is not None:
             is_fused &= v.numel >= 1
             if known(negate(is_fused)):

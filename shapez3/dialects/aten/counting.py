@@ -13,15 +13,14 @@ from shapez3.dialects.aten.sorting import between
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.promotion import BOOLS, FLOATS, INTEGERS, REALS, require_dtype, same_dtype
 from shapez3.shape_rules.axes import agreed, agreed_shape, axis_of, replaced, require_rank, sizes
+from shapez3.shape_rules.counting import shares
 from shapez3.shape_rules.elements import has_elements, require_each
 from shapez3.symbolic import Size, bounds, ite, maximum, minimum
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Elements, Formula, Index, Item, Tensor
+from shapez3.trace.tensor import Elements, Formula, Tensor
 from shapez3.trace.tracer import branch, data_symbol, known, provide, require
 from shapez3.values.content import Probe, any_position, position_in, rearranged
 from shapez3.values.floats import computed
-
-_MOST_BINS = 512  # whose counts are tied to their sum
 
 aten("where", "nonzero_numpy", has_gradient=False)(lambda mask: positions_of(mask if mask.rank else flat(mask)))
 
@@ -94,22 +93,9 @@ def unique_consecutive(
 
 
 def _counts(x: Tensor, bins: Size, dtype: DType, total: Size) -> Formula:
-    """How many elements lie in each bin. Each count is a step between running totals, so that they sum to the total."""
-    what, token = f"a number of elements of `{x.name}`", object()
-
-    def before(place: int) -> Size:
-        reached: Size = 0
-        for n in range(1, place + 1):
-            reached = total if n == bins else data_symbol(what, reached, total, key=(token, n))
-        return reached
-
-    def at(probe: Probe, index: Index) -> Item:
-        (place,) = index
-        is_tied = type(place) is int and type(bins) is int and 0 <= place < bins <= _MOST_BINS
-        count = before(place + 1) - before(place) if is_tied else data_symbol(what, 0, total)  # type: ignore[arg-type]
-        return count if dtype.is_discrete else computed("cast", dtype, count)
-
-    return Formula(at)
+    """How many elements lie in each bin."""
+    share = shares(f"a number of elements of `{x.name}`", bins, total)
+    return Formula(lambda probe, index: share(*index) if dtype.is_discrete else computed("cast", dtype, share(*index)))
 
 
 @aten(has_gradient=False)

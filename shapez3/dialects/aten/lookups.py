@@ -7,7 +7,7 @@ from typing import Any
 from shapez3.dialects.aten.indexing import INDEX_DTYPES, Indices, added_to, doubt_overlap, index, index_put, overwritten
 from shapez3.dialects.aten.layouts import like_first, row_major
 from shapez3.dialects.aten.reductions import require_word
-from shapez3.dialects.aten.sorting import is_permutation
+from shapez3.dialects.aten.sorting import is_distinct, is_permutation
 from shapez3.dialects.aten.table import aten, count_flops, inline
 from shapez3.dialects.aten.views import view
 from shapez3.dialects.promotion import BOOLS, FLOATS, NUMBERS, REALS, require_dtype, same_dtype
@@ -22,9 +22,10 @@ from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import expanded, reshaped
 from shapez3.symbolic import Size, Truth, implies, maximum, negate, same
 from shapez3.trace.dtypes import DType
-from shapez3.trace.tensor import Tensor
+from shapez3.trace.tensor import Formula, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, doubt, limit, provide, refuse, require
 from shapez3.values.content import Probe, any_position, reads_tainted_data
+from shapez3.values.mapping import converted
 from shapez3.values.writes import write
 
 _LONG = (DType.I64,)
@@ -32,7 +33,14 @@ _REDUCED_DTYPES = {"mean": NUMBERS, **dict.fromkeys(("amax", "amin", "max", "min
 _SUM, _MAX = 0, 2  # modes of `embedding_bag`
 
 aten("embedding", layout=row_major, moves="result")(lambda table, ids, *options: inline("embedding", table, ids))
-aten("one_hot", layout=row_major)(lambda x, num_classes=-1: inline("one_hot", x, num_classes))
+
+
+@aten(layout=row_major)
+def one_hot(x: Tensor, num_classes: Size = -1) -> Tensor:
+    result: Tensor = inline("one_hot", x, num_classes)
+    if isinstance(content := result.content, Formula):
+        result.content = Formula(content.at, content.depth, lambda: x.numel)
+    return result
 
 
 def flat(x: Tensor) -> Tensor:
@@ -127,9 +135,25 @@ def index_fill_(x: Tensor, dim: int, index: Tensor, value: Operand) -> None:
     write(x, index_fill(x, dim, index, value))
 
 
+def _is_filled(x: Tensor, value: int) -> bool:
+    item = x.content and Probe().element(x, any_position(x.shape, real=False))
+    return isinstance(item, (int, float)) and item == value
+
+
+def _mask_of(x: Tensor, ones: Size) -> Tensor:
+    """A tensor like x that holds so many ones, and zeros elsewhere."""
+
+    def at(probe: Probe, index: Index) -> Item:
+        return converted(data_symbol(f"an element of `{x.name}`", 0, 1), DType.I64, x.dtype)
+
+    return x.derive(content=Formula(at, ones=lambda: ones))
+
+
 def _scattered(x: Tensor, dim: int, index: Tensor, source: Operand, reduce: str | None) -> Tensor:
     inline("scatter", x, dim, _as_index(index), source)
     axis, values = axis_of(dim, max(x.rank, 1)), _as_tensor(source, x.dtype)
+    if reduce is None and is_distinct(index, axis) and _is_filled(x, 0) and _is_filled(values, 1):
+        return _mask_of(x, index.numel)
     if reduce is None:
         is_whole = bool(x.rank) and same(index.shape, x.shape) and is_permutation(index, axis, x.shape[axis])
         return overwritten(x, values, wholly=is_whole)

@@ -24,7 +24,7 @@ from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.dialects.torch.reductions import reduced_axes
 from shapez3.shape_rules.axes import axis_of, require_rank, sizes
 from shapez3.shape_rules.broadcasting import broadcast
-from shapez3.shape_rules.counting import is_mask, nonzero_count
+from shapez3.shape_rules.counting import is_mask, nonzero_count, shares
 from shapez3.shape_rules.elements import has_elements
 from shapez3.shape_rules.reducing import greatest, least, ranking, reduced, require_elements_along, running
 from shapez3.symbolic import Size, Truth, all_of, ite, negate, same
@@ -77,7 +77,28 @@ def sum_(x: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: DType | N
     if dtype is DType.BOOL:
         return inline("any", cast_to(x, dtype), axes_in(dim) or None, keepdim)
     result = inline("sum", x, axes_in(dim), keepdim, dtype=dtype)
-    return _by_count(x, result, lambda count: count) if is_mask(x) else result
+    if not is_mask(x):
+        return result
+    return (
+        _by_shares(x, result) if result.rank == 1 and not same(result.numel, 1) else _by_count(x, result, lambda n: n)
+    )
+
+
+def _by_shares(mask: Tensor, sums: Tensor) -> Tensor:
+    """Sums that divide up a mask whose count is known, as a router's tokens are divided among its experts."""
+    if not (isinstance(mask.content, Formula) and mask.content.ones and sums.dtype is DType.I64):
+        return sums
+    if type(sums.numel) is not int or current().graph.data_symbols_in(total := mask.content.ones()):
+        return sums
+    what = f"a number of elements of `{mask.name}`"
+    share = shares(what, sums.numel, total, lambda place: same(Probe().element(sums, (place,)), 0))
+
+    def at(probe: Probe, index: Index) -> Item:
+        folded = probe.element(sums, index)
+        is_tied = type(index[0]) is int and not probe.witness and current().graph.data_symbols_in(folded)
+        return share(index[0]) if is_tied else folded
+
+    return Tensor(sums.shape, sums.dtype, derived(sums.shape, sums.dtype, [mask, sums], at))
 
 
 @aten("any", layout=row_major)

@@ -23,15 +23,19 @@ _MOST_EXACT = 2**24  # kernels that count in f32 take no more elements
 
 
 @dataclass(slots=True, eq=False)
-class _Permutation(Formula):
-    """Along the axis it holds each position once."""
+class _Distinct(Formula):
+    """Along the axis it holds no position twice."""
 
     axis: int = 0
 
 
+def is_distinct(index: Tensor, axis: int) -> bool:
+    return isinstance(index.content, _Distinct) and index.content.axis == axis
+
+
 def is_permutation(index: Tensor, axis: int, size: Size) -> bool:
     """Whether the indices name each position of an axis of this size, so that a write at them leaves nothing old."""
-    return isinstance(index.content, _Permutation) and index.content.axis == axis and known(index.shape[axis] == size)
+    return is_distinct(index, axis) and known(index.shape[axis] == size)
 
 
 def between(what: str, low: Size, high: Size) -> Formula:
@@ -40,14 +44,19 @@ def between(what: str, low: Size, high: Size) -> Formula:
 
 @aten(layout=like_first)
 def sort(x: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None) -> tuple[Tensor, Tensor]:
-    values, places = inline("sort", x, dim)
-    if x.rank:
-        places.content = _Permutation(places.content.at, axis=dim % x.rank)
+    return _ordered(*inline("sort", x, dim), dim)
+
+
+def _ordered(values: Tensor, places: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    if places.rank and isinstance(places.content, Formula):
+        places.content = _Distinct(places.content.at, axis=dim % places.rank)
     return values, places
 
 
 aten("argsort", layout=like_first)(lambda x, dim=-1, descending=False, stable=False: sort(x, dim)[1])
-aten("topk", layout=row_major)(lambda x, k, dim=-1, largest=True, sorted=True: inline("topk", x, k, dim))
+aten("topk", layout=row_major)(
+    lambda x, k, dim=-1, largest=True, sorted=True: _ordered(*inline("topk", x, k, dim), dim)
+)
 
 
 def _one_of_each_row(x: Tensor, dim: int, keepdim: bool, dtypes: frozenset[DType]) -> tuple[Tensor, Tensor]:

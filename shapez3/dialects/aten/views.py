@@ -16,11 +16,12 @@ from shapez3.shape_rules.counting import copies_of, counted_from
 from shapez3.shape_rules.elements import unchanged
 from shapez3.shape_rules.reshaping import expanded, permuted, reshaped
 from shapez3.shape_rules.slicing import clamped_span, position, sliced
+from shapez3.shape_rules.strides import viewed_strides
 from shapez3.shape_rules.views import Reshape, Span
 from shapez3.symbolic import Size, ite, minimum
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import concrete, doubt, refuse, require
+from shapez3.trace.tracer import concrete, data_symbol, doubt, refuse, require
 from shapez3.values.content import integers
 
 
@@ -45,7 +46,10 @@ def view(x: Tensor, size: Sizes) -> Tensor:
     assert isinstance(result.view, Reshape)
     hint = "use `.reshape(...)`, which copies where it must"
     if result.view.as_view is None:
-        doubt("not-followed", f"the strides of `{x.name}` are not known, so neither is whether it can be viewed", hint)
+        # Axes can be split whatever the strides are.
+        anyhow = tuple(data_symbol(f"a stride of `{x.name}`", 0, None) for _ in x.shape)
+        reason = f"the strides of `{x.name}` are not known, so neither is whether it can be viewed"
+        doubt("not-followed", reason, hint, unless=viewed_strides(x.shape, anyhow, result.shape)[0])
     else:
         template = "{} cannot be viewed as {}, as its elements do not lie in that order in memory"
         require(result.view.as_view[0], "view", template, x, result.shape, hint=hint)

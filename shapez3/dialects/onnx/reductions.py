@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 from shapez3.dialects.onnx.operands import axes_in, fixed, require_kind, size_in
@@ -13,6 +13,8 @@ from shapez3.shape_rules.counting import is_mask, nonzero_count
 from shapez3.shape_rules.reducing import (
     Fold,
     Row,
+    as_floats,
+    as_integers,
     greatest,
     least,
     multiplied,
@@ -24,15 +26,13 @@ from shapez3.shape_rules.reducing import (
 )
 from shapez3.shape_rules.slicing import sliced
 from shapez3.shape_rules.views import Span
-from shapez3.symbolic import Size, absolute, ite, maximum, minimum, product, same
+from shapez3.symbolic import Size, absolute, ite, maximum, minimum, same
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Elements, Index, Item, Tensor
 from shapez3.trace.tracer import data_symbol, known
-from shapez3.values.content import Probe, any_position, can_overflow, derived, unless_tainted, where_tainted
-from shapez3.values.float_intervals import PRECISION
-from shapez3.values.float_to_int import integer_of
-from shapez3.values.floats import computed, exact_ratio
-from shapez3.values.mapping import cast_content, is_listed, mapped
+from shapez3.values.content import Probe, can_overflow, derived, unless_tainted, where_tainted
+from shapez3.values.floats import computed
+from shapez3.values.mapping import is_listed, mapped
 
 _NUMBERS = "int uint float"
 _ROUNDED = "a sum or a product of integers that is too large for float64 to hold"
@@ -76,29 +76,10 @@ def _accumulated(x: Tensor, axes: set[int], keepdims: bool, dtype: DType, fold: 
     return Tensor(wide.shape, dtype, wide.content if dtype.bits == 64 else mapped(wide.shape, dtype, clamped, wide))
 
 
-def _as_integers(x: Tensor, axes: Collection[int]) -> Tensor | None:
-    """Floats that are whole, and so few and small that no sum of them along the axes rounds, as integers."""
-    if x.dtype not in PRECISION or x.content is None:
-        return None
-    item = Probe().element(x, any_position(x.shape, real=False))
-    ratio = None if item is None else exact_ratio(item)
-    if ratio is None or not same(ratio.denominator, 1):
-        return None
-    count = product(x.shape[axis] for axis in axes)
-    if not known(ratio.holds & (count >= 1) & (absolute(ratio.numerator) * count < 2 ** (PRECISION[x.dtype] - 1))):
-        return None
-    whole = x.derive(dtype=DType.I64, content=mapped(x.shape, DType.I64, lambda each: integer_of(each, "trunc"), x))
-    return whole
-
-
-def _as_floats(whole: Tensor, dtype: DType) -> Tensor:
-    return Tensor(whole.shape, dtype, cast_content(whole, dtype))
-
-
 def _folding(fold: Fold | None, on_floats: str | None = None) -> Reduction:
     def reduction(x: Tensor, axes: set[int], keepdims: bool) -> Tensor:
-        if on_floats in ("add", "min", "max") and (whole := _as_integers(x, axes)):
-            return _as_floats(reduced(whole, axes, keepdims, DType.I64, fold), x.dtype)
+        if on_floats in ("add", "min", "max") and (whole := as_integers(x, axes)):
+            return as_floats(reduced(whole, axes, keepdims, DType.I64, fold), x.dtype)
         if fold and on_floats in ("add", "mul"):
             result = _accumulated(x, axes, keepdims, x.dtype, fold)
         else:
@@ -180,8 +161,8 @@ def argmin(x: Tensor, *, axis: int = 0, keepdims: int = 1, select_last_index: in
 def _running(fold: Fold, x: Tensor, along: Tensor, exclusive: int, reverse: int) -> Tensor:
     require_kind(x, _NUMBERS)
     axis = axis_of(fixed(size_in(along, "the axis"), "the axis"), x.rank)
-    if fold is total and (whole := _as_integers(x, [axis])):
-        return _as_floats(_running(fold, whole, along, exclusive, reverse), x.dtype)
+    if fold is total and (whole := as_integers(x, [axis])):
+        return as_floats(_running(fold, whole, along, exclusive, reverse), x.dtype)
     if not x.dtype.is_integer:
         return Tensor(x.shape, x.dtype)
     size = x.shape[axis]

@@ -8,7 +8,7 @@ from shapez3.dialects.torch.flops import per_result
 from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import axes_of, axis_of, replaced, require_rank
 from shapez3.shape_rules.elements import like, unchanged
-from shapez3.shape_rules.reducing import Fold, multiplied, ranking, running, total
+from shapez3.shape_rules.reducing import Fold, as_floats, as_integers, multiplied, ranking, running, total
 from shapez3.shape_rules.reshaping import reshaped
 from shapez3.symbolic import Size, ceil_log2, ite, maximum
 from shapez3.trace.dtypes import DType
@@ -49,7 +49,11 @@ def hardmax(x: Tensor, axis: int = -1) -> Tensor:
 def _accumulated(x: Tensor, axis: int, dtype: DType | None, fold: Fold) -> Tensor:
     axis = _axis(x, axis)
     x = cast_to(x, require_dtype(dtype or accumulator_dtype(x.dtype), NUMBERS))
-    return like(x, content=running(x, axis, x.dtype, fold)) if x.rank else unchanged(x)
+    if not x.rank:
+        return unchanged(x)
+    if fold is total and (whole := as_integers(x, [axis], in_double=x.dtype.bits >= 32)):
+        return like(x, content=as_floats(like(whole, content=running(whole, axis, DType.I64)), x.dtype).content)
+    return like(x, content=running(x, axis, x.dtype, fold))
 
 
 @op(flops=per_result(1))

@@ -26,6 +26,8 @@ from shapez3.shape_rules.axes import axes_of
 from shapez3.shape_rules.reducing import (
     Fold,
     Row,
+    as_floats,
+    as_integers,
     greatest,
     least,
     multiplied,
@@ -52,7 +54,11 @@ def reduced_axes(x: Tensor, axis: Ints | None) -> Collection[int]:
 def _accumulated(x: Tensor, axis: Ints | None, keepdims: bool, dtype: DType | None, fold: Fold) -> Tensor:
     axes = reduced_axes(x, axis)
     dtype = require_dtype(dtype or accumulator_dtype(x.dtype), NUMBERS)
-    return reduced(cast_to(x, dtype), axes, keepdims, dtype, fold)
+    x = cast_to(x, dtype)
+    if fold is total and (whole := as_integers(x, axes)):
+        whole.layout = x.layout
+        return as_floats(reduced(whole, axes, keepdims, DType.I64, fold), dtype)
+    return reduced(x, axes, keepdims, dtype, fold)
 
 
 @op("sum", flops=per_input(1))

@@ -231,6 +231,10 @@ def _by_rule(schema: Schema, arguments: Sequence[Any], keywords: dict[str, Any],
     targets = [keywords[each] for each in schema.outs] if schema.outs else [arguments[0]] if rule.is_in_place else []
     given = [None if name in _PLACEMENT else each for name, each in zip(schema.arguments, arguments)]
     named = {key: each for key, each in keywords.items() if key not in _PLACEMENT and key not in schema.outs}
+    if name == "scaled_dot_product_attention":  # `sdpa_kernel` sets these for the CPU too
+        if not torch.backends.cuda.math_sdp_enabled():
+            unsupported("attention is limited to fused kernels, and whether one takes this call is not followed")
+        named["may_fuse"] = torch.backends.cuda.flash_sdp_enabled()
     return call_rule(name, rule, given, named, tensors, targets, has_outs=bool(schema.outs))
 
 

@@ -195,6 +195,8 @@ _PATCHES: list[tuple[Any, str, Patch]] = [
     *((owner, name, _cut) for owner in (torch, torch.Tensor) for name in ("split", "chunk", "unbind")),
     (torch.autograd.Function, "apply", _apply_function),
     (torch.autograd, "grad", _gradient),
+    # The original fills an empty tensor, and that it fills all of it is not followed for any permutation.
+    (torch.nn.utils.rnn, "invert_permutation", lambda original, order: None if order is None else order.argsort()),
 ]
 
 

@@ -118,6 +118,7 @@ def _traced(call: Call) -> Iterator[None]:
         for context in (warnings.catch_warnings(), torch.enable_grad(), internals.below_autograd(), patched()):
             stack.enter_context(context)  # type: ignore[arg-type]
         warnings.simplefilter("ignore")
+        stack.enter_context(torch.backends.opt_einsum.flags(enabled=False))  # its search needs plain sizes
         stack.enter_context(rewritten_code(hooks))
         if "torch._dynamo" in sys.modules:  # a compiled module is followed as it was written
             stack.enter_context(torch.compiler.set_stance("force_eager"))
