@@ -30,7 +30,8 @@ def blame_named_tensors(node: Node, error: BaseException) -> None:
     frames = [frame for frame, _ in walk_tb(error.__traceback__) if not is_ours(frame.f_code)]
     frame = next((each for each in reversed(frames) if is_the_models(each, packages)), None)
     if frame and node.location:
-        words = re.findall(r"(?<![\w.])(?:self\.)?\w+", node.location.text[node.location.column - 1 :])
+        code = re.sub(r"""(["']).*?\1""", "", node.location.text[node.location.column - 1 :])
+        words = re.findall(r"(?<![\w.])(?:self\.)?\w+", code)
         named = {
             name: tensor.stands_for
             for name, tensor in _tensors_on_line(frame, node.location.text)

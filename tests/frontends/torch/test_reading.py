@@ -83,7 +83,7 @@ def test_a_fixed_size_is_traced_to_the_layer_that_made_it():
 def test_python_that_raises_shows_the_tensors_on_its_line():
     def model(x, y):
         short = x[1:]
-        assert len(short) < 4 or len(y) < 0
+        assert len(short) < 4 or len(y) < 0, "x is long"
 
     (finding,) = shapez3.check(model, inputs={"x": ["n"], "y": [2]}, dims={"n": "1..9"}).findings
     assert [(each.name, each.shape, each.formula) for each in finding.operands] == [
