@@ -114,7 +114,7 @@ def name_of(source: object) -> str:
     """What a result calls its source."""
     if isinstance(source, (str, os.PathLike)):
         return os.fspath(source)
-    return f"<{getattr(source, '__name__', type(source).__name__)}>" if callable(source) else "<memory>"
+    return f"<{getattr(source, '__name__', type(source).__name__).strip('<>')}>" if callable(source) else "<memory>"
 
 
 def model_named_by(path: Path) -> Path | None:

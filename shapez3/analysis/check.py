@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from shapez3.analysis.confirming import compare_ops, doubt_of_proof, judge_failure
+from shapez3.analysis.confirming import compare_ops, doubt_of_proof, failure_by_trial, judge_failure
 from shapez3.analysis.counterexamples import MOST_FINDINGS, count_untold, first_failure, further_failures
 from shapez3.analysis.provisos import provisos_of
 from shapez3.analysis.replay import replay, witness_of
@@ -61,6 +61,9 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
         if not found and (undecided or result.unchecked_indices) and (steered := _by_value(session, bool(undecided))):
             result = replace(result, verdict="refuted", counterexample=steered.counterexample, findings=(steered,))
             result = replace(result, confirmed=judge_failure(session, steered).confirmed)
+        if result.verdict == "unknown" and program.confirm and not doubt and (tried := failure_by_trial(session)):
+            result = replace(result, verdict="refuted", counterexample=tried[0].counterexample)
+            result = replace(result, findings=(tried[0],), confirmed=tried[1])
         for finding in further_failures(session, found) if found else ():
             if _stands(session, finding):
                 result = replace(result, findings=(*result.findings, finding))

@@ -16,7 +16,7 @@ from shapez3.results.words import sizes_text
 from shapez3.solver.search import GLANCE, MODERATE
 from shapez3.symbolic import Size, Truth, Valuation, all_of, negate, show
 from shapez3.trace.diagnostics import Location
-from shapez3.trace.record import Node, Path
+from shapez3.trace.record import Node, Obligation, Path
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.trials import ATTEMPTS, Observed, RealCall, RealOp, Trial
 
@@ -26,6 +26,7 @@ _MOST_BYTES = 2**31  # in all the tensors that a call on the CPU makes
 _MOST_OPS = 10**6
 _FLOPS_FOR_A_FAULT, _FLOPS_FOR_A_PROOF = 3 * 10**11, 3 * 10**10
 _ATTEMPTS_FOR_A_PROOF = 3
+_MOST_TRIED_DOUBTS = 3
 _AUDITED_STEPS = (1, 2, 5, 16, 61)  # how far above their least values the dims are
 
 
@@ -41,7 +42,7 @@ def judge_failure(session: Session, found: Finding) -> Judgement:
         return Judgement()
     witness = witness_of(session, found)
     trial = _trial_at(session, sizes, _FLOPS_FOR_A_FAULT, found)
-    attempts = ATTEMPTS if trial and trial.device == "cpu" and witness.needs_data else 1
+    attempts = len(ATTEMPTS) if trial and trial.device == "cpu" and witness.needs_data else 1
     elsewhere = None
     for attempt in range(attempts) if trial else ():
         assert trial is not None
@@ -59,6 +60,32 @@ def judge_failure(session: Session, found: Finding) -> Judgement:
         hint = "data decides whether this line is reached: say what the inputs hold, with `values` or `value`"
         return Judgement(doubt=_overturned(found, "only for some data, and no real call shows it", hint))
     return Judgement(elsewhere)
+
+
+def failure_by_trial(session: Session) -> tuple[Finding, RealCall] | None:
+    """Where data decides whether a node passes, a real call that fails there settles it."""
+    confirm, tried = session.program.confirm, []
+    for doubt in (
+        [each for each in session.doubts if not each.obligation.reason][:_MOST_TRIED_DOUBTS] if confirm else ()
+    ):
+        sizes = _smallest(session, doubt.possible, 4 * GLANCE)
+        trial = (
+            None if sizes is None or sizes in tried else _trial_at(session, sizes, _FLOPS_FOR_A_PROOF // len(ATTEMPTS))
+        )
+        tried.append(sizes)
+        for attempt, data in enumerate(ATTEMPTS) if confirm and trial and trial.device == "cpu" else ():
+            assert confirm is not None and trial is not None
+            real = confirm(replace(trial, attempt=attempt, fills=_needed_fills(session, trial.sizes)))
+            if real and real.error and (failed := _doubt_on_line(session, real.location)):
+                node, message = failed.node, real.error if failed.code == "raises" else "this fails for some data"
+                return Finding(failed.code, node.name, node.op, message, node.location, sizes, data=(str(data),)), real
+    return None
+
+
+def _doubt_on_line(session: Session, place: Location | None) -> Obligation | None:
+    doubts = [each.obligation for each in session.doubts if not each.obligation.reason]
+    there = [each for each in doubts if place and each.node.location and _is_same_line(each.node.location, place)]
+    return min(there, key=lambda each: each.node.location != place, default=None)
 
 
 def _is_same_line(a: Location | None, b: Location | None) -> bool:

@@ -12,7 +12,24 @@ from shapez3.trace.dtypes import DType
 
 Device = Literal["cpu", "meta"]
 Observed: TypeAlias = tuple[tuple[int, ...], DType | None]  # a real tensor's shape and dtype
-ATTEMPTS = 8  # so many kinds of data can be tried at one size
+
+
+class Data(NamedTuple):
+    """What the inputs of a call hold, where nothing else is said."""
+
+    mean: float
+    deviation: float
+    integers: Literal["lowest", "highest", "random", "rising", "falling"]  # within their range
+
+    def __str__(self) -> str:
+        floats = f"random, with a deviation of {self.deviation:g}" if self.deviation else f"all {self.mean:g}"
+        return f"float inputs are {floats}, and integer inputs are {self.integers} in their range"
+
+
+ATTEMPTS = (
+    Data(0, 1, "lowest"), Data(1, 0, "highest"), Data(0, 0, "random"), Data(-1, 0, "random"),
+    Data(0, 1e4, "rising"), Data(1e4, 0, "falling"), Data(-1e4, 0, "random"), Data(0, 1e-3, "random"),
+)  # fmt: skip
 
 # The line of the model's own code that was running when the time limit passed.
 STOPPED_AT: ContextVar[Location | None] = ContextVar("stopped_at", default=None)
@@ -24,7 +41,7 @@ class Trial:
 
     sizes: Mapping[str, int]  # of the free dims
     device: Device = "cpu"
-    attempt: int = 0  # each gives the inputs other data
+    attempt: int = 0  # its place in `ATTEMPTS`
     fills: Mapping[str, int] = field(default_factory=dict)  # what every element of these inputs is to be
     watches_ops: bool = False
 

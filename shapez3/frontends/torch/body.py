@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from shapez3.contract.body import Call, Outcome, Signature
-from shapez3.contract.boundary import resolve_claims
+from shapez3.contract.boundary import declared_dtype, resolve_claims
 from shapez3.contract.declarations import TensorDeclaration, dim_declaration, input_declaration, names_used_by
 from shapez3.contract.interface import Interface
 from shapez3.contract.overrides import setting_nodes
@@ -26,6 +26,7 @@ from shapez3.frontends.torch.naming import Target
 from shapez3.frontends.torch.real_call import call_for_real
 from shapez3.frontends.torch.running import settings_kept, users_code
 from shapez3.frontends.torch.subject import Subject, defining_modules, packages_of, subject_of
+from shapez3.frontends.torch.tensors import TORCH_DTYPES
 from shapez3.frontends.torch.tracing import call_on_symbols
 from shapez3.language.resolver import ATTRIBUTES, Resolver
 from shapez3.language.syntax import Term, names_in
@@ -84,6 +85,11 @@ class TorchBody:
         for name in inputs.keys() & constants.keys():
             raise InputError(f"`{name}` is both an input and a constant", constants[name], "keep one of them")
         require_tree(inputs | constants)
+        for each in interface.inputs:
+            if (dtype := declared_dtype(each) or DType.F32) not in TORCH_DTYPES or (
+                dtype.is_integer and dtype.bits < 8
+            ):
+                raise InputError(f"PyTorch computes with no tensors of {dtype}", inputs[each.name], "pack it in `u8`")
         parameters = self._parameters
         parameters.require_known(inputs, "input")
         parameters.require_known(constants, "argument")

@@ -22,12 +22,6 @@ from shapez3.language.evaluator import Evaluator
 from shapez3.trace.tracer import require
 from shapez3.trace.trials import ATTEMPTS, Trial
 
-# The data of each attempt: the mean and the deviation of floats, and which integers of their range are taken.
-_DATA = (
-    (0, 1, "low"), (1, 0, "high"), (0, 0, "random"), (-1, 0, "random"),
-    (0, 1e4, "rising"), (1e4, 0, "falling"), (-1e4, 0, "random"), (0, 1e-3, "random"),
-)  # fmt: skip
-assert len(_DATA) == ATTEMPTS
 _MOST_RANDOM_WEIGHTS = 2**24  # elements
 
 
@@ -42,14 +36,14 @@ def real_input(declared: TensorDeclaration, call: Call, trial: Trial) -> torch.T
         return result.copy_(given.reshape(shape) if given.dim() else given)
     if declared.name in trial.fills:
         return result.fill_(trial.fills[declared.name])
-    mean, deviation, integers = _DATA[trial.attempt]
+    mean, deviation, integers = ATTEMPTS[trial.attempt]
     if not tensor.dtype.is_discrete:
         return result.copy_(torch.randn(shape, device="cpu").mul_(deviation).add_(mean))
     ends: Any = evaluated_range(declared, tensor.dtype, evaluator) or (None, None)
     low = min(0, ends[1] or 0) if ends[0] is None else ends[0]
     high = low + 1 if ends[1] is None else ends[1]
-    if integers in ("low", "high"):
-        return result.fill_(low if integers == "low" else high)
+    if integers in ("lowest", "highest"):
+        return result.fill_(low if integers == "lowest" else high)
     count = min(high - low + 1, 2**62)
     if integers == "random":
         return result.copy_(torch.randint(count, shape, device="cpu") + low)

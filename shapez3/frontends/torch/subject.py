@@ -40,8 +40,16 @@ def subject_of(thing: Any, setup: Setup, inputs: Collection[str], place: Locatio
         for each in setup.args.values():
             hint = "name its class; or, for an argument of the call, use `--constant` or `constants:`"
             raise InputError("there is nothing to build with this", each.location, hint)
-        return Subject(thing, bool(training) if is_named else training)
-    return Subject(_build(thing, setup, place, bool(training)))
+        return Subject(_checked(thing, place), bool(training) if is_named else training)
+    return Subject(_checked(_build(thing, setup, place, bool(training)), place))
+
+
+def _checked(model: Any, place: Location) -> Any:
+    if isinstance(model, torch.jit.ScriptModule):
+        raise InputError("this model is TorchScript, and no Python", place, "name the module that it was made from")
+    if isinstance(model, torch.nn.Module) and getattr(model.forward, "__func__", None) is torch.nn.Module.forward:
+        raise InputError(f"`{type(model).__name__}` has no `forward`", place, "name a part of it, or a function")
+    return model
 
 
 def _is_builder(thing: Any, setup: Setup, inputs: Collection[str]) -> bool:

@@ -1,6 +1,7 @@
 """A module through the API: its arguments, its state, and the real calls that check each answer."""
 
 import random
+import threading
 from dataclasses import dataclass
 
 import pytest
@@ -159,3 +160,20 @@ def test_an_exception_that_data_decides_counts_only_if_a_real_call_shows_it():
     later = shapez3.check(unseen, **sizes | {"dims": {"n": "3..20"}})
     assert (later.counterexample, later.minimal) == ({"n": 9}, False)
     assert "raises" not in [each.code for each in later.findings]
+
+
+def test_a_doubt_about_data_is_settled_by_a_real_call_that_fails():
+    result = shapez3.check(lambda x: x.view(-1, 8) if x.mean() > 0 else x, **X)
+    assert (result.verdict, result.counterexample, result.confirmed.device) == ("refuted", {"n": 1}, "cpu")
+    assert shapez3.check(lambda x: x.view(-1, 8) if x.sigmoid().mean() > 2 else x, **X).verdict == "unknown"
+
+
+def test_what_another_thread_prints_is_not_lost(capsys):
+    def model(x):
+        print("the model")
+        thread = threading.Thread(target=print, args=["another"])
+        thread.start(), thread.join()
+        return x
+
+    shapez3.check(model, **X)
+    assert set(capsys.readouterr().out.split()) == {"another"}
