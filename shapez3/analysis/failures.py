@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, product
 
-from shapez3.symbolic import Cond, Size, Truth, all_of, any_of, bounds, maximum, minimum, negate, substitute
+from shapez3.symbolic import Atom, Cond, Size, Truth, all_of, any_of, bounds, maximum, minimum, negate, substitute
 from shapez3.symbolic.evaluation import parts, supposing
 from shapez3.trace.record import DataSymbol, Graph, Obligation
 
 _MOST_DATA_SYMBOLS = 8
+_MOST_SHARED = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -56,23 +57,39 @@ def failures_of(graph: Graph) -> list[Failure]:
 
 
 def _with_unavoidable(graph: Graph, failures: list[Failure]) -> list[Failure]:
-    """Adds a failure for each node that fails whichever way the branches on data before it go."""
+    """Adds a failure for each node that some data makes fail, whichever way the branches on data before it go."""
     groups: dict[Hashable, list[Obligation]] = defaultdict(list)
     for each in graph.obligations if graph.data_symbols else ():
-        if each.fails is not False and not are_attainable(graph.data_symbols_in(each.path_condition)):
+        is_behind_data = each.fails is not False and graph.data_symbols_in(each.path_condition)
+        if is_behind_data and are_attainable(graph.data_symbols_in(each.fails)):
             groups[each.node.name, each.node.location, each.code].append(each)
     added: dict[Obligation, Failure] = {}
-    for first, *others in groups.values():
-        certain = _for_any_data(graph, any_of(each.path_condition & _surely(graph, each.fails) for each in (first, *others)))
-        if certain is not False:
-            real = certain & (first.fails if _surely(graph, first.fails) is not False else True)
-            added[first] = Failure(replace(first, path_condition=certain), certain, real, certain)
+    for group in groups.values():
+        if all(are_attainable(graph.data_symbols_in(each.path_condition & each.fails)) for each in group):
+            continue
+        if (certain := any_of(_with_data(graph, group, data) for data in _same_data(graph, group))) is not False:
+            first = group[0]
+            added[first] = Failure(replace(first, path_condition=certain), certain, certain & first.fails, certain)
     return [each for old in failures for each in (added.get(old.obligation), old) if each] if added else failures
 
 
-def _surely(graph: Graph, fails: Truth) -> Truth:
-    data_symbols = graph.data_symbols_in(fails)
-    return are_attainable(data_symbols) and _at_ends(fails, data_symbols)
+def _same_data(graph: Graph, group: Sequence[Obligation]) -> Iterator[dict[Atom, Size]]:
+    """Values for the data that the failures need. Every path has to get the same, as the data also picks the path."""
+    twins: dict[Hashable, list[DataSymbol]] = defaultdict(list)
+    for symbol in (symbol for each in group for symbol in graph.data_symbols_in(each.fails) if not symbol.is_position):
+        twins[symbol.source, symbol.what, symbol.low, symbol.high].append(symbol)
+    kinds = [each[0] for each in twins.values()]
+    if len(kinds) <= _MOST_SHARED and are_attainable(kinds):
+        for values in product(*(_test_values(each, thorough=len(kinds) == 1) for each in kinds)):
+            yield {each.symbol: value for same, value in zip(twins.values(), values) for each in same}
+
+
+def _with_data(graph: Graph, group: Sequence[Obligation], data: Mapping[Atom, Size]) -> Truth:
+    cases = []
+    for each in group:
+        fails = substitute(each.fails, data)
+        cases.append(substitute(each.path_condition, data) & _at_ends(fails, graph.data_symbols_in(fails)))
+    return _for_any_data(graph, any_of(cases))
 
 
 def _for_any_data(graph: Graph, condition: Truth) -> Truth:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
@@ -13,7 +13,7 @@ from shapez3.analysis.warnings import warnings_of
 from shapez3.results.data import Finding, PrintedSize, ShapesResult, TensorShape
 from shapez3.solver.knowledge import QuickProver
 from shapez3.solver.search import GLANCE
-from shapez3.symbolic import Size, ite, negate, same, show
+from shapez3.symbolic import Expr, Size, Valuation, ite, negate, same, show, symbols_in
 from shapez3.symbolic.printing import printable
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.facts import Facts
@@ -23,6 +23,8 @@ from shapez3.trace.tensor import Tensor, show_shape
 from shapez3.trace.walk import Walk
 
 NOT_KNOWN = TensorShape(None, None, "not known")
+_SHORT = 200
+_EFFORT = 10 * GLANCE
 
 
 @within_limits()
@@ -80,6 +82,7 @@ class ShapeMerger:
         if paths and paths[0].complete and session.solver.example(valid, GLANCE).point is not None:
             self._walk.learn(valid)
         self._printed: dict[Size, PrintedSize] = {}
+        self._plain: dict[Size, Size] = {}
         self.all_printed = True
 
     @property
@@ -110,10 +113,30 @@ class ShapeMerger:
             shape = [
                 old if same(new, old) else ite(path.path_condition, new, old) for new, old in zip(tensor.shape, shape)
             ]
-        shape = [self._walk.settle(size) for size in shape]
+        shape = [self._plainest(self._walk.settle(size)) for size in shape]
         printed = tuple(map(self._print, shape))
         texts = (show(size) if text is None else str(text) for size, text in zip(shape, printed))
         return TensorShape(printed, dtype, f"[{', '.join(texts)}]")
+
+    def _plainest(self, size: Size) -> Size:
+        """A long size is often a number, or a multiple of one dim, wherever the model is valid."""
+        if isinstance(size, int) or size.weight <= _SHORT or self._graph.data_symbols_in(size):
+            return size
+        if size not in self._plain:
+            self._plain[size] = next((each for each in self._guesses(size) if self._is_always(size, each)), size)
+        return self._plain[size]
+
+    def _guesses(self, size: Expr) -> Iterator[Size]:
+        if (point := self._solver.example(self._valid, GLANCE).point) is not None:
+            at = {dim.name: dim.low for dim in self._graph.dims} | dict(point)
+            value = Valuation({each: at[each.name] for each in symbols_in(size)})(size)
+            yield value
+            for name, dim in self._graph.sizes.items():
+                if isinstance(dim, Expr) and dim.mask & size.mask and at[name] and value % at[name] == 0:
+                    yield value // at[name] * dim
+
+    def _is_always(self, size: Size, other: Size) -> bool:
+        return self._solver.example(self._valid & (size != other), _EFFORT).impossible
 
     def _print(self, size: Size) -> PrintedSize:
         if isinstance(size, int):

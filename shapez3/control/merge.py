@@ -12,6 +12,7 @@ from shapez3.trace.storage import Choice
 from shapez3.trace.tensor import Index, Item, Tensor
 from shapez3.trace.tracer import assuming, branch, known
 from shapez3.trace.walk import DeadPath, Unsupported, current
+from shapez3.values import operators
 from shapez3.values.content import Probe, derived
 
 V = TypeVar("V")
@@ -103,12 +104,12 @@ def merged_tensor(condition: Truth, a: Tensor, b: Tensor, *, exactly: bool = Tru
     shape = tuple(merged_size(condition, x, y) for x, y in zip(a.shape, b.shape))
 
     def at(probe: Probe, index: Index) -> Item:
-        return ite(condition, probe.element(a, index), probe.element(b, index))
+        return operators.either(a.dtype, condition, probe.element(a, index), probe.element(b, index))
 
     if a.content is b.content and (same(a.shape, b.shape) or a.content is None):
         content = a.content
     else:
-        content = derived(shape, a.dtype, [a, b], at) if a.dtype.is_discrete else None
+        content = derived(shape, a.dtype, [a, b], at) if a.dtype.is_discrete or (a.content and b.content) else None
     result = a.derive(shape, content=content)
     result.from_data = a.from_data and b.from_data
     result.layout, result.free = (a.layout, a.free) if (a.layout, a.free) == (b.layout, b.free) else (None, None)

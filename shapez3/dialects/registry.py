@@ -37,7 +37,7 @@ class Fraction:
     """A real number that depends on the dims: `a / b`, or one whose value is not followed (None)."""
 
     ratio: tuple[Size, Size] | None = None
-    real: Any = None
+    real: Any = None  # its value in floating point, where that is followed
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -39,7 +39,6 @@ class Quotient(Fraction):
 
     whole: Size = 0  # its value, if none of the `divisions` leaves a remainder
     divisions: tuple[tuple[Size, Size], ...] = ()
-    real: Scalar = 0.0  # its value in floating point
 
 
 def describe(value: Value) -> str:
@@ -199,7 +198,7 @@ class Arithmetic:
         if isinstance(value, Quotient):
             return value
         size = self.size(value)
-        return Quotient((size, 1), size, (), size)
+        return Quotient((size, 1), real=size, whole=size)
 
     def _on_quotients(self, symbol: str, a: Quotient, b: Quotient) -> Quotient:
         assert a.ratio and b.ratio
@@ -215,7 +214,7 @@ class Arithmetic:
         else:
             ratio = (p * r if symbol == "*" else _ARITHMETIC[symbol](p * s, r * q)), q * s
             whole = _ARITHMETIC[symbol](a.whole, b.whole)
-        return Quotient((_limited(ratio[0]), _limited(ratio[1])), whole, divisions, real)
+        return Quotient((_limited(ratio[0]), _limited(ratio[1])), real, whole, divisions)
 
     def compare(self, symbol: str, a: Value, b: Value) -> Truth:
         if symbol in ("!=", "not in", "is not"):

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Literal
 
-from shapez3.symbolic import Size, absolute, all_of, ite, maximum, minimum
+from shapez3.symbolic import Size, absolute, all_of, maximum, minimum
 from shapez3.trace.tensor import Index, Item, Shape, Tensor
 from shapez3.values.content import Probe, derived, rearranged
+from shapez3.values.operators import either
 
 Margins = Mapping[int, tuple[Size, Size]]  # before and after, by axis
 Border = Literal["reflect", "replicate", "circular"]
@@ -20,13 +21,15 @@ def padded_shape(shape: Shape, margins: Margins) -> Shape:
 def padded_with(x: Tensor, margins: Margins, fill: Item) -> Tensor:
     """A tensor with margins of one value, which is None if it is not known. The caller checks the sizes."""
     shape = padded_shape(x.shape, margins)
-    if fill is None or not x.dtype.is_discrete:
+    if fill is None or not (x.dtype.is_discrete or (x.dtype.is_float and x.content)):
         return Tensor(shape, x.dtype, layout=x.layout)
+    if x.dtype.is_float and type(fill) is int:
+        fill = float(fill)
 
     def at(probe: Probe, index: Index) -> Item:
         own = tuple(i - margins[axis][0] if axis in margins else i for axis, i in enumerate(index))
         inside = all_of((own[axis] >= 0) & (own[axis] < x.shape[axis]) for axis in margins)
-        return fill if inside is False else ite(inside, probe.element(x, own), fill)
+        return fill if inside is False else either(x.dtype, inside, probe.element(x, own), fill)
 
     return Tensor(shape, x.dtype, derived(shape, x.dtype, [x], at), layout=x.layout)
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from shapez3.shape_rules.axes import agreed, replaced
 from shapez3.shape_rules.views import Expansion, Permutation, Reshape
-from shapez3.symbolic import Expr, Size, all_of, any_of, ite, product, same
+from shapez3.symbolic import Expr, Size, all_of, any_of, product, same
 from shapez3.trace.tensor import Elements, Index, Item, Shape, Tensor, View
 from shapez3.trace.tracer import branch, refuse, require
 from shapez3.values.content import Probe, derived, rearranged
 from shapez3.values.inputs import require_sizes
+from shapez3.values.operators import either
 
 
 def resolved_shape(source: Shape, target: Sequence[Size], hint: str | None = None) -> Shape:
@@ -118,7 +119,7 @@ def concatenated(parts: Sequence[Tensor], axis: int) -> Tensor:
             start += part.shape[axis]
         result = choices.pop()[1] if choices else 0
         for inside, item in reversed(choices):
-            result = ite(inside, item, result) if first.dtype.is_discrete else None
+            result = either(first.dtype, inside, item, result)
         return result
 
     tracked = [part.content is not None for part in parts]

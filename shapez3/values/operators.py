@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from shapez3.symbolic import Size, Truth, absolute, bounds, ite, maximum, minimum
+from shapez3.symbolic import Size, Truth, absolute, bounds, ite, maximum, minimum, same
 from shapez3.trace.dtypes import DType
 from shapez3.trace.tensor import Item
 from shapez3.trace.tracer import data_symbol
@@ -34,9 +34,14 @@ def compared(relation: Callable[[Size, Size], Truth], dtype: DType, a: Item, b: 
 
 def chosen(dtype: DType, flag: Size, a: Item, b: Item) -> Item:
     """a where the flag is not 0, and b elsewhere."""
-    if isinstance(flag, int):
-        return a if flag else b
+    if isinstance(flag, int) or a is b:
+        return b if same(flag, 0) else a
     return ite(flag != 0, a, b) if dtype.is_discrete else computed("choose", dtype, flag, a, b)
+
+
+def either(dtype: DType, condition: Truth, a: Item, b: Item) -> Item:
+    """a where the condition holds, and b elsewhere."""
+    return ite(condition, a, b) if dtype.is_discrete else chosen(dtype, ite(condition, 1, 0), a, b)
 
 
 def rounded(mode: Rounding, dtype: DType, item: Item, *, now: bool = False) -> Item:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from shapez3.symbolic import ite
 from shapez3.trace.storage import Alias, Write
 from shapez3.trace.tensor import Content, Index, Item, Tensor
 from shapez3.trace.tracer import branch, data_symbol
 from shapez3.trace.walk import current
 from shapez3.values.content import Probe, any_position, derived
+from shapez3.values.operators import either
 
 
 def write(target: Tensor, value: Tensor) -> None:
@@ -84,7 +84,7 @@ def _with_part(whole: Tensor, part: Tensor, value: Tensor) -> Tensor:
         inside, own = found
         if isinstance(inside, bool):
             return probe.element(value, own) if inside else probe.element(whole, index)
-        return ite(inside, probe.element(value, own), probe.element(whole, index)) if whole.dtype.is_discrete else None
+        return either(whole.dtype, inside, probe.element(value, own), probe.element(whole, index))
 
     is_known = whole.dtype.is_discrete or (whole.content and value.content)
     content: Content | None = derived(whole.shape, whole.dtype, [whole, value], at) if is_known else None

@@ -19,13 +19,14 @@ from shapez3.shape_rules.elements import has_elements
 from shapez3.shape_rules.gathering import looked_up_position
 from shapez3.shape_rules.indices import require_indices
 from shapez3.shape_rules.reshaping import expanded, reshaped
-from shapez3.symbolic import Size, ite, maximum, minimum, negate, product, same
+from shapez3.symbolic import Size, maximum, minimum, negate, product, same
 from shapez3.trace.dtypes import DType
 from shapez3.trace.storage import strides_of
 from shapez3.trace.tensor import Formula, Index, Item, Shape, Strides, Tensor
 from shapez3.trace.tracer import branch, data_symbol, doubt, refuse, require
 from shapez3.trace.walk import current
 from shapez3.values.content import Probe, any_position, derived
+from shapez3.values.operators import either
 from shapez3.values.writes import write
 
 INDEX_DTYPES = (DType.I32, DType.I64)
@@ -177,7 +178,7 @@ def overwritten(x: Tensor, values: Tensor, *, wholly: bool = False) -> Tensor:
         if wholly:
             return value
         is_kept = data_symbol(f"whether an element of `{x.name}` is overwritten", 0, 1) == 0
-        return ite(is_kept, probe.element(x, index), value)
+        return either(x.dtype, is_kept, probe.element(x, index), value)
 
     return _changed(x, values, at)
 
@@ -186,6 +187,8 @@ def added_to(x: Tensor, values: Tensor, most: Size) -> Tensor:
     """x, to each of whose elements at most so many of the values are added."""
 
     def at(probe: Probe, index: Index) -> Item:
+        if not x.dtype.is_discrete:
+            return None
         reach = most * probe.element(values, any_position(values.shape, real=False))
         return probe.element(x, index) + data_symbol(
             f"a sum over `{values.name}`", minimum(reach, 0), maximum(reach, 0)
@@ -195,7 +198,8 @@ def added_to(x: Tensor, values: Tensor, most: Size) -> Tensor:
 
 
 def _changed(x: Tensor, values: Tensor, at: Callable[[Probe, Index], Item]) -> Tensor:
-    result = x.derive(content=derived(x.shape, x.dtype, [x, values], at) if x.dtype.is_discrete else None)
+    is_followed = x.dtype.is_discrete or (x.dtype.is_float and x.content and values.content)
+    result = x.derive(content=derived(x.shape, x.dtype, [x, values], at) if is_followed else None)
     result.from_data |= values.from_data
     return result
 
@@ -203,7 +207,7 @@ def _changed(x: Tensor, values: Tensor, at: Callable[[Probe, Index], Item]) -> T
 def _filled_where(x: Tensor, mask: Tensor, first_axis: int, value: Tensor) -> Tensor:
     def at(probe: Probe, index: Index) -> Item:
         is_set = probe.element(mask, index[first_axis : first_axis + mask.rank]) != 0
-        return ite(is_set, probe.element(value, (0,) * value.rank), probe.element(x, index))
+        return either(x.dtype, is_set, probe.element(value, (0,) * value.rank), probe.element(x, index))
 
     return _changed(x, value, at)
 
