@@ -37,5 +37,5 @@ def initial_contract(contract: Contract, model_path: str, overrides: Overrides, 
             draft.dims |= {name: sizes for name, sizes in fix.dims.items() if name not in repair.ties}
             draft.assume = fix.assume
         draft.remark = None if fix else _UNPROVED
-    template = onnx_template if isinstance(contract.body, OnnxBody) else torch_template
-    return template.first_contract(contract, model_path, overrides, draft)
+    write = onnx_template.first_contract if isinstance(contract.body, OnnxBody) else torch_template.first_contract
+    return write(contract, model_path, overrides, draft)

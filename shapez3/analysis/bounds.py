@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from shapez3.analysis.confirming import doubt_of_proof, judge_failure
+from shapez3.analysis.confirming import doubt_of_failures, doubt_of_proof
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.session import Session, within_limits
@@ -43,8 +43,7 @@ def _bounds(session: Session) -> BoundsResult:
     if session.program.confirm:
         if truth is not False and (doubt := doubt_of_proof(session, truth)):
             return BoundsResult(session.program.file, "False", False, findings=(doubt,), domain=session.domain_text)
-        found = first_failure(session)[0] if session.fails is not False else None
-        if doubt := found and judge_failure(session, found).doubt:
+        if doubt := doubt_of_failures(session):
             valid = replace(valid, exact=False, necessary=ALWAYS)
     result = BoundsResult(
         session.program.file,

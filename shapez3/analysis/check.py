@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from shapez3.analysis.confirming import compare_ops, doubt_of_proof, failure_by_trial, judge_failure
+from shapez3.analysis.confirming import compare_ops, doubt_of_exception, doubt_of_proof, failure_by_trial, judge_failure
 from shapez3.analysis.counterexamples import MOST_FINDINGS, count_untold, first_failure, further_failures
 from shapez3.analysis.provisos import provisos_of
 from shapez3.analysis.replay import replay, witness_of
@@ -64,8 +64,11 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
         if result.verdict == "unknown" and program.confirm and not doubt and (tried := failure_by_trial(session)):
             result = replace(result, verdict="refuted", counterexample=tried[0].counterexample)
             result = replace(result, findings=(tried[0],), confirmed=tried[1])
+        is_overstated = bool(real and undecided)  # whether the rules may fail where the model does not
         for finding in further_failures(session, found) if found else ():
-            if _stands(session, finding):
+            if doubt_of_exception(session, finding):
+                is_overstated = True
+            else:
                 result = replace(result, findings=(*result.findings, finding))
         if found and len(result.findings) == MOST_FINDINGS:
             result = replace(result, omitted=count_untold(session, result.findings))
@@ -74,6 +77,8 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
         # Advice comes from this session, which knows nothing of a failure that only a mask of floats has shown.
         if (found or undecided) and result.counterexample and not result.ties and not result.advice:
             result = _advised(result, session, result.counterexample)
+        if result.advice and is_overstated:
+            result = replace(result, advice=replace(result.advice, exact=False, necessary="True"))
     return replace(result, names=program.names, fix_style=program.fix_style, seconds=time.perf_counter() - start)
 
 
@@ -90,13 +95,6 @@ def _by_real_calls(
         if real := judge_failure(session, other).confirmed:
             return other, [doubt], real
     return None, [doubt], None
-
-
-def _stands(session: Session, finding: Finding) -> bool:
-    """An exception that only some data reaches counts if a real call shows it."""
-    if not (finding.code == "raises" and witness_of(session, finding).is_on_data_path):
-        return True
-    return judge_failure(session, finding).doubt is None
 
 
 def _by_value(session: Session, is_undecided: bool) -> Finding | None:

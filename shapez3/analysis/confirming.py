@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
+from shapez3.analysis.counterexamples import first_failure, further_failures
 from shapez3.analysis.provisos import needed_ranges, provisos_of
 from shapez3.analysis.replay import at_point, witness_of
 from shapez3.analysis.session import Session
@@ -62,6 +63,23 @@ def judge_failure(session: Session, found: Finding) -> Judgement:
     return Judgement(elsewhere)
 
 
+def doubt_of_exception(session: Session, finding: Finding) -> Finding | None:
+    """An exception that only some data reaches counts if a real call shows it."""
+    is_in_question = finding.code == "raises" and witness_of(session, finding).is_on_data_path
+    return judge_failure(session, finding).doubt if is_in_question else None
+
+
+def doubt_of_failures(session: Session) -> Finding | None:
+    """What real calls have against the claim that the model fails wherever the rules do."""
+    found = first_failure(session)[0] if session.fails is not False else None
+    if found is None:
+        return None
+    graph = session.graph
+    needs_data = any(each.code == "raises" and graph.data_symbols_in(each.path_condition) for each in graph.obligations)
+    later = (doubt_of_exception(session, each) for each in (further_failures(session, found) if needs_data else ()))
+    return judge_failure(session, found).doubt or next(filter(None, later), None)
+
+
 def failure_by_trial(session: Session) -> tuple[Finding, RealCall] | None:
     """Where data decides whether a node passes, a real call that fails there settles it."""
     confirm, tried = session.program.confirm, []
@@ -105,7 +123,7 @@ def doubt_of_proof(session: Session, valid: Truth = True) -> Finding | None:
     """What a real call at the smallest valid sizes has against the claim that they work, and against the outputs."""
     sizes = _smallest(session, valid, MODERATE) if session.program.confirm else None
     trial = None if sizes is None else _trial_at(session, sizes, _FLOPS_FOR_A_PROOF)
-    return trial and _doubt_at(session, trial)
+    return _doubt_at(session, trial) if trial else None
 
 
 class Comparison(NamedTuple):

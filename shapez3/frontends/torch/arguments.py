@@ -36,9 +36,8 @@ class Parameters:
             if each.default is Parameter.empty and each.kind not in (Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL)
         ]
         self._is_open = len(self.names) < len(self._all)
-        self._code = getattr(
-            inspect.unwrap(function.__init__ if isinstance(function, type) else function), "__code__", None
-        )  # type: ignore[misc]
+        written = inspect.getattr_static(function, "__init__") if inspect.isclass(function) else function
+        self._code = getattr(inspect.unwrap(written), "__code__", None)
 
     @property
     def location(self) -> Location | None:

@@ -93,12 +93,10 @@ class TorchBody:
         parameters = self._parameters
         parameters.require_known(inputs, "input")
         parameters.require_known(constants, "argument")
-        if self.subject.arguments is dict and (name := parameters.missing(inputs | constants)):
-            hint = (
-                f"give its shape, as in `--input {name}=[batch,8]`; or, if it is no tensor, `--constant {name}=VALUE`"
-            )
+        if self.subject.arguments is dict and (lacking := parameters.missing(inputs | constants)):
+            hint = f"add `--input '{lacking}=[batch,8]'`; or, if it is no tensor, `--constant {lacking}=VALUE`"
             place = parameters.location or Location(interface.file)
-            raise InputError(f"`{parameters.title}` needs `{name}`", place, hint)
+            raise InputError(f"`{parameters.title}` needs `{lacking}`", place, hint)
         shapes = (each.shape for each in interface.outputs if each.shape)
         for term in (*interface.asserts, *shapes):
             _join_dotted_names(term, inputs)

@@ -40,9 +40,9 @@ def built(build: Callable[[], Any]) -> Any:
     return build()
 
 
-class _Sparing(DispatchMode):
+class _Sparing(DispatchMode):  # type: ignore[no-untyped-call]
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.elements, self._thread = 0, threading.get_ident()
 
     @property
@@ -59,7 +59,7 @@ class _Sparing(DispatchMode):
             twin = torch.nn.Parameter(empty, parameter.requires_grad)
             vars(twin).update(vars(parameter))
             with suppress(RuntimeError):  # something else holds it, such as a view
-                torch.utils.swap_tensors(parameter, twin)
+                torch.utils.swap_tensors(parameter, twin)  # type: ignore[no-untyped-call]
                 self.elements += parameter.numel()
 
     def __torch_dispatch__(self, op: Operator, types: Any, arguments: Any = (), keywords: Any = None) -> Any:

@@ -9,7 +9,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,6 +20,7 @@ from shapez3.trace.diagnostics import InputError, nearest_file, suggestion
 
 _LIBRARIES = tuple(sysconfig.get_path(each) for each in ("stdlib", "purelib", "platlib"))
 _MOST_LISTED = 12
+_WORKSPACES: dict[frozenset[str], Workspace] = {}  # the latest for each set of folders
 
 
 class Workspace:
@@ -33,6 +34,12 @@ class Workspace:
         self._folders = [each for each in paths if os.path.isdir(each) and each not in _LIBRARIES]
         self._names = {name.removesuffix(".py") for folder in self._folders for name in _listed(folder)}
         self.modules: dict[str, ModuleType] = {}
+        self._sources: dict[str, bytes | None] = {}  # of their files, when they were imported
+
+    def take_over(self, earlier: Workspace) -> None:
+        """Keep its modules if their files are the same. A file that registers an op cannot be run twice."""
+        if all(_source_of(file) == source for file, source in earlier._sources.items()):
+            self.modules, self._sources = dict(earlier.modules), dict(earlier._sources)
 
     @property
     def files(self) -> list[str]:
@@ -43,7 +50,9 @@ class Workspace:
         if not self._folders:
             yield
             return
-        hidden = _taken({name for name in self._names & sys.modules.keys() if self._would_clash(name)})
+        hidden = _taken(
+            {name for name in self._names & sys.modules.keys() if name in self.modules or self._would_clash(name)}
+        )
         others, outer = self._names & sys.modules.keys(), (sys.argv, sys.dont_write_bytecode)
         sys.modules.update(self.modules)
         sys.path[:0], sys.argv, sys.dont_write_bytecode = self._folders, sys.argv[:1], True
@@ -52,6 +61,7 @@ class Workspace:
         finally:
             names = (self._names & sys.modules.keys()) - others
             self.modules = _taken({*filter(self._holds, names), *self.modules})
+            self._sources |= {file: _source_of(file) for file in self.files if file not in self._sources}
             sys.modules.update(hidden)
             sys.argv, sys.dont_write_bytecode = outer
             for folder in set(self._folders) & set(sys.path):
@@ -68,6 +78,12 @@ class Workspace:
         )
         is_library = not places or places[0].startswith(_LIBRARIES) or name in ("__main__", "shapez3", "torch")
         return is_here and not is_library and not self._holds(name)
+
+
+def _source_of(file: str) -> bytes | None:
+    with suppress(OSError):
+        return Path(file).read_bytes() if file.endswith(".py") else None
+    return None
 
 
 def _listed(folder: str) -> list[str]:
@@ -87,7 +103,12 @@ def _taken(packages: set[str]) -> dict[str, ModuleType]:
 
 def workspace_of(target: Target) -> Workspace:
     file = target.file
-    return Workspace([target.folder] if file is None else [_root_of(file), file.parent])
+    folders = [target.folder] if file is None else [_root_of(file), file.parent]
+    workspace, key = Workspace(folders), frozenset(map(os.path.abspath, folders))
+    if key in _WORKSPACES:
+        workspace.take_over(_WORKSPACES[key])
+    _WORKSPACES[key] = workspace
+    return workspace
 
 
 def _root_of(file: Path) -> Path:
@@ -110,8 +131,8 @@ def imported(target: Target, workspace: Workspace) -> Any:
         thing = module = _file_module(file, workspace) if file else importlib.import_module(target.source)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and not file and f"{target.source}.".startswith(f"{error.name}."):
-            hint = "install it, or name a file, as in `net.py:Net`"
-            raise InputError(f"there is no Python module `{error.name}`", target.location, hint) from None
+            message = f"there is no Python module `{error.name}`"
+            raise InputError(message, target.location, "install it, or name a file, as in `net.py:Net`") from None
         raise bad_input(error, f"importing `{target.source}`", packages, target.location) from None
     for part in target.name.split("."):
         try:
@@ -131,11 +152,18 @@ def _file_module(file: Path, workspace: Workspace) -> ModuleType:
         return importlib.import_module(".".join(parts).removesuffix(".__init__"))
     name = path.stem.replace(".", "_")
     while name in sys.modules or name in sys.stdlib_module_names:
+        if getattr(sys.modules.get(name), "__file__", None) == str(path):
+            return sys.modules[name]
         name += "_"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
-    module = workspace.modules[name] = sys.modules[name] = importlib.util.module_from_spec(spec)
-    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    workspace.modules[name] = module
     return module
 
 

@@ -75,11 +75,11 @@ def _observed(tensor: torch.Tensor) -> Observed:
     return tuple(tensor.shape), DTYPES.get(tensor.dtype)
 
 
-class _Watcher(internals.DispatchMode):
+class _Watcher(internals.DispatchMode):  # type: ignore[no-untyped-call]
     """Notes the results of the ops, which it sees as the tracer does: whole, if they have a rule."""
 
     def __init__(self, root: FrameType, packages: frozenset[str]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.ops: list[RealOp] = []
         self._root, self._packages = root, packages
 

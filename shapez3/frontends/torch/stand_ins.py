@@ -78,7 +78,7 @@ class StandIns:
 
     def _stand_in(self, tensor: torch.Tensor) -> torch.Tensor:
         if is_lazy(tensor):
-            return type(tensor)(tensor.requires_grad, self._trial.device, tensor.dtype)  # type: ignore[call-overload, no-any-return]
+            return type(tensor)(tensor.requires_grad, self._trial.device, tensor.dtype)  # type: ignore[call-arg, arg-type]
         result = self._data_for(tensor)
         if isinstance(tensor, torch.nn.Parameter):
             result = torch.nn.Parameter(result, tensor.requires_grad)

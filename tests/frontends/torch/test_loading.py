@@ -268,3 +268,12 @@ def test_every_command_takes_a_module():
     assert invoke("init", *flags, "-o", "examples/new.yaml").exit_code == 0
     assert "training: true" in Path("examples/new.yaml").read_text()
     assert answer("check", "examples/new.yaml", "--run-code")[1]["domain"] == ["batch in 1..", "seq in 1..8"]
+
+
+def test_a_file_is_imported_again_only_if_something_has_changed():
+    write("sizes.py", "WIDTH = 2")
+    write("net.py", "import sizes\nopen('log', 'a').write('.')\ndef f(x):\n    return x.repeat(sizes.WIDTH)")
+    shapes = [shapez3.check("net.py:f", inputs={"x": [1]}).outputs["output"].shape for _ in range(2)]
+    assert (shapes, Path("log").read_text()) == ([(2,), (2,)], ".")
+    write("sizes.py", "WIDTH = 3")
+    assert shapez3.check("net.py:f", inputs={"x": [1]}).outputs["output"].shape == (3,)

@@ -159,6 +159,7 @@ def test_an_exception_that_data_decides_counts_only_if_a_real_call_shows_it():
     assert not shapez3.bounds(unseen, **sizes).exact
     later = shapez3.check(unseen, **sizes | {"dims": {"n": "3..20"}})
     assert (later.counterexample, later.minimal) == ({"n": 9}, False)
+    assert not later.advice.exact
     assert "raises" not in [each.code for each in later.findings]
 
 
