@@ -21,6 +21,7 @@ from shapez3.dialects.registry import Op
 from shapez3.frontends.torch.annotated_inputs import declared_inputs
 from shapez3.frontends.torch.arguments import Parameters, require_tree
 from shapez3.frontends.torch.heap import Snapshot
+from shapez3.frontends.torch.hub.loader import published_subject
 from shapez3.frontends.torch.importing import Workspace, imported, workspace_of
 from shapez3.frontends.torch.naming import Target
 from shapez3.frontends.torch.real_call import call_for_real
@@ -48,6 +49,9 @@ def read_body(source: Target | Callable[..., Any], interface: Interface) -> Torc
         with users_code(packages_of(source), is_heard=True), settings_kept():
             subject = subject_of(source, setup, inputs, Location(interface.file), is_named=False)
         return TorchBody(subject, setup, Workspace(), "yaml")
+    if source.source == "hf":
+        with users_code((), is_heard=True), settings_kept():
+            return TorchBody(published_subject(source, setup, interface, inputs), setup, Workspace(), "flags")
     workspace = workspace_of(source)
     with users_code({source.source.partition(".")[0]}, is_heard=True), settings_kept(), workspace.entered():
         subject = subject_of(imported(source, workspace), setup, inputs, source.location, is_named=True)
@@ -64,7 +68,8 @@ class TorchBody:
     @property
     def files_read(self) -> list[str]:
         modules = map(sys.modules.get, defining_modules(self.subject.model))
-        return [*self._workspace.files, *filter(None, (getattr(each, "__file__", None) for each in modules))]
+        defining = filter(None, (getattr(each, "__file__", None) for each in modules))
+        return [*self._workspace.files, *map(str, self.subject.files), *defining]
 
     def is_exported(self, location: Location) -> bool:
         return False

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -28,6 +29,7 @@ class Subject:
     dims: Mapping[str, object] = field(default_factory=dict)
     # From the inputs and constants, by name, to all the arguments. It runs on symbolic tensors and on real ones.
     arguments: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    files: Sequence[Path] = ()  # that it was built from, besides Python's
 
 
 def subject_of(thing: Any, setup: Setup, inputs: Collection[str], place: Location, *, is_named: bool) -> Subject:
