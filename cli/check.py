@@ -32,7 +32,7 @@ Examples:
   shapez3 check specs/bert-base.yaml
   shapez3 check specs/bert-base.yaml --dim seq=1..1024 --format json
   shapez3 check specs --jobs 4 --exclude broken
-  shapez3 check net.py:Net --input 'x=[batch,3,H,W]' --dim H=1..512 --dim W=1..512
+  shapez3 check torch.nn:MaxPool1d --arg kernel_size=4 --input 'input=[batch,8,n]'
 """
 
 Excluded = Annotated[

@@ -29,7 +29,7 @@ EXAMPLES = """\b
 Examples:
   shapez3 init model.onnx
   shapez3 init model.onnx --runtime any -o contract.yaml
-  shapez3 init net.py:Net --input 'x=[batch,3,H,W]'
+  shapez3 init torch.nn:MaxPool1d --arg kernel_size=4 --input 'input=[batch,8,n]'
 """
 
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the contract to this file.")]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
@@ -48,7 +47,7 @@ def judge_failure(session: Session, found: Finding) -> Judgement:
     for attempt in range(attempts) if trial else ():
         assert trial is not None
         fills = {**_needed_fills(session, sizes), **witness.fills} if attempt == 0 else {}
-        real = confirm(replace(trial, attempt=attempt, fills=fills))
+        real = confirm(trial._replace(attempt=attempt, fills=fills))
         if real is None:
             break
         if real.error and _is_same_line(real.location, found.location):
@@ -93,7 +92,7 @@ def failure_by_trial(session: Session) -> tuple[Finding, RealCall] | None:
         tried.append(sizes)
         for attempt, data in enumerate(ATTEMPTS) if confirm and trial and trial.device == "cpu" else ():
             assert confirm is not None and trial is not None
-            real = confirm(replace(trial, attempt=attempt, fills=_needed_fills(session, trial.sizes)))
+            real = confirm(trial._replace(attempt=attempt, fills=_needed_fills(session, trial.sizes)))
             if real and real.error and (failed := _doubt_on_line(session, real.location)):
                 node, message = failed.node, real.error if failed.code == "raises" else "this fails for some data"
                 return Finding(failed.code, node.name, node.op, message, node.location, sizes, data=(str(data),)), real
@@ -141,7 +140,7 @@ def compare_ops(session: Session) -> Comparison:
             continue
         if doubt := _doubt_at(session, trial):
             return Comparison(calls, ops, doubt)
-        real = _passing_call(session, replace(trial, watches_ops=True))
+        real = _passing_call(session, trial._replace(watches_ops=True))
         calls += 1
         value = at_point(session.graph, sizes)
         paths = [path for path in session.graph.paths if value(path.path_condition) is True]
@@ -196,10 +195,10 @@ def _passing_call(session: Session, trial: Trial) -> RealCall | None:
     """Or else the first that fails. Where the proof takes something of the data as given, other data is tried."""
     confirm = session.program.confirm
     assert confirm is not None
-    trial = replace(trial, fills=_needed_fills(session, trial.sizes))
+    trial = trial._replace(fills=_needed_fills(session, trial.sizes))
     first = confirm(trial)
     if first and first.error and trial.device == "cpu" and _has_provisos(session):
-        others = (confirm(replace(trial, attempt=n)) for n in range(1, _ATTEMPTS_FOR_A_PROOF))
+        others = (confirm(trial._replace(attempt=n)) for n in range(1, _ATTEMPTS_FOR_A_PROOF))
         return next((real for real in others if real and not real.error), first)
     return first
 

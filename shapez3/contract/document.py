@@ -20,7 +20,7 @@ from shapez3.trace.diagnostics import InputError, Location, suggestion
 
 SECTIONS = (
     "version", "name", "promotion", "runtime", "ignore",
-    "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", "outputs", "assert", *SETUP_SECTIONS,
+    "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", *SETUP_SECTIONS, "outputs", "assert",
 )  # fmt: skip
 PROMOTIONS = ("torch", "numpy", "strict")
 NOT_IN_A_CONTRACT = ("graph", "blocks", "params", "promotion")

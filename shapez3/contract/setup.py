@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shapez3.contract.overrides import Overrides, Setting, option_text
@@ -23,10 +22,9 @@ class Given(NamedTuple):
     location: Location
 
 
-@dataclass(frozen=True, slots=True)
-class Setup:
-    args: Mapping[str, Given] = field(default_factory=dict)  # for what builds the model
-    constants: Mapping[str, Given] = field(default_factory=dict)  # the arguments of its call that are no tensors
+class Setup(NamedTuple):
+    args: Mapping[str, Given] = {}  # for what builds the model
+    constants: Mapping[str, Given] = {}  # the arguments of its call that are no tensors
     training: Given | None = None
 
     def overridden(self, overrides: Overrides) -> Setup:

@@ -19,6 +19,7 @@ _REFUTATIONS = {
     "heads": "Heads do not divide the hidden size or each other.",
     "cache": "The key and value caches do not fit.",
     "gates state": "A recurrent cell's weights or states do not fit.",
+    "sequence-length": "A sequence's length lies outside its steps.",
     "norm single-value": "A norm's weights do not fit, or it has only one value to normalise.",
     "target classes": "A loss's target or class weights do not fit its input.",
     "gradient": "A gradient lacks the shape of the forward result.",

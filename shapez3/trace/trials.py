@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from shapez3.trace.diagnostics import Location
@@ -35,14 +34,13 @@ ATTEMPTS = (
 STOPPED_AT: ContextVar[Location | None] = ContextVar("stopped_at", default=None)
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
+class Trial(NamedTuple):
     """A call to make."""
 
     sizes: Mapping[str, int]  # of the free dims
     device: Device = "cpu"
     attempt: int = 0  # its place in `ATTEMPTS`
-    fills: Mapping[str, int] = field(default_factory=dict)  # what every element of these inputs is to be
+    fills: Mapping[str, int] = {}  # what every element of these inputs is to be
     watches_ops: bool = False
 
 
@@ -52,12 +50,11 @@ class RealOp(NamedTuple):
     results: tuple[Observed, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class RealCall:
+class RealCall(NamedTuple):
     """What happened when the model itself was run."""
 
     device: str
     error: str | None  # what it raised; None if it returned
     location: Location | None = None  # where, in its own code
-    outputs: Mapping[str, Observed] = field(default_factory=dict)
+    outputs: Mapping[str, Observed] = {}
     ops: Sequence[RealOp] = ()  # in order, if they were watched

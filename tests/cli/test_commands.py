@@ -138,6 +138,8 @@ def test_help_has_examples_that_run(command):
     onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {signature}'), "model.onnx")
     examples = re.findall(rf"^ +shapez3 ({command}\b.*)$", invoke(command, "--help").stdout, re.MULTILINE)
     assert examples
-    for example in examples:
+    for example in sorted(examples, key=lambda each: "torch.nn:" in each):
+        if "torch.nn:" in example:
+            pytest.importorskip("torch")
         words = shlex.split(re.split(" [>|] ", example)[0])
         assert invoke(*words).exit_code in (Status.PROVED, Status.REFUTED)
