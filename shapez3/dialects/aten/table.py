@@ -26,9 +26,10 @@ from shapez3.dialects.registry import Op, Pieces, all_ops, tensors_in
 from shapez3.dialects.torch.pointwise import cast_to
 from shapez3.shape_rules.axes import agreed_shape
 from shapez3.shape_rules.strides import is_expanded
+from shapez3.shape_rules.views import Permutation, Reshape, Slice
 from shapez3.symbolic import Size, Truth, negate, same
 from shapez3.trace.record import Moves, Node
-from shapez3.trace.storage import is_row_major, strides_of
+from shapez3.trace.storage import Alias, is_row_major, strides_of
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import doubt, known, refuse, require, run_node, settle
 from shapez3.trace.walk import Unsupported, current
@@ -134,9 +135,16 @@ def store(target: Tensor, value: Tensor, is_idle: Truth = False) -> None:
         if (strides := strides_of(target)) is not None:
             template, hint = "several elements of {} lie in one place, as it was expanded", "`.clone()` it first"
             require(is_idle | negate(is_expanded(target.shape, strides)), "in-place", template, target, hint=hint)
-        elif target.view:
+        elif _may_be_expanded(target):
             doubt("not-followed", "a view whose strides are not known is written to", "`.clone()` it first")
     write(target, cast_to(value, target.dtype))
+
+
+def _may_be_expanded(tensor: Tensor) -> bool:
+    """No op makes a new tensor that is, and no cut or reordering of one."""
+    while isinstance(view := tensor.view, (Alias, Slice, Permutation, Reshape)):
+        tensor = view.source
+    return view is not None
 
 
 def _store_result(target: Tensor, result: Tensor, operands: Sequence[Tensor]) -> None:
