@@ -20,6 +20,7 @@ from shapez3.contract.setup import Setup
 from shapez3.frontends.onnx.formats import MODEL_SUFFIXES, is_model, other_format, starts_as_model
 from shapez3.frontends.spec.body import SpecBody
 from shapez3.frontends.torch.naming import Target, likely_name, target_of
+from shapez3.frontends.torch.versions import blaming_version
 from shapez3.language import limits
 from shapez3.trace.diagnostics import InputError, Location, nearest_file
 
@@ -31,7 +32,6 @@ __all__ = ["MODEL_SUFFIXES", "Loadable", "is_model", "load", "load_model", "mode
 Loadable: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | ModelProto | Callable[..., Any]"
 
 _NO_OVERRIDES = Overrides()
-_TORCH_VERSIONS = ("2.13", "2.14")
 
 
 def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Contract:
@@ -90,13 +90,8 @@ def _python_contract(source: Target | Callable[..., Any], interface: Interface) 
     except ImportError as error:
         hint = 'install the `torch` extra: `pip install "shapez3[torch]"`, or in a clone `pip install ".[torch]"`'
         raise InputError(f"this model needs PyTorch, which cannot be imported: {error}", place, hint) from None
-    try:
+    with blaming_version(torch.__version__, place):
         from shapez3.frontends.torch.body import read_body
-    except Exception as error:
-        if ".".join(torch.__version__.split(".")[:2]) in _TORCH_VERSIONS:
-            raise
-        message = f"shapez3 does not work with PyTorch {torch.__version__}: {error}"
-        raise InputError(message, place, f"install PyTorch {' or '.join(_TORCH_VERSIONS)}") from None
     return Contract(interface, read_body(source, interface))
 
 

@@ -20,6 +20,7 @@ import torch
 
 from shapez3.frontends.torch.frames import is_ours, is_pytorchs, is_the_models, location_at
 from shapez3.frontends.torch.tracing import LOCK
+from shapez3.frontends.torch.versions import blaming_version
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.diagnostics import InputError, Location
 from shapez3.trace.trials import STOPPED_AT
@@ -32,7 +33,7 @@ _PATIENCE = 0.8  # seconds; the clock's own interrupt comes first
 @contextmanager
 def users_code(packages: Container[str], *, is_heard: bool = False) -> Iterator[None]:
     """What the code prints goes to standard error if it `is_heard`, and else nowhere."""
-    with LOCK, _diverted(is_heard), _exits_raising(), _interruptible():
+    with LOCK, blaming_version(torch.__version__), _diverted(is_heard), _exits_raising(), _interruptible():
         try:
             yield
         except OutOfTime as stop:

@@ -204,9 +204,13 @@ def test_without_pytorch_a_spec_is_checked_and_a_module_gets_the_install_command
     assert 'pip install "shapez3[torch]"' in out
 
 
-def test_another_version_of_pytorch_that_fails_is_named(monkeypatch):
+@pytest.mark.parametrize("fails_at", ["import", "walk"])
+def test_another_version_of_pytorch_that_fails_is_named(fails_at, monkeypatch):
     monkeypatch.setattr(torch, "__version__", "2.4.1")
-    monkeypatch.setitem(sys.modules, "shapez3.frontends.torch.body", None)
+    if fails_at == "import":
+        monkeypatch.setitem(sys.modules, "shapez3.frontends.torch.body", None)
+    else:
+        monkeypatch.delattr(torch._C, "_AutoDispatchBelowADInplaceOrView")
     with pytest.raises(shapez3.InputError, match=r"PyTorch 2\.4\.1.*install PyTorch 2\.13 or 2\.14"):
         shapez3.check(torch.nn.ReLU(), inputs={"input": [1]})
 
