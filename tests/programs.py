@@ -21,6 +21,9 @@ class FunctionProgram:
     def with_inputs(self, inputs):
         return None
 
+    def derived(self, sizes):
+        return {}
+
     def assumptions(self, sizes):
         return [Assumption(self.assume(**sizes), "assumed")] if self.assume else []
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from shapez3.analysis.confirming import doubt_of_failures, doubt_of_proof
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
+from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.shapes import out_of_time
@@ -17,8 +18,8 @@ from shapez3.analysis.valid.fixes import proved_fix
 from shapez3.analysis.valid.phrases import ALWAYS, Phrase
 from shapez3.analysis.warnings import warnings_of
 from shapez3.results.data import BoundsResult, Clause, Extent, Finding
-from shapez3.solver.search import GLANCE, MODERATE, THOROUGH
-from shapez3.symbolic import Size, Truth, all_of, mask_of, negate
+from shapez3.solver.search import GLANCE, MODERATE, THOROUGH, Solver
+from shapez3.symbolic import Size, Truth, all_of, mask_of, negate, show
 from shapez3.symbolic.compiling import PortableTest
 from shapez3.symbolic.logic import conjuncts
 from shapez3.trace.clock import Clock, OutOfTime
@@ -31,14 +32,14 @@ _MOST_DOUBTS = 5
 def bounds(program: Program, timeout: float | None = None) -> BoundsResult:
     clock = Clock(timeout)
     try:
-        return _bounds(Session(program, clock))
+        session = Session(program, clock)
+        return bounds_of(session, valid_set(session, THOROUGH))
     except OutOfTime:
         return BoundsResult(program.file, "False", exact=False, findings=(out_of_time(clock),))
 
 
-def _bounds(session: Session) -> BoundsResult:
+def bounds_of(session: Session, valid: ValidSet) -> BoundsResult:
     graph, solver = session.graph, session.solver
-    valid = valid_set(session, THOROUGH)
     truth, doubt = valid.phrase.truth, None
     if session.program.confirm:
         if truth is not False and (doubt := doubt_of_proof(session, truth)):
@@ -56,7 +57,9 @@ def _bounds(session: Session) -> BoundsResult:
         domain=session.domain_text,
         horizon=session.horizon,
         fix_style=session.program.fix_style,
-        test=PortableTest(truth & graph.domain, {dim.name: (dim.low, dim.high) for dim in graph.dims}),
+        test=PortableTest(
+            truth & graph.domain, {dim.name: (dim.low, dim.high, dim.step) for dim in graph.dims}, session.derived
+        ),
     )
     if truth is False:
         return result
@@ -72,14 +75,26 @@ def _bounds(session: Session) -> BoundsResult:
                 extents[dim.name] = extent(part, own, dim, start)
     dims = {dim.name: extents.get(dim.name) or Extent(dim.low, dim.high, dim.step, dim.choices) for dim in graph.dims}
     box = [within(graph.sizes[name], reach) for name, reach in dims.items()]
+    assumed = _cutting_assumptions(session, box)
     return replace(
         result,
         dims=dims,
+        assumed=assumed,
         tight=len(extents) == len(dims),
-        box=all(solver.example(_linked(box, group) & negate(group)).impossible for group in groups),
+        box=not assumed and all(solver.example(_linked(box, group) & negate(group)).impossible for group in groups),
         clauses=tuple(_imposed(session, clause, valid.phrase, dims, groups) for clause in valid.phrase.clauses),
         fix=proved_fix(session, valid.phrase),
     )
+
+
+def _cutting_assumptions(session: Session, box: Sequence[Truth]) -> tuple[str, ...]:
+    """Those that are not proved to hold all over the box, as Python over the free dims."""
+    if not session.graph.assumptions:
+        return ()
+    solver = Solver(replace(session.graph, assumptions=()), session.clock)
+    conditions = (each.condition for each in session.graph.assumptions)
+    cutting = [each for each in conditions if not solver.example(_linked(box, each) & negate(each)).impossible]
+    return tuple(evaluable(show(each), each, solver) for each in cutting)
 
 
 def _linked(conditions: Iterable[Truth], value: Size | Truth) -> Truth:

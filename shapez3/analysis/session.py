@@ -13,12 +13,12 @@ from shapez3.analysis.failures import Failure, failures_of
 from shapez3.analysis.horizon import horizon_of
 from shapez3.solver.knowledge import QuickProver
 from shapez3.solver.search import MODERATE, THOROUGH, Solver
-from shapez3.symbolic import Pool, Truth, any_of, negate, symbols_in
+from shapez3.symbolic import Pool, Size, Truth, any_of, negate, symbols_in
 from shapez3.symbolic.terms import TooComplexError
 from shapez3.trace.clock import Clock
 from shapez3.trace.diagnostics import InputError
 from shapez3.trace.program import Dim, Program
-from shapez3.trace.walk import empty_graph, read_assumptions, trace
+from shapez3.trace.walk import aside, empty_graph, read_assumptions, trace
 
 _MOST_HORIZONS = 4
 
@@ -79,6 +79,10 @@ class Session:
         cut = (dim for dim in self.graph.dims if dim.name in self.open_dims and dim.high is not None)
         joint = self.graph.assumptions[self._own_assumptions :]
         return (*(f"{dim.name} <= {dim.high}" for dim in cut), *(each.text for each in joint))
+
+    @cached_property
+    def derived(self) -> Mapping[str, Size]:
+        return aside(self.graph, lambda: self.program.derived(self.graph.sizes)) or {}
 
     @cached_property
     def fails(self) -> Truth:

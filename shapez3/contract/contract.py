@@ -15,6 +15,7 @@ from shapez3.contract.declarations import DimDeclaration, names_used_by
 from shapez3.contract.declared_ops import declared_ops, share_dims
 from shapez3.contract.dims import Dims
 from shapez3.contract.interface import Interface
+from shapez3.contract.overrides import Overrides
 from shapez3.language.arithmetic import Arithmetic, Value
 from shapez3.language.evaluator import Evaluator
 from shapez3.language.syntax import names_in
@@ -96,11 +97,18 @@ class Contract:
         added = (*given.overrides.inputs, *inputs.items())
         return Contract(replace(given, overrides=replace(given.overrides, inputs=added)), self.body)
 
+    def with_overrides(self, change: Callable[[Overrides], Overrides]) -> Contract:
+        """The same body, which is not read or built again."""
+        return Contract(replace(self._as_given, overrides=change(self._as_given.overrides)), self.body)
+
     def with_body(self, body: Body) -> Contract:
         return Contract(self._as_given, body)
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         return self._dims.assumptions(sizes)
+
+    def derived(self, sizes: Mapping[str, Size]) -> Mapping[str, Size]:
+        return self._dims.derived(sizes)
 
     def run(self, sizes: Mapping[str, Size]) -> None:
         try:
@@ -133,6 +141,7 @@ class Contract:
     def _run(self, sizes: Mapping[str, Size]) -> None:
         call = self._call_at(sizes)
         outcome = self.body.walk(call)
+        current().path.returned = tuple(outcome.outputs)
         for name, tensor in outcome.outputs.items():
             publish_output(name, tensor)
         if self.interface.outputs or self.interface.asserts:

@@ -154,6 +154,14 @@ class Dims:
                 evaluator.scope[dim.name] = evaluator.size(term)
         return evaluator.scope
 
+    def derived(self, sizes: Mapping[str, Size]) -> dict[str, Size]:
+        """The derived dims, with no regard to whether they can be worked out: the walk sees to that."""
+        evaluator = Evaluator(dict(sizes), Arithmetic(lambda *obligation: None))
+        derived = {}
+        for dim, term in self._derived:
+            derived[dim.name] = evaluator.scope[dim.name] = evaluator.size(term)
+        return derived
+
     def assumptions(self, sizes: Mapping[str, Size]) -> list[Assumption]:
         """An assumption does not hold where it divides by zero. A derived dim's own divisions are left to be proved."""
         defined: list[Truth] = []

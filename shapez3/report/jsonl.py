@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import singledispatch
 
@@ -82,7 +82,8 @@ def _bounds(result: BoundsResult) -> Record:
     return {
         "file": result.file,
         "exact": result.exact,
-        "condition": result.condition,
+        "condition": _conjunction([*result.assumed, result.condition]),
+        "assumed": result.assumed,
         "necessary": result.necessary,
         "box": result.box,
         "dims": {name: asdict(reach) for name, reach in result.dims.items()},
@@ -98,6 +99,11 @@ def _bounds(result: BoundsResult) -> Record:
         "findings": [_finding(each) for each in result.findings],
         "warnings": [_warning(each) for each in result.warnings],
     }
+
+
+def _conjunction(conditions: Sequence[str]) -> str:
+    parts = [each for each in conditions if each != "True"] or ["True"]
+    return " and ".join(f"({each})" if parts[1:] and (" or " in each or " if " in each) else each for each in parts)
 
 
 @as_record.register

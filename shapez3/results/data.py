@@ -193,7 +193,7 @@ class BoundsResult(Reportable):
     any_valid: bool = True  # False if it is proved that no allowed value is valid
     dims: Mapping[str, Extent] = field(default_factory=dict)  # over the condition; empty if nothing satisfies it
     tight: bool = True  # False if the solver could not narrow some dim, which then has its declared range
-    box: bool = False  # whether every allowed combination of the values in `dims` is valid
+    box: bool = False  # whether every combination of the declared values within `dims` is allowed and valid
     clauses: tuple[Clause, ...] = ()
     fix: Fix | None = None
     findings: tuple[Finding, ...] = ()  # why it is not exact, or why nothing is valid
@@ -202,9 +202,10 @@ class BoundsResult(Reportable):
     test: PortableTest | None = field(default=None, repr=False, compare=False)
     horizon: tuple[str, ...] = ()
     fix_style: FixStyle = "yaml"
+    assumed: tuple[str, ...] = ()  # the assumptions that rule out some of those combinations, over the free dims
 
-    def allows(self, **sizes: int) -> bool:
-        """Whether these values of the free dims are allowed, and proved valid."""
+    def allows(self, /, **sizes: int) -> bool:
+        """Whether these values of the dims are allowed, and proved valid."""
         return self.test is not None and self.test(sizes)
 
 

@@ -24,6 +24,10 @@ _TEMPLATES = {
     "eq": "{0} == 0",
     "ne": "{0} != 0",
 }
+_POSTFIX = {
+    "div": "//", "mod": "%", "min": ":min", "max": ":max", "ite": ":if", "isqrt": ":isqrt", "log2": ":log2",
+    "ge": ">=", "eq": "==", "ne": "!=", "and": "&", "or": "|",
+}  # fmt: skip
 
 
 def compile_test(condition: Truth, symbols: Sequence[Atom]) -> Callable[..., bool]:
@@ -34,13 +38,24 @@ def compile_test(condition: Truth, symbols: Sequence[Atom]) -> Callable[..., boo
 class PortableTest:
     """A condition that outlives its pool, and can be pickled. It is false outside the given ranges."""
 
-    def __init__(self, condition: Truth, ranges: Mapping[str, tuple[int, int | None]]) -> None:
+    _with_derived: tuple[Any, ...] | None = None  # the arguments of a `ValidSizes`, if there are derived dims
+
+    def __init__(
+        self, condition: Truth, dims: Mapping[str, tuple[int, int | None, int]], derived: Mapping[str, Size]
+    ) -> None:
         symbols = symbols_in(condition)
         self._source, self._names = _test_source(condition, symbols), [symbol.name for symbol in symbols]
-        self._ranges = dict(ranges)
+        self._ranges = {name: (low, high) for name, (low, high, _) in dims.items()}
+        if derived:
+            formulas = {name: postfix(size) for name, size in derived.items()}
+            self._with_derived = dict(dims), formulas, [("", postfix(part)) for part in conjuncts(condition)]
 
     def __call__(self, sizes: Mapping[str, int]) -> bool:
         """A size may be left out if it has only one value, or if nothing depends on it."""
+        if self._with_derived and sizes.keys() & self._with_derived[1].keys():
+            from shapez3.symbolic.standalone import ValidSizes
+
+            return ValidSizes(*self._with_derived).accepts(dict(sizes))
         if strangers := sizes.keys() - self._ranges.keys():
             raise TypeError(f"there is no free dim `{min(strangers)}`; there are {', '.join(self._ranges) or 'none'}")
         if missing := [name for name in self._names if name not in sizes]:
@@ -51,6 +66,46 @@ class PortableTest:
             if value < low or (high is not None and value > high):
                 return False
         return bool(_remembered_function(self._source)(*(values[name] for name in self._names)))
+
+
+def postfix(value: Size | Truth) -> str:
+    """The value as a formula of `shapez3.symbolic.standalone`."""
+    words: list[str] = []
+    results: dict[Term, int] = {}
+    operators = 0
+    pending: list[Term | int | str | tuple[Term]] = [value]  # a term in a tuple is one that has just been written
+    while pending:
+        item = pending.pop()
+        if isinstance(item, tuple):
+            results[item[0]] = operators - 1
+        elif isinstance(item, str):
+            words.append(item)
+            operators += 1
+        elif isinstance(item, int):
+            words.append(str(int(item)))
+        elif item in results:
+            words.append(f"@{results[item]}")
+        elif isinstance(item, Atom) and item.op == "symbol":
+            words.append(item.name)
+        else:
+            steps = _postfix_steps(item)
+            pending += reversed([*steps, (item,)] if len(steps) > 1 else steps)
+    return " ".join(words)
+
+
+def _postfix_steps(term: Term) -> list[Term | int | str]:
+    def chained(operands: Sequence[Sequence[Term | int | str]], operator: str) -> list[Term | int | str]:
+        return [*operands[0], *(step for operand in operands[1:] for step in (*operand, operator))]
+
+    if isinstance(term, Expr):
+        summands = [
+            chained([*([term.pool.atoms[serial]] for serial in monomial), *[[k]] * (k != 1)], "*")
+            for monomial, k in term.terms
+        ]
+        return chained([*summands, *[[term.constant]] * (term.constant != 0)], "+")
+    if term.op in ("and", "or"):
+        return chained([[each] for each in term.args], _POSTFIX[term.op])
+    return [*term.args, *[0] * (term.op in ("ge", "eq", "ne")), _POSTFIX[term.op]]
 
 
 def _test_source(condition: Truth, symbols: Sequence[Atom]) -> str:

@@ -82,6 +82,9 @@ class Program(Protocol):
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         """What is taken as given, over the free dims. Called under a scratch tracer, whose record is dropped."""
 
+    def derived(self, sizes: Mapping[str, Size]) -> Mapping[str, Size]:
+        """The dims that are not free, over those that are. Called under a scratch tracer too."""
+
     def run(self, sizes: Mapping[str, Size]) -> None:
         """Walk the graph under the current tracer, with `sizes` for the free dims."""
 
@@ -114,6 +117,9 @@ class Variant:
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
         return self._program.assumptions(sizes)
 
+    def derived(self, sizes: Mapping[str, Size]) -> Mapping[str, Size]:
+        return self._program.derived(sizes)
+
     def run(self, sizes: Mapping[str, Size]) -> None:
         self._program.run(sizes)
 
@@ -137,6 +143,9 @@ class Unread:
         return None
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
+        raise OutOfTime
+
+    def derived(self, sizes: Mapping[str, Size]) -> Mapping[str, Size]:
         raise OutOfTime
 
     def run(self, sizes: Mapping[str, Size]) -> None:

@@ -132,6 +132,7 @@ class Path:
     nodes: list[Node] = field(default_factory=list)
     tensors: dict[str, Tensor] = field(default_factory=dict)
     outputs: dict[str, Tensor | None] = field(default_factory=dict)  # None where nothing is known of one
+    returned: tuple[str, ...] = ()  # the outputs that the body gives; an interface may name other tensors too
     obligations: list[Obligation] = field(default_factory=list)
     suspicions: list[Obligation] = field(default_factory=list)  # warnings, given where `fails` at valid dims
     stretches: list[tuple[Node, Shape, Shape]] = field(default_factory=list)  # broadcasts that grow both shapes

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from shapez3.symbolic import INFINITY, Atom, Cond, Expr, Pool, Size, Truth, implies, negate, substitute
 from shapez3.symbolic.closed_forms import refit
@@ -20,6 +20,7 @@ from shapez3.trace.record import Frequency, Graph, Node, Obligation, Path
 
 MOST_PATHS = 256
 _HEAVIEST_TO_SETTLE = 400
+Result = TypeVar("Result")
 
 
 class DeadPath(BaseException):
@@ -214,6 +215,14 @@ def read_assumptions(program: Program, graph: Graph) -> None:
     if not walk.path.complete or walk.decisions.taken:
         location = walk.path.obligations[-1].node.location if walk.path.obligations else None
         raise InputError("an assumption cannot be worked out", location, "look for a division that never succeeds")
+
+
+def aside(graph: Graph, work: Callable[[], Result]) -> Result | None:
+    """Work something out from the graph's dims, in a walk whose record is dropped. None if that forks or stops."""
+    results: list[Result] = []
+    walk = Walk(Graph(graph.pool, graph.dims, graph.sizes), Facts(), Clock())
+    walk.run(lambda: results.append(work()))
+    return results[0] if results and not walk.decisions.taken else None
 
 
 def trace(program: Program, graph: Graph, prover: Callable[[], Prover], clock: Clock) -> None:

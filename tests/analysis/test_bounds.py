@@ -1,6 +1,6 @@
 import os
 import pickle
-from math import gcd
+from math import gcd, prod
 from random import Random
 
 import pytest
@@ -35,7 +35,10 @@ def test_the_answer_is_that_of_brute_force(seed):
             for point, run in runs
             if all(point[n] in range(e.min, e.max + 1, e.step) for n, e in result.dims.items())
         ]
-        assert result.box == all(inside)
+        declared = {dim.name: dim.choices or range(dim.low, dim.high + 1, dim.step) for dim in program.dims}
+        sides = [set(declared[n]) & set(range(e.min, e.max + 1, e.step)) for n, e in result.dims.items()]
+        assert bool(result.assumed) == (len(inside) < prod(map(len, sides)))
+        assert result.box == (all(inside) and not result.assumed)
 
 
 @pytest.mark.parametrize("sizes", ["1..1024", "1..", "1..1000000000"])

@@ -75,6 +75,13 @@ def short_form(session: Session, effort: int) -> Truth:
     return all_of(each.phrase.truth if each.exact else group for group, each in zip(groups, described))
 
 
+def in_words(solver: Solver, condition: Truth, effort: int) -> ValidSet:
+    """Any condition on the dims, in as few terms as can be proved."""
+    described = [_described(solver, group, effort) for group in independent(conjuncts(condition))]
+    phrase = _evaluable(solver, conjoin(each.phrase for each in described))
+    return ValidSet(phrase, all(each.exact for each in described))
+
+
 def _for_some_data(graph: Graph, condition: Truth) -> Truth:
     """A condition on the dims alone that holds wherever some values of the data symbols satisfy this one."""
     if isinstance(condition, bool) or not (data_symbols := graph.data_symbols_in(condition)):
