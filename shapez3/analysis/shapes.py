@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from shapez3.analysis.counterexamples import doubt_finding, first_failure
 from shapez3.analysis.evaluable import evaluable
 from shapez3.analysis.listing import source_lines
+from shapez3.analysis.plain_sizes import plainest
 from shapez3.analysis.session import Session, within_limits
 from shapez3.analysis.warnings import warnings_of
 from shapez3.results.data import Finding, PrintedSize, ShapesResult, TensorShape
 from shapez3.solver.knowledge import QuickProver
 from shapez3.solver.search import GLANCE
-from shapez3.symbolic import Expr, Size, Valuation, ite, negate, same, show, symbols_in
+from shapez3.symbolic import Size, ite, negate, same, show
 from shapez3.symbolic.printing import printable
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.facts import Facts
@@ -23,8 +24,6 @@ from shapez3.trace.tensor import Tensor, show_shape
 from shapez3.trace.walk import Walk
 
 NOT_KNOWN = TensorShape(None, None, "not known")
-_SHORT = 200
-_EFFORT = 10 * GLANCE
 
 
 @within_limits()
@@ -119,24 +118,9 @@ class ShapeMerger:
         return TensorShape(printed, dtype, f"[{', '.join(texts)}]")
 
     def _plainest(self, size: Size) -> Size:
-        """A long size is often a number, or a multiple of one dim, wherever the model is valid."""
-        if isinstance(size, int) or size.weight <= _SHORT or self._graph.data_symbols_in(size):
-            return size
         if size not in self._plain:
-            self._plain[size] = next((each for each in self._guesses(size) if self._is_always(size, each)), size)
+            self._plain[size] = plainest(self._solver, size, self._valid)
         return self._plain[size]
-
-    def _guesses(self, size: Expr) -> Iterator[Size]:
-        if (point := self._solver.example(self._valid, GLANCE).point) is not None:
-            at = {dim.name: dim.low for dim in self._graph.dims} | dict(point)
-            value = Valuation({each: at[each.name] for each in symbols_in(size)})(size)
-            yield value
-            for name, dim in self._graph.sizes.items():
-                if isinstance(dim, Expr) and dim.mask & size.mask and at[name] and value % at[name] == 0:
-                    yield value // at[name] * dim
-
-    def _is_always(self, size: Size, other: Size) -> bool:
-        return self._solver.example(self._valid & (size != other), _EFFORT).impossible
 
     def _print(self, size: Size) -> PrintedSize:
         if isinstance(size, int):

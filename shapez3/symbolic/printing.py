@@ -155,7 +155,7 @@ def _atom(atom: Atom) -> Text:
         return _division(atom.args[0], "//" if atom.op == "div" else "%", atom.args[1])
     if atom.op == "ite":
         condition, a, b = _condition(atom.args[0]), _size(atom.args[1]), _size(atom.args[2])
-        return f"{_inside(a, _OR)} if {_inside(condition, _OR)} else {_inside(b, _OR)}", _CHOICE
+        return f"{_inside(a, _OR)} if {_inside(condition, _OR)} else {b[0]}", _CHOICE
     args = [_size(arg)[0] for arg in atom.args]
     if atom.op in ("isqrt", "log2"):
         least = int(atom.op == "log2")

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import struct
 from fractions import Fraction
+from itertools import islice
 
-from shapez3.symbolic import Size, bounds, ite
+from shapez3.symbolic import Size, any_of, bounds, ite
 from shapez3.trace.tracer import limit
 
 _MANTISSA = {32: 24, 64: 53}
 # A float64 holds every product that a simple scale makes of a size that a tensor can have.
 _SIMPLE = 2**12
+_MOST_EXCEPTIONS = 8  # sizes at which a product rounds otherwise than a simple fraction
 _OVERFLOW = 2.0**128 - 2.0**103  # the least number that a float32 rounds to infinity
 _LARGEST = 2**126  # short of where a float32 overflows
 
@@ -41,8 +43,14 @@ def scaled_size(size: Size, scale: float, bits: int) -> Size:
     _limit_to(size, most, bits)
     top = int(min(bounds(size)[1], most))
     near = Fraction(scale).limit_denominator(1000)
-    if top <= 2**16 and all(scaled_size(n, scale, bits) == math.floor(n * near) for n in range(top + 1)):
-        return size * near.numerator // near.denominator
+    if top <= 2**16:
+        excesses = ((n, scaled_size(n, scale, bits) - math.floor(n * near)) for n in range(top + 1))
+        exceptions = list(islice((each for each in excesses if each[1]), _MOST_EXCEPTIONS + 1))
+        if len(exceptions) <= _MOST_EXCEPTIONS:
+            result = size * near.numerator // near.denominator
+            for excess in sorted({excess for _, excess in exceptions}):
+                result += ite(any_of(size == n for n, each in exceptions if each == excess), excess, 0)
+            return result
     # The exact product rounds up to the next integer when it is within half a unit in the last place of it.
     # That unit doubles at each power of two. All is in units of 1 / (denominator * 2**precision).
     half_unit: Size = denominator // 2

@@ -34,6 +34,7 @@ from shapez3.symbolic.printing import printable
 from shapez3.trace.record import Graph
 
 _PROBES = 600
+_LONG = 60  # characters
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -115,7 +116,10 @@ def _described(solver: Solver, condition: Truth, effort: int) -> ValidSet:
         return ValidSet(ALWAYS, True)
     symbols = symbols_in(condition)
     if len(symbols) == 1 and (words := fit(solver, condition, symbols[0], effort)):
-        return ValidSet(shortest([words, _verbatim(solver, condition)]) or words, True)
+        own = _verbatim(solver, condition)
+        if own and min(len(words.text), len(own.text)) > _LONG:
+            own = _verbatim(solver, all_of(_without_implied(solver, condition)))
+        return ValidSet(shortest([words, own]) or words, True)
     valid = _valid_point(solver, condition, symbols)
     if valid is None:
         answer = solver.example(condition, effort)
