@@ -10,11 +10,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from shapez3.contract.outline import outline_of
-from shapez3.load import Loadable, is_model, model_named_by
+from shapez3.load import DOCUMENT_SUFFIXES, Loadable, is_model, models_named_by
 from shapez3.results.problem import Problem
 from shapez3.trace.diagnostics import InputError, Location
-
-_SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class Search:
@@ -44,15 +42,16 @@ class Search:
         found: list[Loadable | Problem] = self.among([path for path in paths if path.is_dir()])
         specs = self._specs([path for path in paths if _is_text(path)])
         models = {os.path.realpath(path): path for path in paths if not (_is_text(path) or path.is_dir())}
-        covered = set()
+        covered: set[str] = set()
         for path in self._walk(Path(), []) if models else ():
-            if not (written := _is_text(path) and (outline_of(path) or {}).get("model")):
+            outline = (_is_text(path) and outline_of(path)) or {}
+            if not (written := "".join(outline.get(key, "") for key in ("model", "models", "loop"))):
                 continue
-            model = _model_of(path)
+            named = _models_of(path)
             # A contract that cannot be read may be the model's too, and its error must be seen.
-            if model in models or (model is None and any(each.name in written for each in models.values())):
+            if named & models.keys() or (not named and any(each.name in written for each in models.values())):
                 specs.append(path)
-                covered.add(model)
+                covered |= named
         files = [*specs, *(path for model, path in models.items() if model not in covered and path.suffix != ".py")]
         return found + list({os.path.abspath(file): str(file) for file in files}.values())
 
@@ -62,7 +61,7 @@ class Search:
         paths = sorted(self._walk(folder, problems))
         specs = self._specs([path for path in paths if _is_text(path)])
         models = [path for path in paths if not _is_text(path)]
-        covered = {_model_of(spec) for spec in specs} if models else set()
+        covered = {model for spec in specs for model in _models_of(spec)} if models else set()
         files = sorted([*specs, *(model for model in models if os.path.realpath(model) not in covered)])
         hint = "it is searched for ONNX models, and for specs and contracts in .yaml, .yml and .json files"
         return [*map(str, files), *problems] or [
@@ -112,11 +111,10 @@ class Search:
 
 def _is_text(path: Path) -> bool:
     """Whether it is named as a spec is. A model may be in JSON too."""
-    return path.suffix.lower() in _SPEC_SUFFIXES and not is_model(path)
+    return path.suffix.lower() in DOCUMENT_SUFFIXES and not is_model(path)
 
 
-def _model_of(spec: Path) -> str | None:
+def _models_of(spec: Path) -> set[str]:
     with suppress(InputError):  # checking it will say so
-        if model := model_named_by(spec):
-            return os.path.realpath(model)
-    return None
+        return set(map(os.path.realpath, models_named_by(spec)))
+    return set()

@@ -5,32 +5,38 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from shapez3.contract.body import Body
 from shapez3.contract.contract import Contract, collector_paused
-from shapez3.contract.document import read_document
-from shapez3.contract.interface import Interface
-from shapez3.contract.overrides import Overrides
+from shapez3.contract.document import Document, document_of, read_document
+from shapez3.contract.interface import Interface, runtime_named
+from shapez3.contract.overrides import Overrides, option_text
 from shapez3.contract.setup import Setup
 from shapez3.frontends.onnx.formats import MODEL_SUFFIXES, is_model, other_format, starts_as_model
 from shapez3.frontends.spec.body import SpecBody
 from shapez3.frontends.torch.naming import Target, likely_name, target_of
 from shapez3.frontends.torch.versions import blaming_version
 from shapez3.language import limits
+from shapez3.language.blocks import Stage
+from shapez3.language.nodes import Node, Table, Text, entries_of, is_empty, text_of
+from shapez3.language.syntax import name_of as name_of_text
 from shapez3.trace.diagnostics import InputError, Location, nearest_file
+from shapez3.trace.program import Runtime
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-__all__ = ["MODEL_SUFFIXES", "Loadable", "is_model", "load", "load_model", "model_named_by", "name_of", "target_of"]
+__all__ = ["MODEL_SUFFIXES", "Loadable", "is_model", "load", "load_model", "models_named_by", "name_of", "target_of"]
 
 Loadable: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | ModelProto | Callable[..., Any]"
 
+DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
 _NO_OVERRIDES = Overrides()
 
 
@@ -50,29 +56,109 @@ def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Contract:
         return load_model(file, overrides)
     with collector_paused():
         document = read_document(data, file)
-        interface = replace(document.interface, overrides=overrides)
-        named = document.model and target_of(document.model.text.strip(), Path(file).parent, document.model.location)
-        if named is None:
-            interface.setup.overridden(overrides).refuse()
-        if document.model is None:
-            return Contract(interface, SpecBody(document))
-    if named:
-        if not overrides.run_code:
+    return _contract_of(document, overrides, (Path(file).resolve(),))
+
+
+def _contract_of(document: Document, overrides: Overrides, callers: tuple[Path, ...]) -> Contract:
+    """`callers` are its own file and those that lead to it."""
+    interface, model = replace(document.interface, overrides=overrides), document.model
+    if model is None or not target_of(model.text.strip(), Path(interface.file).parent):
+        interface.setup.overridden(overrides).refuse()
+    loop_key, loop_section = document.entries.get("loop", (None, None))
+    is_loop = loop_section is not None and not is_empty(loop_section)
+    if model is None:
+        _, models = document.entries.get("models", (None, None))
+        stages = [_stage(key, node, interface, callers) for key, node in entries_of(models, "`models`")]
+        with collector_paused():
+            body: Body = SpecBody(document, stages)
+    else:
+        body = _body_named(model, interface, callers if is_loop else None)
+    if loop_key and loop_section and is_loop:
+        from shapez3.frontends.pipeline.loop import LoopBody
+        from shapez3.frontends.pipeline.reading import read_loop
+
+        loop = read_loop(loop_key, loop_section)
+        later = _body_named(loop.model, interface, callers) if loop.model else body
+        body = LoopBody(loop, (body, later), (_title(model), _title(loop.model or model)))
+    with collector_paused():
+        return Contract(interface, body)
+
+
+def _title(model: Text | None) -> str:
+    """What the names of a loop's nodes call its model."""
+    if model is None:
+        return "graph"
+    named = target_of(model.text.strip())
+    return Path(named.name).name if named else Path(model.text.strip()).stem
+
+
+def _body_named(model: Text, interface: Interface, callers: tuple[Path, ...] | None) -> Body:
+    """With `callers`, the model may be a spec or a contract."""
+    folder = Path(interface.file).parent
+    if named := target_of(model.text.strip(), folder, model.location):
+        if not interface.overrides.run_code:
             hint = "if you trust it, add --run-code (in Python, `run_code=True`)"
             raise InputError("this contract names Python code, which checking it would run", named.location, hint)
-        return _python_contract(named, interface)
+        return _python_body(named, interface)
+    path = folder / model.text.strip()
+    if callers and _is_document(path):
+        from shapez3.frontends.pipeline.stages import ContractBody
+
+        return ContractBody(_nested(model, interface, callers))
     from shapez3.frontends.onnx.body import read_body
 
-    path = Path(file).parent / document.model.text.strip()
-    return Contract(interface, read_body(str(path), document.model.location))
+    return read_body(str(path), model.location)
+
+
+def _stage(key: Text, node: Node, outer: Interface, callers: tuple[Path, ...]) -> Stage:
+    from shapez3.frontends.pipeline.stages import ContractStage, ModelStage
+
+    name_of_text(key, "the name of a model")
+    if isinstance(node, Table):
+        document = document_of(node, outer.file)
+        document.interface = document.interface.within(outer)
+        return ContractStage(key, _called(document, outer, callers))
+    model = text_of(node, "the path of the model")
+    if _is_document(Path(outer.file).parent / model.text.strip()):
+        return ContractStage(key, _nested(model, outer, callers))
+    interface = Interface(outer.file, runtime=_runtime(outer), overrides=Overrides(run_code=outer.overrides.run_code))
+    return ModelStage(key, interface, _body_named(model, interface, None))
+
+
+def _is_document(path: Path) -> bool:
+    return path.suffix.lower() in DOCUMENT_SUFFIXES and not is_model(path)
+
+
+def _nested(named: Text, outer: Interface, callers: tuple[Path, ...]) -> Contract:
+    path = Path(outer.file).parent / named.text.strip()
+    file, data = _read(str(path), named.location)
+    if path.resolve() in callers:
+        hint = "a model cannot be one of its own stages; to call one again and again, use `loop` or `repeat`"
+        raise InputError(f"`{named.text.strip()}` calls itself", named.location, hint)
+    if len(callers) > limits.BLOCK_DEPTH:
+        raise InputError(f"stages are nested deeper than the limit of {limits.BLOCK_DEPTH}", named.location)
+    return _called(read_document(data, file), outer, (*callers, path.resolve()))
+
+
+def _called(document: Document, outer: Interface, callers: tuple[Path, ...]) -> Contract:
+    """Of what is said outside, a stage takes only the runtime and the leave to run code."""
+    runtime = outer.overrides.runtime or (None if "runtime" in document.entries else outer.runtime)
+    return _contract_of(document, Overrides(runtime=runtime, run_code=outer.overrides.run_code), callers)
+
+
+def _runtime(interface: Interface) -> Runtime:
+    given = interface.overrides.runtime
+    return interface.runtime if given is None else runtime_named(option_text("--runtime", given))
 
 
 def load_model(source: object, overrides: Overrides) -> Contract:
     """A model with no contract, from its name or as it is in memory."""
     if callable(source):
-        return _python_contract(source, Interface(name_of(source), overrides=overrides))
+        interface = Interface(name_of(source), overrides=overrides)
+        return Contract(interface, _python_body(source, interface))
     if isinstance(source, str) and (named := target_of(source)):
-        return _python_contract(named, Interface(source, overrides=overrides))
+        interface = Interface(source, overrides=overrides)
+        return Contract(interface, _python_body(named, interface))
     Setup().overridden(overrides).refuse()
     from shapez3.frontends.onnx.body import read_body
 
@@ -80,7 +166,7 @@ def load_model(source: object, overrides: Overrides) -> Contract:
     return Contract(Interface(body.model.file, overrides=overrides), body)
 
 
-def _python_contract(source: Target | Callable[..., Any], interface: Interface) -> Contract:
+def _python_body(source: Target | Callable[..., Any], interface: Interface) -> Body:
     place = source.location if isinstance(source, Target) else Location(interface.file)
     if isinstance(source, Target) and not source.name:
         hint = f"put its name after a colon, as in `{source.source}:{likely_name(source)}`"
@@ -92,7 +178,7 @@ def _python_contract(source: Target | Callable[..., Any], interface: Interface) 
         raise InputError(f"this model needs PyTorch, which cannot be imported: {error}", place, hint) from None
     with blaming_version(torch.__version__, place):
         from shapez3.frontends.torch.body import read_body
-    return Contract(interface, read_body(source, interface))
+    return read_body(source, interface)
 
 
 def _imported_whole(name: str) -> ModuleType:
@@ -112,16 +198,32 @@ def name_of(source: object) -> str:
     return f"<{getattr(source, '__name__', type(source).__name__).strip('<>')}>" if callable(source) else "<memory>"
 
 
-def model_named_by(path: Path) -> Path | None:
-    """The file of a contract's model; None if there is none."""
-    file, data = _read(str(path))
-    model = read_document(data, file).model
-    if model and (named := target_of(model.text.strip(), path.parent)):
-        return named.file and named.file.resolve()
-    return None if model is None else (path.parent / model.text).resolve()
+def models_named_by(path: Path) -> set[Path]:
+    """The files of the models that a contract or a pipeline names, directly or through others."""
+    found: set[Path] = set()
+    pending = [path]
+    while pending:
+        file, data = _read(str(named_in := pending.pop()))
+        for model in _models_in(read_document(data, file)):
+            named = target_of(model.text.strip(), named_in.parent)
+            each = named.file if named else named_in.parent / model.text.strip()
+            if each and each.resolve() not in found:
+                found.add(each.resolve())
+                pending += [each] if _is_document(each) else []
+    return found
 
 
-def _read(path: str) -> tuple[str, bytes]:
+def _models_in(document: Document) -> Iterator[Text]:
+    (_, loop), (_, models) = (document.entries.get(name, (None, None)) for name in ("loop", "models"))
+    later = [node for key, node in entries_of(loop, "`loop`") if key.text == "model"]
+    for node in (document.model, *later, *(node for _, node in entries_of(models, "`models`"))):
+        if isinstance(node, Table):
+            yield from _models_in(document_of(node, document.interface.file))
+        elif isinstance(node, Text):
+            yield node
+
+
+def _read(path: str, named_at: Location | None = None) -> tuple[str, bytes]:
     if path == "-":
         return "<stdin>", sys.stdin.buffer.read(limits.FILE_BYTES + 1)
     try:
@@ -129,9 +231,11 @@ def _read(path: str) -> tuple[str, bytes]:
             return path, stream.read(limits.FILE_BYTES + 1)
     except IsADirectoryError:
         hint = "name one file in it; only `shapez3 check` takes a folder"
-        raise InputError("this is a folder", Location(path), hint) from None
+        raise InputError("this is a folder", named_at or Location(path), hint) from None
     except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", Location(path), nearest_file(path)) from None
+        raise InputError(
+            f"cannot read the file: {error.strerror}", named_at or Location(path), nearest_file(path)
+        ) from None
 
 
 def _as_json(spec: Mapping[str, Any]) -> bytes:

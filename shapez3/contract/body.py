@@ -30,6 +30,10 @@ class Signature:
     reserved: Collection[str] = ()  # names that no dim can have
     as_float: AsFloat | None = None  # if it follows a size that is given as the `value` of a float input
     dims: Sequence[DimDeclaration] = ()  # for those that its inputs use and the interface does not declare
+    input_names: Sequence[str] = ()  # in the order of a call by position, with those that have no declaration
+    required_inputs: Sequence[str] = ()  # those of them that every call gives
+    dims_read: Collection[str] = ()  # besides those in its inputs
+    is_loop: bool = False
 
 
 @dataclass(frozen=True, slots=True)

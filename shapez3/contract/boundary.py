@@ -150,8 +150,8 @@ def output_tensor(declared: TensorDeclaration, value: Value) -> Tensor:
     return value
 
 
-def check_output(declared: TensorDeclaration, tensor: Tensor, evaluator: Evaluator) -> None:
-    name = evaluator.node = declared.name
+def check_output(declared: TensorDeclaration, tensor: Tensor, evaluator: Evaluator, prefix: str = "") -> None:
+    name = evaluator.node = prefix + declared.name
     with blaming(name, "output", (declared.shape or declared.key).location, [tensor]):
         if declared.shape:
             shape = evaluator.shape(declared.shape)

@@ -11,19 +11,21 @@ from pathlib import Path
 
 from shapez3.contract.body import Body, Call, Outcome
 from shapez3.contract.boundary import check_asserts, check_output, make_input, output_tensor, resolve_tensor
-from shapez3.contract.declarations import DimDeclaration, names_used_by
+from shapez3.contract.declarations import DimDeclaration, TensorDeclaration, names_used_by
 from shapez3.contract.declared_ops import declared_ops, share_dims
 from shapez3.contract.dims import Dims
 from shapez3.contract.interface import Interface
+from shapez3.contract.names import assigned
 from shapez3.contract.overrides import Overrides
 from shapez3.language.arithmetic import Arithmetic, Value
 from shapez3.language.evaluator import Evaluator
-from shapez3.language.syntax import names_in
+from shapez3.language.syntax import Term, names_in
 from shapez3.symbolic import Size
 from shapez3.trace.clock import Clock
 from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
 from shapez3.trace.facts import Facts
 from shapez3.trace.program import Assumption, FixStyle
+from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import blaming, doubt, publish_output, require
 from shapez3.trace.trials import RealCall, Trial
 from shapez3.trace.walk import Walk, current, empty_graph
@@ -41,6 +43,19 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _expanded(interface: Interface, body: Body) -> Interface:
+    """With a declaration for each input that a `*` matches, and that has none of its own."""
+    patterns = {each.name: each for each in interface.inputs if "*" in each.name}
+    if not patterns:
+        return interface
+    plain = {each.name: each for each in interface.inputs if each.name not in patterns}
+    signature = body.signature(replace(interface, inputs=list(plain.values())))
+    names = dict.fromkeys([*signature.input_names, *(each.name for each in signature.inputs)])
+    found = assigned(((name, each.key.location) for name, each in patterns.items()), names, "input")
+    matched = {name: replace(patterns[found[name]], name=name) for name in names if name in found}
+    return replace(interface, inputs=list((matched | plain).values()))
+
+
 def _with_dims(interface: Interface, defaults: Sequence[DimDeclaration]) -> Interface:
     if not defaults:
         return interface
@@ -54,29 +69,34 @@ class Contract:
 
     def __init__(self, interface: Interface, body: Body) -> None:
         self.body, self._as_given = body, interface
-        self._signature = signature = body.signature(interface)
+        interface = _expanded(interface, body)
+        self.signature = signature = body.signature(interface)
+        self._written = {each.name for each in interface.inputs}
+        stated = {name.value for each in interface.inputs for name in names_used_by(each)}
+        self.stated_dims = stated | {dim.name for dim in interface.dims}  # as against those that only the model names
         inputs = {each.name: each for each in (*signature.inputs, *interface.inputs)}
         interface = replace(interface, inputs=list(inputs.values()))
         interface = interface.overridden(signature.optional_inputs, signature.dim_names)
         interface = replace(interface, inputs=list(map(signature.complete, interface.inputs)))
         self.interface = interface = _with_dims(interface, signature.dims)
 
-        self._dims = dims = Dims(interface, signature.reserved)
+        self.declared_dims = dims = Dims(interface, signature.reserved)
         for tensor in (*interface.inputs, *interface.params):
             resolve_tensor(tensor, dims.resolver)
-        self._ops = declared_ops(interface.ops, dims.names)
+        self.ops = declared_ops(interface.ops, dims.names)
         self.file, self.ignored, self.dims, self.pinned = interface.file, interface.ignored, dims.free, dims.pinned
         self.names = {new: old for new, old in signature.dim_names.items() if new in dims.names}
         self.notices = [*dims.notices, *(self._unused_dims() if interface.of_model else ())]
-        self.notices += body.link(interface, dims.names, self._ops)
+        self.notices += body.link(interface, dims.names, self.ops)
         self.fix_style: FixStyle = "yaml" if interface.is_written else body.fix_style
 
     def _unused_dims(self) -> Iterator[Notice]:
         """A range for `seq` bounds nothing where the model calls it `sequence_length`."""
-        interface, dims = self.interface, self._dims
+        interface, dims = self.interface, self.declared_dims
         used = dims.stood_on(name.value for each in interface.inputs for name in names_used_by(each))
         claimed = (*interface.assume, *interface.asserts)
         mentioned = dims.stood_on(name.value for term in claimed for name in names_in(term))
+        mentioned |= dims.stood_on(self.signature.dims_read)
         for dim in self.dims:
             if dim.name not in used | mentioned:
                 hint = suggestion(dim.name, used) or "name it in a shape under `inputs`"
@@ -92,7 +112,7 @@ class Contract:
 
     def with_inputs(self, inputs: Mapping[str, object]) -> Contract | None:
         given = self._as_given
-        if not given.of_model:
+        if not given.of_model or not inputs.keys() <= {each.name for each in self.interface.inputs}:
             return None
         added = (*given.overrides.inputs, *inputs.items())
         return Contract(replace(given, overrides=replace(given.overrides, inputs=added)), self.body)
@@ -101,14 +121,18 @@ class Contract:
         """The same body, which is not read or built again."""
         return Contract(replace(self._as_given, overrides=change(self._as_given.overrides)), self.body)
 
+    def can_make(self, name: str) -> bool:
+        """Whether a call may leave an input out, to be as it is declared. A spec's inputs are all operands."""
+        return name in self._written and (self.interface.of_model or self.signature.is_loop)
+
     def with_body(self, body: Body) -> Contract:
         return Contract(self._as_given, body)
 
     def assumptions(self, sizes: Mapping[str, Size]) -> Sequence[Assumption]:
-        return self._dims.assumptions(sizes)
+        return self.declared_dims.assumptions(sizes)
 
     def derived(self, sizes: Mapping[str, Size]) -> Mapping[str, Size]:
-        return self._dims.derived(sizes)
+        return self.declared_dims.derived(sizes)
 
     def run(self, sizes: Mapping[str, Size]) -> None:
         try:
@@ -132,11 +156,11 @@ class Contract:
     def _call_at(self, sizes: Mapping[str, Size]) -> Call:
         interface, walk = self.interface, current()
         walk.promotion, walk.runtime = interface.promotion, interface.runtime
-        dims = self._dims.values(sizes)
+        dims = self.declared_dims.values(sizes)
         share_dims(dims)
-        evaluator, as_float = Evaluator(dims, Arithmetic(require)), self._signature.as_float
+        evaluator, as_float = Evaluator(dims, Arithmetic(require)), self.signature.as_float
         inputs = {each.name: make_input(each, "input", evaluator, as_float) for each in interface.inputs}
-        return Call(interface, inputs, dims, self._ops)
+        return Call(interface, inputs, dims, self.ops)
 
     def _run(self, sizes: Mapping[str, Size]) -> None:
         call = self._call_at(sizes)
@@ -144,23 +168,46 @@ class Contract:
         current().path.returned = tuple(outcome.outputs)
         for name, tensor in outcome.outputs.items():
             publish_output(name, tensor)
-        if self.interface.outputs or self.interface.asserts:
-            self._check_claims(outcome, call.dims)
+        self.check_claims(outcome, call.dims)
 
-    def _check_claims(self, outcome: Outcome, dims: Mapping[str, Value]) -> None:
-        outputs, asserts = self.interface.outputs, self.interface.asserts
-        scope = {**outcome.named, **dims}
+    def check_claims(self, outcome: Outcome, dims: Mapping[str, Value], prefix: str = "") -> dict[str, Tensor]:
+        """Gives the outputs that the interface names. With a prefix, this is a call within a larger body."""
+        outputs, asserts = self._outputs_of(outcome), self.interface.asserts
         needed = [name for output in outputs for name in names_used_by(output)]
         needed += [name for term in asserts for name in names_in(term)]
-        unseen = [(name.value, name.location) for name in needed if name.value not in scope]
-        unseen += [(output.name, output.key.location) for output in outputs if output.name not in outcome.named]
-        if unseen:
-            name, location = unseen[0]
-            with blaming(name, "output", location):
-                return doubt("not-followed", f"the shape of `{name}` is not known, so nothing is proved of it")
-        evaluator = Evaluator(scope, Arithmetic(require), outcome.blocks)
+        unseen = [(each.value, each.location) for each in needed if each.value not in dims]
+        unseen += [(output.name, output.key.location) for output in outputs]
+        for name, location in unseen:
+            if name not in outcome.named:
+                with blaming(prefix + name, "output", location):
+                    doubt("not-followed", f"the shape of `{name}` is not known, so nothing is proved of it")
+                return {}
+        scope = {name: outcome.named[name] for name, _ in unseen}
+        evaluator = Evaluator(scope | dict(dims), Arithmetic(require), outcome.blocks)
+        tensors = {}
         for output in outputs:
-            tensor = output_tensor(output, outcome.named[output.name])
-            publish_output(output.name, tensor)
-            check_output(output, tensor, evaluator)
-        check_asserts(asserts, "", evaluator)
+            tensor = tensors[output.name] = output_tensor(output, scope[output.name])
+            if not prefix:
+                publish_output(output.name, tensor)
+            check_output(output, tensor, evaluator, prefix)
+        for budget in filter(_is_budget, asserts) if prefix else ():
+            with blaming(f"{prefix}assert", "assert", budget.location):
+                doubt("not-followed", "a budget is checked only in the outermost file", "move it there")
+        check_asserts([each for each in asserts if not (prefix and _is_budget(each))], prefix, evaluator)
+        return tensors
+
+    def _outputs_of(self, outcome: Outcome) -> Sequence[TensorDeclaration]:
+        """The interface's outputs, with each `*` matched. Only a walk shows what outputs a model has."""
+        outputs = self.interface.outputs
+        patterns = {each.name: each for each in outputs if "*" in each.name}
+        found = assigned(((name, each.key.location) for name, each in patterns.items()), outcome.outputs, "output")
+        plain = {each.name: each for each in outputs if each.name not in patterns}
+        matched = [replace(patterns[found[name]], name=name) for name in outcome.outputs if name in found]
+        return [
+            *(each for each in outputs if each.name in plain),
+            *(each for each in matched if each.name not in plain),
+        ]
+
+
+def _is_budget(term: Term) -> bool:
+    return term.kind == "cost" or any(map(_is_budget, term.parts))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 from shapez3.contract.boundary import check_condition, dtype_named, layout_named, require_layout_fits
@@ -28,6 +29,17 @@ _DIMS = object()  # the key of the dims' values in a walk's memory
 def share_dims(values: Mapping[str, Value]) -> None:
     """Give the declared ops the dims of this walk."""
     current().memory[_DIMS] = values
+
+
+@contextmanager
+def sharing_dims(values: Mapping[str, Value]) -> Iterator[None]:
+    """Give them the dims of a contract that another calls, for as long as that takes."""
+    outer = current().memory[_DIMS]
+    share_dims(values)
+    try:
+        yield
+    finally:
+        share_dims(outer)
 
 
 def declared_ops(declarations: Collection[OpDeclaration], dims: Collection[str]) -> dict[str, Op]:

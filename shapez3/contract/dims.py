@@ -162,6 +162,12 @@ class Dims:
             derived[dim.name] = evaluator.scope[dim.name] = evaluator.size(term)
         return derived
 
+    def size_of(self, term: Term, sizes: Mapping[str, Size]) -> Size:
+        """The value of a term, given the free dims that it stands on. It records no obligation."""
+        evaluator = Evaluator(dict(sizes), Arithmetic(lambda *unchecked: None))
+        self._derive((name.value for name in names_in(term)), evaluator)
+        return evaluator.size(term)
+
     def assumptions(self, sizes: Mapping[str, Size]) -> list[Assumption]:
         """An assumption does not hold where it divides by zero. A derived dim's own divisions are left to be proved."""
         defined: list[Truth] = []

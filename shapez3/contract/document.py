@@ -20,10 +20,11 @@ from shapez3.trace.diagnostics import InputError, Location, suggestion
 
 SECTIONS = (
     "version", "name", "promotion", "runtime", "ignore",
-    "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", *SETUP_SECTIONS, "outputs", "assert",
+    "dims", "assume", "inputs", "params", "ops", "blocks", "graph", "model", "models", "loop", *SETUP_SECTIONS,
+    "outputs", "assert",
 )  # fmt: skip
 PROMOTIONS = ("torch", "numpy", "strict")
-NOT_IN_A_CONTRACT = ("graph", "blocks", "params", "promotion")
+NOT_IN_A_CONTRACT = ("graph", "blocks", "params", "promotion", "models")
 
 
 @dataclass(slots=True)
@@ -37,6 +38,10 @@ def read_document(data: bytes, file: str) -> Document:
     root = read_tree(data, file)
     if root is None:
         raise InputError("the file is empty", Location(file), "a spec has `inputs` and a `graph`")
+    return document_of(root, file)
+
+
+def document_of(root: Node, file: str) -> Document:
     sections = fields_of(root, "a spec", SECTIONS)
     stated = sections.get("version")
     if stated and not is_empty(stated) and (version := text_of(stated, "the version")).text != "1":
@@ -45,7 +50,7 @@ def read_document(data: bytes, file: str) -> Document:
         )
     interface = _interface(file, sections)
     if "runtime" in sections and not is_empty(sections["runtime"]):
-        if "model" not in sections:
+        if "model" not in sections and "models" not in sections:
             raise InputError("`runtime` is for a contract", sections["runtime"].location, "remove it")
         interface = replace(interface, runtime=runtime_named(text_of(sections["runtime"], "`runtime`")))
     entries = {key.text: (key, node) for key, node in entries_of(root, "a spec")}

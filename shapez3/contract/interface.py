@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from shapez3.contract.declarations import (
     DimDeclaration,
+    Range,
     TensorDeclaration,
     accepted_warning,
     dim_declaration,
     input_declaration,
     value_range,
 )
+from shapez3.contract.names import matching
 from shapez3.contract.op_declarations import OpDeclaration
-from shapez3.contract.overrides import Overrides, option_text, setting_nodes
+from shapez3.contract.overrides import Overrides, Setting, option_text, setting_nodes
 from shapez3.contract.setup import Setup
-from shapez3.language.nodes import Table, Text
+from shapez3.language.nodes import Node, Table, Text
 from shapez3.language.syntax import Term, parse
 from shapez3.trace.diagnostics import InputError, suggestion
 from shapez3.trace.program import RUNTIMES, Runtime
@@ -56,6 +58,12 @@ class Interface:
             runtime=self.runtime if given.runtime is None else runtime_named(option_text("--runtime", given.runtime)),
         )
 
+    def within(self, outer: Interface) -> Interface:
+        """For a contract that is written inside another: it may use that one's dims, and sets no limit on them."""
+        own = {dim.name for dim in self.dims}
+        shared = [replace(dim, form=Range(parse(option_text("dims", "0")), None)) for dim in outer.dims]
+        return replace(self, dims=[*self.dims, *(dim for dim in shared if dim.name not in own)])
+
     def _overridden_inputs(self, optional: Container[str]) -> list[TensorDeclaration]:
         inputs = {each.name: each for each in self.inputs}
 
@@ -65,11 +73,17 @@ class Interface:
                 raise InputError(f"there is no input `{name}`", key.location, hint)
             return inputs.get(name) or TensorDeclaration(name, key)
 
-        for key, node in (setting_nodes("--input", *each) for each in self.overrides.inputs):
+        def expanded(flag: str, settings: Sequence[Setting]) -> Iterator[tuple[Text, Node]]:
+            for key, node in (setting_nodes(flag, *each) for each in settings):
+                is_pattern = "*" in key.text
+                for name in matching(key.text, inputs, "input", key.location) if is_pattern else [key.text]:
+                    yield replace(key, text=name), node
+
+        for key, node in expanded("--input", self.overrides.inputs):
             new = input_declaration(key, node, "an input", self.of_model)
             old = declared(new.name, key)
             inputs[new.name] = new if isinstance(node, Table) else replace(old, shape=new.shape)
-        for key, node in (setting_nodes("--value", *each) for each in self.overrides.values):
+        for key, node in expanded("--value", self.overrides.values):
             old, values = declared(key.text, key), value_range(node)
             inputs[key.text] = replace(old, values=values, value=None if values else parse(node))
         return list(inputs.values())

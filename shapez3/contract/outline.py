@@ -74,10 +74,11 @@ def _may_be_spec(outline: dict[str, str]) -> bool:
         section = _section(key)
         if key == "graph" or (section == "inputs" and _SHAPE.search(body)):
             return True
+        section = "model" if section == "models" else section
         is_mapping = section == "model" and _MAPPING.search(re.sub("#.*", "", body))
         if section == "model" and not is_mapping and _MODEL_FILE.search(body):
             return True
-        if section in (None, *SETUP_SECTIONS) or is_mapping or (section == "version" and _RELEASE.search(body)):
+        if section in (None, "loop", *SETUP_SECTIONS) or is_mapping or (section == "version" and _RELEASE.search(body)):
             balance -= 1
         elif section not in ("name", "version", "inputs", "model"):  # which many other files have
             balance += 1

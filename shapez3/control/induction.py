@@ -57,6 +57,10 @@ class Loop(ABC):
     def step(self, number: Size, state: Sequence[Any]) -> Round:
         """Walk one round."""
 
+    def guess(self, first: Sequence[Any], second: Sequence[Any], age: int) -> list[Invariant]:
+        """An invariant for each part of the state. `second` is what one round made of `first`."""
+        return [invariant_of(a, b, age) for a, b in zip(first, second)]
+
     @abstractmethod
     def wants_induction(self, walked: int, is_steady: bool) -> bool:
         """Whether to try induction after so many rounds. It `is_steady` if the last of them changed nothing."""
@@ -131,7 +135,7 @@ class _Proof:
         with _trial(self.last.goes_on & (self.loop.most > self.start), 1):
             age = age_now()
             following = self.loop.step(self.start, self.last.state)
-            return [invariant_of(a, b, age) for a, b in zip(self.last.state, following.state)]
+            return self.loop.guess(self.last.state, following.state, age)
 
     def attempt(self, trips: _TripCount) -> list[Any] | None:
         """Walk any one of the remaining rounds on the guessed state. If that proves nothing, weaken the guesses."""

@@ -11,12 +11,12 @@ from shapez3.control.merge import either
 from shapez3.dialects.registry import ArgumentError, Op, Parameter, all_ops
 from shapez3.language.arithmetic import Arithmetic, Value, as_truth, limited_list, mismatch
 from shapez3.language.binding import converted
-from shapez3.language.blocks import Block
+from shapez3.language.blocks import Block, Stage
 from shapez3.language.budgets import cost_so_far
 from shapez3.language.functions import SCALAR_FORMS, as_list, as_tensor, item_at
 from shapez3.language.syntax import Term
 from shapez3.symbolic import Cond, Expr, Size, Truth, negate
-from shapez3.trace.diagnostics import InputError
+from shapez3.trace.diagnostics import InputError, Location
 from shapez3.trace.storage import Choice
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import assuming, concrete, run_node
@@ -34,6 +34,10 @@ class BlockRunner(Protocol):
     def repeat(
         self, block: Block, rounds: Size, arguments: dict[str, Value], path: str, wanted: int | None
     ) -> Value: ...
+
+    def call_stage(self, stage: Stage, arguments: dict[str, Value], path: str, place: Location) -> Value: ...
+
+    def output(self, results: Value, name: str) -> Value: ...
 
 
 @contextmanager
@@ -233,6 +237,16 @@ class Evaluator:
         block, names = term.value
         return self.blocks.call(block, dict(zip(names, map(self.value, term.parts))), f"{self.node}/{block.name}")
 
+    def _stage(self, term: Term) -> Value:
+        assert self.blocks
+        stage, names = term.value
+        arguments = dict(zip(names, map(self.value, term.parts)))
+        return self.blocks.call_stage(stage, arguments, f"{self.node}/{stage.name}", term.location)
+
+    def _output(self, term: Term) -> Value:
+        assert self.blocks
+        return self.blocks.output(self.value(term.parts[0]), term.value)
+
     def _repeat(self, term: Term, wanted: int | None) -> Value:
         assert self.blocks
         block, names = term.value
@@ -264,4 +278,6 @@ _HANDLERS: Mapping[str, Callable[[Evaluator, Term], Value]] = {
     "or": Evaluator._or,
     "if": Evaluator._if,
     "block": Evaluator._block,
+    "stage": Evaluator._stage,
+    "output": Evaluator._output,
 }

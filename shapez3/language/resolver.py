@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from shapez3.dialects.registry import REQUIRED, ArgumentError, Op, Parameter, all_ops
 from shapez3.language.arithmetic import as_dtype
 from shapez3.language.binding import bind
-from shapez3.language.blocks import Block
+from shapez3.language.blocks import Block, Stage
 from shapez3.language.functions import FUNCTIONS, SCALAR_FORMS
 from shapez3.language.nodes import Text
 from shapez3.language.syntax import Term, parse
@@ -26,7 +26,7 @@ class Resolver:
     """Turns calls into ops, blocks and functions, and bare words into constants, in place.
 
     `blocks` is None where there are no tensors, and so no ops. `hidden` says why a name cannot be used here.
-    `ops` are those that the file declares.
+    `ops` are those that the file declares, and its stages.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class Resolver:
         blocks: Mapping[str, Block] | None = None,
         args: Collection[str] = (),
         hidden: tuple[Collection[str], str] = ((), ""),
-        ops: Mapping[str, Op] | None = None,
+        ops: Mapping[str, Op | Stage] | None = None,
     ) -> None:
         self.ops = ops or {}
         self.names, self.blocks, self.args, self.hidden = names, blocks, args, hidden
@@ -68,11 +68,18 @@ class Resolver:
             raise InputError("`*` unpacks only inside a list", term.location, f"write `[{term.text}]`")
         for part in term.parts:
             self.resolve(part.parts[0] if part.kind == "star" and kind == "list" else part)
-        if kind == "attribute" and term.value not in ATTRIBUTES:
+        if kind == "attribute" and term.value not in ATTRIBUTES and self._may_be_results(term.parts[0]):
+            term.kind = "output"
+        elif kind == "attribute" and term.value not in ATTRIBUTES:
             hint = suggestion(term.value, ATTRIBUTES) or f"a tensor has {', '.join(ATTRIBUTES)}"
             if term.value in FUNCTIONS or term.value in all_ops():
                 hint = f"call it: `{term.text}()`"
             raise InputError(f"unknown attribute `{term.value}`", term.location, hint)
+
+    def _may_be_results(self, term: Term) -> bool:
+        """Whether it may be what a stage gave. Only a walk shows what that is."""
+        has_stages = any(isinstance(each, Stage) for each in self.ops.values())
+        return has_stages and term.kind in ("stage", "name", "output", "block")
 
     def resolve_assert(self, term: Term) -> None:
         """One of the whole graph, which may speak of its cost."""
@@ -117,7 +124,12 @@ class Resolver:
             self.repeat(term, blocks)
         elif name in FUNCTIONS or (blocks is None and name in SCALAR_FORMS):
             self.call_function(term)
-        elif blocks is not None and (op := self.ops.get(name) or all_ops().get(name)):
+        elif isinstance(stage := self.ops.get(name), Stage):
+            arguments = stage.bind(term)
+            for argument in arguments.values():
+                self.resolve(argument)
+            term.kind, term.value, term.parts = "stage", (stage, tuple(arguments)), tuple(arguments.values())
+        elif blocks is not None and (op := stage or all_ops().get(name)):
             bound = bind(term, name, op.parameters, term.parts)
             for parameter, argument in bound.items():
                 self.argument(parameter, argument)

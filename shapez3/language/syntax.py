@@ -19,7 +19,8 @@ Kind = Literal[
     "constant", "name", "list", "star", "call", "keyword", "attribute", "index", "slice",
     "unary", "binary", "compare", "and", "or", "if",
     "unparsed",  # a value of the long form, which is a word or an expression, as its op decides
-    "op", "block", "function", "repeat",  # what a call becomes once its name is looked up
+    "op", "block", "function", "repeat", "stage",  # what a call becomes once its name is looked up
+    "output",  # an output of a stage, by name
     "cost",  # `cost.flops` and its like
 ]  # fmt: skip
 

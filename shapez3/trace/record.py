@@ -146,6 +146,9 @@ class Path:
     # For an input with no `values`, the range that it must be in for its use as an index to pass.
     needs: list[tuple[str, Size, Size]] = field(default_factory=list)
     trusted_ops: dict[str, None] = field(default_factory=dict)  # the user's own, whose rules are taken as given
+    # For the start of the names in a folded round, such as `step[i]/`: its label `i`, and the number of the round.
+    rounds: dict[str, tuple[str, Size]] = field(default_factory=dict)
+    counted: dict[Hashable, None] = field(default_factory=dict)  # the weights of models that may be called again
     complete: bool = False  # False if the walk stopped at a node that never passes, or was given up
     given_up: bool = False
 

@@ -251,6 +251,11 @@ def _running(frequency: Frequency) -> Iterator[None]:
         walk.frequency = outer
 
 
+def name_round(path: str, label: str, number: Size) -> None:
+    """The nodes under `path[label]/` stand for the round with this number, by which a finding names them."""
+    current().path.rounds[f"{path}[{label}]/"] = label, number
+
+
 def hold(tensors: Sequence[Tensor], where: Truth = True, surely: bool = True) -> None:
     """The tensors stay in memory up to here, as a later round of a folded loop reads them. Only costs read that."""
     walk = current()

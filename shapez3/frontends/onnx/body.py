@@ -11,10 +11,11 @@ from shapez3.contract.body import Call, Outcome, Signature
 from shapez3.contract.boundary import declared_dtype, resolve_claims
 from shapez3.contract.declarations import TensorDeclaration
 from shapez3.contract.interface import Interface
+from shapez3.contract.names import identifier, matching
 from shapez3.dialects.onnx.proto import Declared, Proto
 from shapez3.dialects.registry import Op
 from shapez3.frontends.onnx.model import Model
-from shapez3.frontends.onnx.model_inputs import FileInputs, identifier
+from shapez3.frontends.onnx.model_inputs import FileInputs
 from shapez3.frontends.onnx.own_ops import op_names
 from shapez3.frontends.onnx.reading import read_model
 from shapez3.language.nodes import Text
@@ -24,7 +25,7 @@ from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
 from shapez3.trace.dtypes import DType
 from shapez3.trace.program import FixStyle
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import blaming, warn_if
+from shapez3.trace.tracer import blaming, refuse, require, warn_if
 from shapez3.values.floats import Float, computed
 
 
@@ -63,7 +64,9 @@ class OnnxBody:
         in_file = FileInputs(self.model.inputs, self.model.file, [dim.name for dim in interface.dims])
         inputs = in_file.declarations()
         complete = partial(self._completed, {each.name: each for each in inputs})
-        return Signature(inputs, self._in_file, complete, in_file.names, as_float=_as_float)
+        names = [each.name for each in self.model.inputs]
+        signature = Signature(inputs, self._in_file, complete, in_file.names, as_float=_as_float)
+        return replace(signature, input_names=names, required_inputs=names)
 
     def _completed(self, kept: Mapping[str, TensorDeclaration], given: TensorDeclaration) -> TensorDeclaration:
         """What a contract leaves out of an input comes from the file."""
@@ -82,7 +85,11 @@ class OnnxBody:
 
     def link(self, interface: Interface, dims: Collection[str], ops: Mapping[str, Op]) -> list[Notice]:
         for output in interface.outputs:
-            if output.name not in self._tensor_names:
+            if "*" in output.name:
+                matching(
+                    output.name, [each.name for each in self.model.proto.graph.output], "output", output.key.location
+                )
+            elif output.name not in self._tensor_names:
                 hint = suggestion(output.name, [each.name for each in self.model.proto.graph.output])
                 raise InputError(f"the model has no tensor `{output.name}`", output.key.location, hint)
         if interface.outputs or interface.asserts:
@@ -109,8 +116,12 @@ class OnnxBody:
 
     def walk(self, call: Call) -> Outcome:
         interface, inputs = call.interface, call.inputs
-        for each in interface.inputs:
-            _compare(each, inputs[each.name], self._in_file[each.name])
+        if call.prefix:
+            for name, tensor in inputs.items():
+                _require_accepted(tensor, self._in_file[name], call.prefix + name, self.model.location)
+        else:
+            for each in interface.inputs:
+                _compare(each, inputs[each.name], self._in_file[each.name])
         values = self.model.run(inputs, self._named_sizes(inputs), call.ops, call.prefix)
         tensors = {name: value for name, value in values.items() if isinstance(value, Tensor)}
         outputs = {each.name: tensors.get(each.name) for each in self.model.proto.graph.output}
@@ -130,6 +141,17 @@ class OnnxBody:
 
 def _as_float(size: Size, dtype: DType) -> Float:
     return computed("cast", dtype, size)
+
+
+def _require_accepted(tensor: Tensor, in_file: Declared, name: str, location: Location) -> None:
+    """A runtime refuses what a stage or a loop gives it, unless that is as the file declares."""
+    with blaming(name, "input", location, [tensor]):
+        if in_file.dtype and tensor.dtype is not in_file.dtype:
+            refuse("dtype", "the model takes {}, not {}", in_file.dtype.label, tensor.dtype.label)
+        template = "the model takes {}, not {}"
+        require(in_file.shape is None or len(in_file.shape) == tensor.rank, "rank", template, in_file.written, tensor)
+        for fixed, size in zip(in_file.shape or (), tensor.shape):
+            require(not isinstance(fixed, int) or size == fixed, "shape", template, in_file.written, tensor)
 
 
 def _compare(given: TensorDeclaration, tensor: Tensor, in_file: Declared) -> None:

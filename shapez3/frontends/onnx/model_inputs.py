@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import keyword
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 
 from shapez3.contract.declarations import TensorDeclaration
+from shapez3.contract.names import identifier
 from shapez3.dialects.onnx.proto import Declared, DeclaredSize
 from shapez3.language.nodes import Source, Text
-from shapez3.language.resolver import CONSTANTS
 from shapez3.language.syntax import Term, names_in, parse
 from shapez3.trace.diagnostics import InputError, Location
 
@@ -24,14 +22,6 @@ class Binary(Source):
 
     def locate(self, line: int, column: int, width: int | None = None) -> Location:
         return Location(self.file)
-
-
-def identifier(name: str) -> str:
-    """The name by which an expression knows something that a model names freely."""
-    word = "".join(each if f"_{each}".isidentifier() else "_" for each in unicodedata.normalize("NFC", name))
-    word = word if word == name else re.sub("_+", "_", word).strip("_")
-    word = word if word.isidentifier() else f"dim_{word}"
-    return f"{word}_" if keyword.iskeyword(word) or word in CONSTANTS else word
 
 
 class FileInputs:

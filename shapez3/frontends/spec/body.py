@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
+from pathlib import Path
 
 from shapez3.contract.body import Call, Outcome, Signature
 from shapez3.contract.boundary import make_input, resolve_claims
@@ -22,6 +23,7 @@ from shapez3.frontends.spec.linking import (
 )
 from shapez3.frontends.spec.reading import read_block, read_graph
 from shapez3.frontends.spec.runner import Runner, named_tensors
+from shapez3.language.blocks import Stage
 from shapez3.language.nodes import Placed, define, entries_of
 from shapez3.language.resolver import Resolver
 from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
@@ -29,17 +31,21 @@ from shapez3.trace.program import FixStyle
 
 
 class SpecBody:
-    files_read = ()
     fix_style: FixStyle = "yaml"
     confirm = None
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, stages: Sequence[Stage] = ()) -> None:
+        self.stages = {stage.name: stage for stage in stages}
         _, blocks = document.entries.get("blocks", (None, None))
         self._blocks = {block.name: block for block in starmap(read_block, entries_of(blocks, "`blocks`"))}
         key, graph = document.entries.get("graph", (None, None))
         self._graph, self._graph_key = read_graph(graph), key
         self._own: set[str] = set()  # the names of its inputs, params and nodes
         self._results: list[str] = []  # the nodes that nothing reads, unless the interface names the outputs
+
+    @property
+    def files_read(self) -> list[str | Path]:
+        return [file for stage in self.stages.values() for file in stage.files_read]
 
     def is_exported(self, location: Location) -> bool:
         return False
@@ -49,14 +55,15 @@ class SpecBody:
         for tensor in (*interface.inputs, *interface.params):
             define(defined, tensor.name, tensor.key)
         define_nodes(defined, self._graph)
-        define_ops(interface.ops, self._blocks)
+        define_ops([*interface.ops, *self.stages.values()], self._blocks)
         self._own = defined.keys() - {dim.name for dim in interface.dims}
         return Signature(reserved=self._own)
 
     def link(self, interface: Interface, dims: Collection[str], ops: Mapping[str, Op]) -> list[Notice]:
         graph, own = self._graph, self._own
-        sizes = link_blocks(self._blocks, ops, {*dims, *(param.name for param in interface.params)}, own)
-        resolver = Resolver(own.union(dims), self._blocks, ops=ops)
+        callees = {**ops, **self.stages}
+        sizes = link_blocks(self._blocks, callees, {*dims, *(param.name for param in interface.params)}, own)
+        resolver = Resolver(own.union(dims), self._blocks, ops=callees)
         used = link_graph(graph, resolver) | {DISCARDED}
         if not interface.outputs:
             self._results = [name for node in graph for name in node.names if name not in used]
@@ -66,6 +73,7 @@ class SpecBody:
                 raise InputError(f"there is no tensor `{output.name}`", output.key.location, hint)
         resolve_claims(interface, resolver)
         notices = self._note_idle(interface) + unused_blocks(self._blocks, resolver.called)
+        notices += [notice for stage in self.stages.values() for notice in stage.notices]
         if resolver.called:
             count = len(graph) + sum(sizes[block] for block in resolver.called)
             limit_nodes(count, max(resolver.called, key=sizes.__getitem__).key)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from shapez3.contract.op_declarations import OpDeclaration
 from shapez3.dialects.registry import Op
 from shapez3.language import limits
-from shapez3.language.blocks import Assignment, Block
+from shapez3.language.blocks import Assignment, Block, Stage
 from shapez3.language.functions import FUNCTIONS
 from shapez3.language.nodes import Placed, define
 from shapez3.language.ordering import in_order
@@ -26,9 +26,11 @@ def define_nodes(defined: dict[str, Placed], graph: list[Assignment]) -> None:
                 define(defined, name, assignment.key)
 
 
-def define_ops(ops: Iterable[OpDeclaration], blocks: Mapping[str, Block]) -> None:
-    """A declared op hides a built-in one, as a block does, but nothing else that is called."""
+def define_ops(ops: Iterable[OpDeclaration | Stage], blocks: Mapping[str, Block]) -> None:
+    """A declared op or a stage hides a built-in op, as a block does, but nothing else that is called."""
+    defined: dict[str, Placed] = {}
     for op in ops:
+        define(defined, op.name, op.key)
         if op.name in blocks:
             raise InputError(
                 f"`{op.name}` is both an op and a block", op.key.location, also=[blocks[op.name].key.location]
@@ -53,7 +55,7 @@ def link_graph(graph: list[Assignment], resolver: Resolver) -> set[str]:
 
 
 def link_blocks(
-    blocks: Mapping[str, Block], ops: Mapping[str, Op], shared: Collection[str], outside: Collection[str]
+    blocks: Mapping[str, Block], ops: Mapping[str, Op | Stage], shared: Collection[str], outside: Collection[str]
 ) -> dict[Block, int]:
     """Resolve every block, over the `shared` dims and params. Gives the number of nodes that each expands to."""
     listed = list(blocks.values())
@@ -73,7 +75,11 @@ def link_blocks(
 
 
 def _link_block(
-    block: Block, blocks: Mapping[str, Block], ops: Mapping[str, Op], shared: Collection[str], outside: Collection[str]
+    block: Block,
+    blocks: Mapping[str, Block],
+    ops: Mapping[str, Op | Stage],
+    shared: Collection[str],
+    outside: Collection[str],
 ) -> list[Block]:
     own: dict[str, Placed] = dict.fromkeys((*block.args, *([block.index] if block.index else [])), block.key)
     define_nodes(own, block.graph)
@@ -107,7 +113,7 @@ def unused_blocks(blocks: Mapping[str, Block], called: Iterable[Block]) -> list[
 
 
 def _operations(term: Term) -> int:
-    return (term.kind in ("op", "binary", "compare")) + sum(map(_operations, term.parts))
+    return (term.kind in ("op", "stage", "binary", "compare")) + sum(map(_operations, term.parts))
 
 
 def limit_nodes(count: int, place: Placed) -> None:

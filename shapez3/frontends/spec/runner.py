@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shapez3.contract.boundary import check_asserts
+from shapez3.contract.names import nearest, with_identifiers
 from shapez3.control.induction import Loop, Round
 from shapez3.control.loops import run_loop
 from shapez3.dialects.registry import ArgumentError
 from shapez3.frontends.spec.linking import DISCARDED, limit_nodes
 from shapez3.language import limits
 from shapez3.language.arithmetic import Arithmetic, Quotient, Value, describe
-from shapez3.language.blocks import Assignment, Block
+from shapez3.language.blocks import Assignment, Block, Outputs, Stage, group_of
 from shapez3.language.evaluator import Evaluator
 from shapez3.symbolic import Expr, Size, bounds, same
-from shapez3.trace.diagnostics import InputError
+from shapez3.trace.diagnostics import InputError, Location
 from shapez3.trace.storage import Alias
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import blaming, publish, require
+from shapez3.trace.tracer import blaming, name_round, publish, require
 from shapez3.trace.walk import current
 
 # A block that halves a size, or whose tracked elements fade out, has settled by then if it ever does.
@@ -31,7 +32,8 @@ class Runner:
         """`shared` holds what every block sees: the dims and the params."""
         self.shared = shared
         self.arithmetic = Arithmetic(require)
-        self.steps = 0
+        self.steps = self.stage_calls = 0
+        self._results: dict[int, tuple[Value, Outputs]] = {}  # what each stage gave, by its id, with the names in it
         self.times = 1  # that the loops round here, which follow every round, will still get here
 
     def evaluator(self, own: dict[str, Value]) -> Evaluator:
@@ -70,6 +72,32 @@ class Runner:
         with blaming(evaluator.node, "expression", block.returns.location):
             return evaluator.value(block.returns)
 
+    def call_stage(self, stage: Stage, arguments: dict[str, Value], path: str, place: Location) -> Value:
+        """Its output, or a list if it has several."""
+        self.stage_calls += 1
+        dims = {name: value for name, value in self.shared.items() if not isinstance(value, Tensor)}
+        outputs = stage.call(arguments, dims, path, place)
+        tensors = tuple(outputs.values())
+        return self._named(tensors[0] if len(tensors) == 1 else tensors, outputs)
+
+    def output(self, results: Value, name: str) -> Value:
+        """One of a stage's outputs, or a group of them."""
+        if id(results) not in self._results:
+            raise ArgumentError(f"{describe(results)} has no `{name}`", "only what a stage gives has named outputs")
+        outputs = self._results[id(results)][1]
+        outputs = {**outputs} if name == "output" else {key.removeprefix("output."): outputs[key] for key in outputs}
+        spellings = with_identifiers(outputs)
+        if name in spellings:
+            return outputs[spellings[name]]
+        if members := {each[len(name) + 1 :]: outputs[each] for each in group_of(name, outputs)}:
+            return self._named(tuple(members.values()), members)
+        words = [each for each in spellings if each.isidentifier()]
+        raise ArgumentError(f"the stage has no output `{name}`", nearest(name, words, "output"))
+
+    def _named(self, results: Value, outputs: Outputs) -> Value:
+        self._results[id(results)] = results, outputs
+        return results
+
     def repeat(self, block: Block, rounds: Size, arguments: dict[str, Value], path: str, wanted: int | None) -> Value:
         require(rounds >= 0, "repeat", "the number of rounds is negative: {}", rounds)
         times = self.times
@@ -99,7 +127,7 @@ class _Repeat(Loop):
         # How many results are fed back; None for a single one that is not in a list.
         self.carried = len(block.returns.parts) if block.returns.kind == "list" else wanted
         self._outer_times, self._steps_of_a_round, self._walked = runner.times, 0, 0
-        self._grows = False
+        self._grows = self._calls_stage = False
 
     def run(self, state: State) -> Value:
         final = tuple(run_loop(self, state))
@@ -111,9 +139,11 @@ class _Repeat(Loop):
             runner.times = self._outer_times * (self.most - self._walked)
         arguments = dict(zip(block.args, state)) | ({block.index: number} if block.index else {})
         label = number if isinstance(number, int) else block.index or self._walked
-        steps = runner.steps
+        steps, stage_calls = runner.steps, runner.stage_calls
+        if self._calls_stage and not isinstance(number, int):
+            name_round(self.path, str(label), number)
         result = runner.call(block, arguments, f"{self.path}[{label}]")
-        self._steps_of_a_round = runner.steps - steps
+        self._steps_of_a_round, self._calls_stage = runner.steps - steps, runner.stage_calls > stage_calls
         carries_one_list = block.returns.kind != "list" and bool(state) and isinstance(state[0], tuple)
         results = result if isinstance(result, tuple) and not carries_one_list else (result,)
         if results is result:
@@ -128,6 +158,8 @@ class _Repeat(Loop):
     def wants_induction(self, walked: int, is_steady: bool) -> bool:
         """Rounds that are few are all walked, as each then has its own names and exact costs."""
         self._walked, (least, most) = walked, bounds(self.most)
+        if self._calls_stage and (is_steady or self._grows):
+            return True  # a round is a whole model
         if not is_steady:
             # An invariant forgets elements, so rounds that change those are walked as far as they can be.
             is_long = least < most and most > limits.CHANGING_ROUNDS

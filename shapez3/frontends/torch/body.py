@@ -82,7 +82,10 @@ class TorchBody:
             if name not in self._constants
         }
         dims = [dim_declaration(*setting_nodes("--dim", *each)) for each in self.subject.dims.items()]
-        return Signature(list(inputs.values()), _Everything(), partial(_completed, inputs), dims=dims)
+        signature = Signature(list(inputs.values()), _Everything(), partial(_completed, inputs), dims=dims)
+        names = [name for name in self._parameters.names if name not in self._constants]
+        required = [name for name in names if name in self._parameters.required and self.subject.arguments is dict]
+        return replace(signature, input_names=names, required_inputs=required)
 
     def link(self, interface: Interface, dims: Collection[str], ops: Mapping[str, Op]) -> list[Notice]:
         inputs = {each.name: each.key.location for each in interface.inputs}
@@ -124,7 +127,7 @@ class TorchBody:
             wanted = {each.name: each.key.location for each in call.interface.outputs}
             wanted |= {each.value: each.location for each in _claimed(call.interface) if each.value not in call.dims}
             for name, place in wanted.items():
-                if name not in named:
+                if name not in named and "*" not in name:
                     hint = suggestion(name, outputs) or f"its outputs are {', '.join([*outputs][:20]) or 'no tensors'}"
                     raise InputError(f"the model has no output `{name}`", place, hint)
         return Outcome(outputs, named)

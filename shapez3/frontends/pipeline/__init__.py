@@ -1,0 +1,1 @@
+"""Bodies that are made of other bodies: the stages of a pipeline, and a model that is called in a loop."""
