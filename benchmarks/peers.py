@@ -4,7 +4,7 @@ import subprocess
 from statistics import geometric_mean, median
 
 from benchmarks.measuring import SHAPEZ3, module, quickest
-from shapez3.load import model_named_by
+from shapez3.load import models_named_by
 
 ONNX_PEERS = ("symbolic_shape_infer", "onnx_shape_inference")
 
@@ -18,7 +18,7 @@ def compare(scratch, options):
     print(f"{'':28}{'shapez3':24}{ONNX_PEERS[0]:24}{ONNX_PEERS[1]:24}faster peer / shapez3")
     rows = []
     for contract in sorted(folder.rglob("*.yaml")):
-        if model := model_named_by(contract):
+        for model in models_named_by(contract):
             rows.append(
                 _row(
                     str(contract.relative_to(folder).with_suffix("")).removesuffix("/contract"),

@@ -12,6 +12,7 @@ from shapez3.symbolic.evaluation import parts, supposing
 from shapez3.trace.record import DataSymbol, Graph, Obligation
 
 _MOST_DATA_SYMBOLS = 8
+_LONGEST_PERIOD = 8
 _MOST_SHARED = 3
 
 
@@ -39,6 +40,7 @@ class Failure:
 
 def failures_of(graph: Graph) -> list[Failure]:
     failures, seen = [], set()
+    counters = symbols_in(*(number for path in graph.paths for _, number in path.rounds.values()))
     for obligation in graph.obligations:
         real, possible = (
             obligation.path_condition & obligation.fails,
@@ -52,7 +54,7 @@ def failures_of(graph: Graph) -> list[Failure]:
         data_symbols = graph.data_symbols_in(real)
         if not are_attainable(data_symbols):
             real, data_symbols = False, []
-        failures.append(Failure(obligation, _at_ends(real, data_symbols), real, possible))
+        failures.append(Failure(obligation, _at_ends(real, data_symbols, counters), real, possible))
     return _with_unavoidable(graph, failures)
 
 
@@ -115,14 +117,24 @@ def are_attainable(data_symbols: Sequence[DataSymbol]) -> bool:
     )
 
 
-def _at_ends(condition: Truth, data_symbols: Sequence[DataSymbol]) -> Truth:
+def _at_ends(condition: Truth, data_symbols: Sequence[DataSymbol], counters: Sequence[Atom] = ()) -> Truth:
     """Where the condition holds with the data symbols at, or next to, the ends of their ranges."""
     if len(data_symbols) > _MOST_DATA_SYMBOLS:
         return False
     for data_symbol in reversed(data_symbols):
         values = _test_values(data_symbol, thorough=len(data_symbols) <= 2)
+        if any(data_symbol.symbol is each for each in counters):
+            values += _first_period(data_symbol, condition)
         condition = any_of(substitute(condition, {data_symbol.symbol: value}) for value in values)
     return condition
+
+
+def _first_period(counter: DataSymbol, condition: Truth) -> list[Size]:
+    """What turns on a remainder of a loop's counter comes round again, so the first rounds show all of it."""
+    atoms = (each for each in parts([condition]) if isinstance(each, Atom) and each.mask & counter.symbol.mask)
+    period = lcm(*(each.args[1] for each in atoms if each.op == "div" and isinstance(each.args[1], int)))
+    assert counter.high is not None
+    return [minimum(number, maximum(counter.high, 0)) for number in range(1, min(period, _LONGEST_PERIOD))]
 
 
 def _test_values(data_symbol: DataSymbol, thorough: bool) -> list[Size]:

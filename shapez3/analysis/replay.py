@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from shapez3.analysis.failures import Failure
 from shapez3.analysis.frozen import frozen_size
 from shapez3.analysis.provenance import Ancestry, changed_rank, label_of, swapped_axes
+from shapez3.analysis.rounds import earliest, numbered
 from shapez3.analysis.session import Session, Witness
 from shapez3.results.data import Finding, Operand
 from shapez3.symbolic import Cond, Expr, Size, Valuation, negate, show
@@ -32,13 +33,16 @@ def replay(session: Session, point: Mapping[str, int], passing: Collection[Failu
         return None
     # A trial with all zeros or ones counts only if it works at small sizes, which only the symbolic trace can tell.
     trials = {(each.node.name, each.hint) for each in session.graph.obligations if each.is_trial}
-    for failure in run.failures:
-        if failure.obligation.at_load or failure.obligation.node.name in skipped:
-            continue
-        if failure.obligation.is_trial and (failure.obligation.node.name, failure.obligation.hint) not in trials:
-            continue
+    failures = [
+        each
+        for each in run.failures
+        if not (each.obligation.at_load or each.obligation.node.name in skipped)
+        and (not each.obligation.is_trial or (each.obligation.node.name, each.obligation.hint) in trials)
+    ]
+    for at, failure in enumerate(failures):
         data = _failing_data(run, failure)
         if data is not None:
+            failure, data = earliest(run, failures[at:]) or (failure, data)
             finding = _finding(session, run.graph, failure.obligation, dims, data)
             session.witnesses[_witness_key(finding)] = _witness(run.graph, failure.obligation, data)
             return finding
@@ -114,7 +118,7 @@ def _finding(
     message = message_of(failed, value)
     return Finding(
         failed.code,
-        node.name,
+        numbered(run, node.name, data),
         node.op,
         message,
         node.location,

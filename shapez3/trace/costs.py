@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from shapez3.symbolic import Expr, Size, mask_of
+from shapez3.symbolic import Expr, Size, mask_of, substitute
 from shapez3.symbolic.closed_forms import straighten
 from shapez3.symbolic.factors import exact_quotient
 from shapez3.symbolic.sums import summed
@@ -70,6 +70,14 @@ def _sum_over_runs(node: Node, each: Size) -> Size | None:
     return total // denominator
 
 
+def _at_most(size: Size, node: Node) -> Size:
+    """What only grows from round to round of a folded loop is greatest in the last."""
+    for counter, rounds in node.counters:
+        if mask_of(size) & counter.mask and (substitute(size, {counter: counter.expr + 1}) >= size) is True:
+            size = substitute(size, {counter: rounds - 1})
+    return size
+
+
 def _total(sizes: Iterable[Size]) -> Size:
     """Add up sizes. Layers repeat theirs, so equal ones are counted and multiplied, which keeps partial sums few."""
     counts: dict[Size, int] = defaultdict(int)
@@ -118,6 +126,7 @@ class Account:
     def peak_is_exact(self) -> bool:
         return self.liveness.is_exact
 
-    @property
+    @cached_property
     def peaks(self) -> dict[Size, int]:
-        return self.liveness.peaks
+        nodes = self._path.nodes
+        return {_at_most(size, nodes[at]) if nodes else size: at for size, at in self.liveness.peaks.items()}
