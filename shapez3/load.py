@@ -121,7 +121,8 @@ def _stage(key: Text, node: Node, outer: Interface, callers: tuple[Path, ...]) -
     model = text_of(node, "the path of the model")
     if _is_document(Path(outer.file).parent / model.text.strip()):
         return ContractStage(key, _nested(model, outer, callers))
-    interface = Interface(outer.file, runtime=_runtime(outer), overrides=Overrides(run_code=outer.overrides.run_code))
+    overrides = Overrides(run_code=outer.overrides.run_code)
+    interface = Interface(outer.file, is_stage=True, runtime=_runtime(outer), overrides=overrides)
     return ModelStage(key, interface, _body_named(model, interface, None))
 
 

@@ -6,8 +6,22 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
+from math import lcm
 
-from shapez3.symbolic import Atom, Cond, Size, Truth, all_of, any_of, bounds, maximum, minimum, negate, substitute
+from shapez3.symbolic import (
+    Atom,
+    Cond,
+    Size,
+    Truth,
+    all_of,
+    any_of,
+    bounds,
+    maximum,
+    minimum,
+    negate,
+    substitute,
+    symbols_in,
+)
 from shapez3.symbolic.evaluation import parts, supposing
 from shapez3.trace.record import DataSymbol, Graph, Obligation
 

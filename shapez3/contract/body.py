@@ -52,6 +52,7 @@ class Outcome:
     outputs: Mapping[str, Tensor | None]  # in order; None for one that could not be followed
     named: Mapping[str, Value]  # what the interface's outputs and asserts may speak of
     blocks: BlockRunner | None = None  # if they may call blocks of the body
+    changes_state: bool = False  # whether a call with a prefix left the model other than it found it
 
 
 class Body(Protocol):

@@ -29,6 +29,7 @@ class Interface:
     file: str
     is_written: bool = False  # False for a model that is named directly, with no contract
     of_model: bool = True  # False where the same file holds the graph, and so declares every input itself
+    is_stage: bool = False  # True for a model that a pipeline names, with no contract
     promotion: str = "torch"
     runtime: Runtime = "onnxruntime"
     ignored: Sequence[tuple[str, str | None]] = ()

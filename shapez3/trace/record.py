@@ -148,7 +148,8 @@ class Path:
     trusted_ops: dict[str, None] = field(default_factory=dict)  # the user's own, whose rules are taken as given
     # For the start of the names in a folded round, such as `step[i]/`: its label `i`, and the number of the round.
     rounds: dict[str, tuple[str, Size]] = field(default_factory=dict)
-    counted: dict[Hashable, None] = field(default_factory=dict)  # the weights of models that may be called again
+    # For models that may be called again: the weights that have been counted, and the models that have changed.
+    left_by_calls: dict[Hashable, None] = field(default_factory=dict)
     complete: bool = False  # False if the walk stopped at a node that never passes, or was given up
     given_up: bool = False
 

@@ -68,9 +68,7 @@ class Calls(Loop):
         """The outcome of the last call."""
         (state,) = run_loop(self, [Carried({})])
         hold(list(self._constant.values()), surely=same(self.most, 1))
-        if not state.is_guess:
-            return self._latest.outcome
-        return of_last_call(self._first.outcome, self._latest.outcome, self._latest.number, self.most)
+        return state.outcome or of_last_call(self._first.outcome, self._latest.outcome, self._latest.number, self.most)
 
     def step(self, number: Size, state: Sequence[Any]) -> Round:
         plan, (carried,), is_first = self._plan, state, same(number, 0)
@@ -92,7 +90,7 @@ class Calls(Loop):
         outcome = invoke(plan.bodies[not is_first], call)
         self._latest = _Done(number, outcome, lengths)
         self._first = self._latest if is_first else self._first
-        return Round(True, [self._fed(call, outcome, sizes, number) or carried], ())
+        return Round(True, [Carried(self._fed(call, outcome, sizes, number) or carried.tensors, outcome)], ())
 
     def _inputs(self, carried: Carried, sizes: Mapping[str, Value], prefix: str) -> dict[str, Tensor]:
         inputs = {**self._constant, **carried.tensors}
@@ -132,13 +130,13 @@ class Calls(Loop):
             size = ite(symbol >= at, choice, size)
         return size, symbol
 
-    def _fed(self, call: Call, outcome: Outcome, sizes: Mapping[str, Value], number: Size) -> Carried | None:
+    def _fed(self, call: Call, outcome: Outcome, sizes: Mapping[str, Value], number: Size) -> dict[str, Tensor] | None:
         """The fed inputs of the next call. None if there is no such call, or no run gets to it."""
         plan, walk, goes_on = self._plan, current(), number + 1 < self.most
         feeds = [*plan.fed, *(plan.kept if same(number, 0) else ())]
         start = len(walk.path.nodes)
         if not feeds or (goes_on is False and not same(number, 0)):
-            return Carried({}) if not feeds else None
+            return None
         named = {} if call.interface.of_model else outcome.named
         tensors = {**named, **call.inputs, **followed(outcome.outputs)}
         if goes_on is False:
@@ -153,7 +151,7 @@ class Calls(Loop):
                 node.flops, node.moves = int, "view" if node.is_view else "none"  # only the calls are counted
             self._constant |= {feed.input: values[feed.input] for feed in plan.kept if feed.input in values}
             hold([values[feed.input] for feed in plan.fed], goes_on)
-            return Carried({feed.input: values[feed.input] for feed in plan.fed})
+            return {feed.input: values[feed.input] for feed in plan.fed}
         return None
 
     def guess(self, first: Sequence[Any], second: Sequence[Any], age: int) -> list[Invariant]:

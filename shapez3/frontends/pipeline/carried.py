@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from shapez3.contract.body import Outcome
 from shapez3.control.invariants import NoInvariantError, age_now, is_newer
 from shapez3.control.recurrences import ClosedForm, Interval, Moment, Recurrence, Walked, among, recurrence_of
 from shapez3.symbolic import Size, Truth, implies, same
@@ -25,6 +26,7 @@ class Carried:
     """The fed inputs of a call."""
 
     tensors: Mapping[str, Tensor]
+    outcome: Outcome | None = None  # of the call before, if that was walked by itself
     is_guess: bool = False
 
 

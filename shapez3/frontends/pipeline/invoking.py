@@ -17,6 +17,9 @@ from shapez3.values.writes import read
 def invoke(body: Body, call: Call) -> Outcome:
     """Walk the body under its own interface's settings."""
     walk, interface = current(), call.interface
+    if body in walk.path.left_by_calls:
+        reason = f"the model changes its own state, so `{call.prefix[:-1]}` may differ from its first call"
+        doubt("not-followed", reason, "take the state as an input, and return it")
     outer = walk.promotion, walk.runtime
     walk.promotion, walk.runtime = interface.promotion, interface.runtime
     try:
@@ -24,6 +27,8 @@ def invoke(body: Body, call: Call) -> Outcome:
             outcome = body.walk(call)
     finally:
         walk.promotion, walk.runtime = outer
+    if outcome.changes_state:
+        walk.path.left_by_calls[body] = None
     for name, tensor in call.inputs.items():
         if (tensor.dtype.is_discrete or tensor.content) and read(tensor) is not tensor:
             reason = f"`{call.prefix[:-1]}` writes to its input `{name}`, which is not followed outside it"
@@ -48,11 +53,11 @@ def _recorded_under(prefix: str, body: Body) -> Iterator[None]:
         yield
     finally:
         nodes = path.nodes[starts[0] :]
-        weights = [each for each in nodes if each.op == "param" and each not in path.counted]
+        weights = [each for each in nodes if each.op == "param" and each not in path.left_by_calls]
         keys = [(body, each.name.removeprefix(prefix), *(one.shape for one in each.outputs)) for each in weights]
         for node, key in zip(weights, keys):
-            node.frequency = Frequency(0 if key in path.counted else 1)
-        path.counted.update(dict.fromkeys((*weights, *keys)))
+            node.frequency = Frequency(0 if key in path.left_by_calls else 1)
+        path.left_by_calls.update(dict.fromkeys((*weights, *keys)))
         blamed = (each.node for each in (*path.obligations[starts[1] :], *path.suspicions[starts[2] :]))
         outermost = prefix.partition("/")[0] + "/"
         for node in (*nodes, *blamed):

@@ -190,5 +190,5 @@ class ContractBody:
         return []
 
     def walk(self, call: Call) -> Outcome:
-        with blaming(call.prefix[:-1], "model", Location(self._contract.file), list(call.inputs.values())):
+        with blaming(f"{call.prefix}contract", "model", Location(self._contract.file), list(call.inputs.values())):
             return called_contract(self._contract, call.inputs, {}, call.dims, call.prefix)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from inspect import isfunction
 from typing import Any
 
 import torch
@@ -54,7 +55,10 @@ def read_body(source: Target | Callable[..., Any], interface: Interface) -> Torc
             return TorchBody(published_subject(source, setup, interface, inputs), setup, Workspace(), "flags")
     workspace = workspace_of(source)
     with users_code({source.source.partition(".")[0]}, is_heard=True), settings_kept(), workspace.entered():
-        subject = subject_of(imported(source, workspace), setup, inputs, source.location, is_named=True)
+        thing = imported(source, workspace)
+        if interface.is_stage and isfunction(thing):  # it has no `args`, so what a function needs are its operands
+            inputs = Parameters(thing).required
+        subject = subject_of(thing, setup, inputs, source.location, is_named=True)
         return TorchBody(subject, setup, workspace, "flags")
 
 
@@ -116,9 +120,12 @@ class TorchBody:
         def arguments(wrap: Callable[[Tensor], torch.Tensor]) -> dict[str, Any]:
             return self._arguments({name: wrap(tensor) for name, tensor in call.inputs.items()})
 
+        changes: list[bool] = []
         try:
             with self._ready():
-                outputs = call_on_symbols(self.subject.model, arguments, call.ops)
+                outputs = call_on_symbols(
+                    self.subject.model, arguments, call.ops, changes.append if call.prefix else None
+                )
         except DeadPath:
             _refuse_exit()
             raise
@@ -130,7 +137,7 @@ class TorchBody:
                 if name not in named and "*" not in name:
                     hint = suggestion(name, outputs) or f"its outputs are {', '.join([*outputs][:20]) or 'no tensors'}"
                     raise InputError(f"the model has no output `{name}`", place, hint)
-        return Outcome(outputs, named)
+        return Outcome(outputs, named, changes_state=any(changes))
 
     def confirm(self, call: Call, trial: Trial) -> RealCall | None:
         with self._ready():

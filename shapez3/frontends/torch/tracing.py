@@ -38,11 +38,12 @@ def call_on_symbols(
     model: Callable[..., Any],
     arguments_from: Callable[[Callable[[Tensor], torch.Tensor]], Mapping[str, Any]],
     declared_ops: Mapping[str, Op],
+    note_change: Callable[[bool], None] | None = None,
 ) -> dict[str, Tensor]:
     """Walk a call, and give its outputs by name.
 
     `arguments_from` makes the keyword arguments, given a function that turns each input into a tensor of PyTorch's.
-    Those under the key `*` are passed by position.
+    Those under the key `*` are passed by position. `note_change` is told whether the call changed the model.
     """
     modules = dict(model.named_modules()) if isinstance(model, torch.nn.Module) else {}
     call = _call_of(model, modules, declared_ops)
@@ -52,9 +53,12 @@ def call_on_symbols(
             arguments = arguments_from(SymbolicTensor.of)
             named = {key: value for key, value in arguments.items() if key != "*"}
             run = partial(model, *arguments.get("*", ()), **named)
+            before = Snapshot([model], call.globals) if note_change else None
             with Mode(), checked_annotations():
                 outputs = run_region(lambda: dict(named_tensors("output", run())), [model, arguments])
             hold(buffers)
+            if note_change and before:
+                note_change(bool(before.changes()) or any(each.owner in buffers for each in current().path.writes))
             return {name: real.value_of(tensor) for name, tensor in outputs.items()}
         except Fault as fault:
             raise fault.error from None

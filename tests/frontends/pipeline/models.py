@@ -101,3 +101,10 @@ def compare(path, real, grid, *, may_be_unknown=False, **options):
         assert checked.counterexample in failing
         assert not checked.minimal or sum(checked.counterexample.values()) == min(sum(d.values()) for d in failing)
     return checked
+
+
+def joined(a, b):
+    try:
+        return a + b
+    except ValueError as error:
+        raise FailedError from error

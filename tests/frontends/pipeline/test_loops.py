@@ -248,7 +248,9 @@ def test_a_cache_that_grows_by_any_length(tmp_path, decoder):
     assert checked.counterexample == {"batch": 1, "prompt": 1, "steps": 5}
     valid = shapez3.bounds(tmp_path / "contract.yaml")
     assert valid.exact
-    assert all(valid.allows(batch=1, prompt=p, steps=s) == (p + 3 * s <= 15) for p in range(1, 10) for s in range(1, 10))
+    assert all(
+        valid.allows(batch=1, prompt=p, steps=s) == (p + 3 * s <= 15) for p in range(1, 10) for s in range(1, 10)
+    )
 
 
 POSITIONS = """(int64[b, n] ids, int64[b, n] positions) => (float logits) {
@@ -293,8 +295,8 @@ def test_position_ids_that_count_on_and_tokens_that_are_fed_back(tmp_path):
 
 
 # As Optimum merges them: where it reads the cache of the source, it gives an empty one back.
-MERGED = f"""(float[b, n, 4] x, float[b, s, 4] source, {CACHE} past__self, {CACHE} past__cross, bool[1] use_cache_branch)
-    => (float y, float present__self, float present__cross) {{
+MERGED = f"""(float[b, n, 4] x, float[b, s, 4] source, {CACHE} past__self, {CACHE} past__cross,
+    bool[1] use_cache_branch) => (float y, float present__self, float present__cross) {{
     keys, present__self, present__cross = If(use_cache_branch) <
         then_branch = later () => (float[?, ?, ?] a, float[?, ?, ?] b, float[?, ?, ?] c) {{
             a = Identity(past__cross)
@@ -335,7 +337,9 @@ def test_a_merged_decoder_with_a_cross_attention_cache(tmp_path, keeps):
     def real(frames, prompt, steps):
         inputs = {"source": zeros(1, frames, 4), "past.self": zeros(1, 0, 4), "past.cross": zeros(1, 0, 4)}
         for step in range(steps):
-            outputs = model(inputs | {"x": zeros(1, 1 if step else prompt, 4), "use_cache_branch": np.array([step > 0])})
+            outputs = model(
+                inputs | {"x": zeros(1, 1 if step else prompt, 4), "use_cache_branch": np.array([step > 0])}
+            )
             inputs["past.self"] = outputs["present.self"]
             if step == 0 or not keeps:
                 inputs["past.cross"] = outputs["present.cross"]
@@ -395,7 +399,9 @@ def test_a_separate_first_call_as_a_stage(tmp_path, decoder):
     assert compare(write(tmp_path, text), real, GRID).findings[0].node == "logits/rest/decoder[8]/placed"
 
 
-@pytest.mark.parametrize(("node", "kind", "code"), [("Unsqueeze(s, zero)", "float", "loop-shape"), ("Cast<to=11>(s)", "double", "dtype")])
+@pytest.mark.parametrize(
+    ("node", "kind", "code"), [("Unsqueeze(s, zero)", "float", "loop-shape"), ("Cast<to=11>(s)", "double", "dtype")]
+)
 def test_a_state_whose_rank_or_dtype_changes_is_refuted(tmp_path, node, kind, code):
     model = save(tmp_path, "step", f"(float[n] s) => ({kind} t) {{ t = {node} }}", zero=[0])
     path = write(tmp_path, "{model: step.onnx, dims: {n: 1..2, steps: 1..5}, loop: {calls: steps, feed: {s: t}}}")
@@ -443,6 +449,6 @@ def test_costs_are_summed_over_the_calls_and_weights_counted_once(tmp_path, deco
 
     calls = [call(3, 0), *(call(1, past) for past in range(3, 11))]
     dims = {"batch": 2, "prompt": 3, "steps": 9}
-    assert evaluate(total.flops.formula, dims) == sum(each.flops.worst for each in calls)
-    assert total.parameters.worst == calls[0].parameters.worst
-    assert evaluate(total.peak_bytes.formula, dims) == max(each.peak_bytes.worst for each in calls)
+    assert evaluate(total.flops.formula, dims) == sum(each.flops.max for each in calls)
+    assert total.parameters.max == calls[0].parameters.max
+    assert evaluate(total.peak_bytes.formula, dims) == max(each.peak_bytes.max for each in calls)

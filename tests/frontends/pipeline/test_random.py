@@ -12,7 +12,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from tests.frontends.pipeline.models import FailedError, compare, ones, save, write, zeros
+from tests.frontends.pipeline.models import FailedError, compare, joined, ones, save, write, zeros
 
 
 class Builder:
@@ -80,7 +80,9 @@ def loop(random, folder):
     following = graph.node("Add", "at", random.choice([graph.length("x"), [1], [-1], [0]]))
     y = graph.node("Add", y, graph.node("Gather", (random.choice([6, 12, 99]),), "at"))
     inputs = "float[1, 1, n] x, float[1, 1, p] s__0, float[1, 1, q] s__1, int64[1] at"
-    model = graph.save(folder, "step", inputs, y=y, t__0=graph.resized(whole), t__1=graph.resized(other), next=following)
+    model = graph.save(
+        folder, "step", inputs, y=y, t__0=graph.resized(whole), t__1=graph.resized(other), next=following
+    )
     trim = random.choice(["", "", f"[:, :, -{n(2, 6)}:]", "[:, :, 1:]"])
     count = random.choice(["next", "next", f"next % {n(3, 8)}", "at + 2"])
     chunk = random.choice(["1", "2", "b", "b", "i", "b if i == steps - 1 else 2", "1 + i % 2", "max(4 - i, 1)"])
@@ -117,13 +119,6 @@ def loop(random, folder):
 def stage(random, folder, name):
     graph = Builder(random)
     return graph.save(folder, name, "float[1, 1, n] x", y=graph.resized(graph.tested("x")), z=graph.resized("x"))
-
-
-def joined(a, b):
-    try:
-        return a + b
-    except ValueError as error:
-        raise FailedError from error
 
 
 def case(seed, folder):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import shapez3
-from tests.frontends.pipeline.models import compare, save, write, zeros
+from tests.frontends.pipeline.models import compare, joined, save, write, zeros
 
 IMAGE = "float[b, 2, h]"
 SAMPLING = """
@@ -48,12 +48,12 @@ def models(tmp_path):
 def test_a_denoiser_in_a_repeat_with_its_batch_doubled(tmp_path, models):
     encode, denoise, decode = models
 
-    def real(H, steps):  # noqa: N803
+    def real(H, steps):
         image = zeros(1, 2, H)
         x = encode({"x": image})["mean"]
         for t in range(steps):
             x = x - denoise({"sample": np.concatenate([x, x]), "timestep": np.array([t])})["y"][:1]
-        return {"error": image - decode({"z": x})["y"]}
+        return {"error": joined(image, decode({"z": x})["y"])}
 
     compare(write(tmp_path, SAMPLING), real, dict(H=range(2, 21), steps=range(1, 5)))
 
@@ -103,19 +103,28 @@ def test_all_that_a_contract_says_holds_at_each_call(tmp_path, dims, values, mes
 
 def test_a_spec_can_be_the_model_of_a_loop(tmp_path):
     write(tmp_path, "{dims: {n: 1..9}, inputs: {x: [n]}, graph: {y: 'concat([x, x[:1]])'}}", "grow")
-    text = "{model: grow.yaml, dims: {steps: 1..}, inputs: {x: [2]}, loop: {calls: steps, feed: {x: y}}, outputs: {y: [steps + 2]}}"
+    text = """
+    model: grow.yaml
+    dims: {steps: 1..}
+    inputs: {x: [2]}
+    loop: {calls: steps, feed: {x: y}}
+    outputs: {y: [steps + 2]}
+    """
     checked = shapez3.check(write(tmp_path, text))
-    assert (checked.counterexample, checked.findings[0].node) == ({"steps": 9}, "grow[8]")
+    assert (checked.counterexample, checked.findings[0].node) == ({"steps": 9}, "grow[8]/contract")
     assert shapez3.check(tmp_path / "contract.yaml", dims={"steps": "1..8"}).verdict == "proved"
 
 
-@pytest.mark.parametrize(("operand", "code"), [("cast(image, f64)", "dtype"), ("image[0]", "rank"), ("image[:, :1]", "shape")])
+@pytest.mark.parametrize(
+    ("operand", "code"), [("cast(image, f64)", "dtype"), ("image[0]", "rank"), ("image[:, :1]", "shape")]
+)
 def test_an_operand_that_the_runtime_refuses(tmp_path, models, operand, code):
     checked = shapez3.check(write(tmp_path, SAMPLING.replace("encode(image)", f"encode({operand})")))
     assert (checked.findings[0].code, checked.findings[0].node) == (code, "latent/encode/x")
 
 
-LAYERS = """(float[n] past__0__key, float[n] past__0__value, float[n] past__1__key) => (float present__0, float present__1) {
+LAYERS = """(float[n] past__0__key, float[n] past__0__value, float[n] past__1__key)
+    => (float present__0, float present__1) {
     present__0 = Concat<axis=0>(past__0__key, past__0__value)
     present__1 = Concat<axis=0>(past__1__key, past__0__value)
 }"""
@@ -153,7 +162,7 @@ PIPELINE = "models:\n  f: layers.onnx\ninputs: {x: [2]}\ngraph:\n"
         (PIPELINE.replace("layers.onnx", "contract.yaml") + "  y: f(x)", 2, "calls itself", "`loop`"),
         (PIPELINE.replace("layers.onnx", "net.py:Net") + "  y: f(x)", 2, "names Python code", "--run-code"),
         (PIPELINE.replace("layers.onnx", "{model: net.py:Net}") + "  y: f(x)", 2, "names Python code", "--run-code"),
-        (PIPELINE + "  y: ff(x)", 5, "unknown op or block `ff`", "`f`?"),
+        (PIPELINE + "  y: f_(x)", 5, "unknown op or block `f_`", "`f`?"),
         (PIPELINE + "  y: f(x, x)", 5, "`f` needs `past.1.key`", "it takes"),
         (PIPELINE + "  y: f(x, x, x, x)", 5, "at most 3 operands", "it takes"),
         (PIPELINE + "  y: f(x, x, past_1_kye=x)", 5, "`f` has no input `past_1_kye`", "`past_1_key`?"),
@@ -225,7 +234,9 @@ def test_pytorch_models_as_stages_and_in_loops(tmp_path):
 def test_a_module_that_keeps_its_own_state_is_not_proved_in_a_loop(tmp_path):
     pytest.importorskip("torch")
     (tmp_path / "nets.py").write_text(NETS)
-    path = write(tmp_path, '{model: "nets.py:Hoarder", dims: {steps: 1..9}, inputs: {x: [1, 1, 4]}, loop: {calls: steps}}')
+    path = write(
+        tmp_path, '{model: "nets.py:Hoarder", dims: {steps: 1..9}, inputs: {x: [1, 1, 4]}, loop: {calls: steps}}'
+    )
     checked = shapez3.check(path, run_code=True)
     assert checked.verdict == "unknown"
     assert "changes its own state" in checked.findings[0].message
