@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from shapez3.control.merge import CannotMergeError, merged_tensor
@@ -50,11 +52,15 @@ class Region(ABC, Generic[V, E]):
 
 @dataclass(eq=False)
 class _Run:
-    condition: Truth  # of the branches that it took
+    branches: list[Truth]  # what holds after each fork that it met
     record: Path  # what it added to the path, and the condition of the path at its end
     facts: list[Truth]
     memory: dict[Hashable, Any]
     effects: list[Any]  # one item if it came to the end of the region, else none
+
+    @cached_property
+    def condition(self) -> Truth:
+        return all_of(self.branches)
 
 
 def explore(region: Region[V, E]) -> V:
@@ -83,7 +89,7 @@ def explore(region: Region[V, E]) -> V:
                 start.roll_back()
                 raise Unsupported("two runs of this code with the same sizes did not agree")
             walk.decisions, most_symbols = outer, max(most_symbols, walk.symbol_count)
-            runs.append(_Run(all_of(each for each, _ in decisions.taken), *start.set_aside(), effects))
+            runs.append(_Run([each for each, _ in decisions.taken], *start.set_aside(), effects))
             pending += decisions.others
             region.undo(len(runs))
     finally:
@@ -135,18 +141,26 @@ def _learn(walk: Walk, runs: Sequence[_Run], ended: Sequence[_Run]) -> None:
             walk.memory[key] = value
 
 
-def _groups(region: Region[V, E], runs: Sequence[_Run]) -> list[tuple[list[_Run], E]]:
-    groups: list[tuple[list[_Run], E]] = []
-    for run in reversed(runs):
-        for n, (members, effects) in enumerate(groups):
-            try:
-                groups[n] = [run, *members], region.merged(run.condition, run.effects[0], effects)
+def _groups(region: Region[V, E], runs: Sequence[_Run], depth: int = 0) -> list[tuple[list[_Run], E]]:
+    """The runs, merged as far as they can be. They agree on their first `depth` branches.
+
+    The two sides of the last fork are merged first, so that a size speaks only of the conditions that it depends on.
+    """
+    if len(runs) == 1:
+        return [(list(runs), runs[0].effects[0])]
+    condition = runs[0].branches[depth]
+    sides = [[run for run in runs if (run.branches[depth] is condition) is is_taken] for is_taken in (True, False)]
+    if not sides[1]:
+        return _groups(region, runs, depth + 1)
+    groups, others = [], _groups(region, sides[1], depth + 1)
+    for members, effects in _groups(region, sides[0], depth + 1):
+        for n, (more, other) in enumerate(others):
+            with suppress(CannotMergeError):
+                members, effects = [*members, *more], region.merged(condition, effects, other)
+                del others[n]
                 break
-            except CannotMergeError:
-                continue
-        else:
-            groups.append(([run], run.effects[0]))
-    return groups[::-1]
+        groups.append((members, effects))
+    return groups + others
 
 
 def _put_back(walk: Walk, runs: Sequence[_Run]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -12,7 +13,8 @@ from typing import Any, NoReturn, ParamSpec, TypeVar
 import torch
 
 from shapez3.dialects.registry import Op
-from shapez3.frontends.torch.frames import Stack, stack_of
+from shapez3.frontends.torch.frames import Stack, is_ours, stack_of
+from shapez3.frontends.torch.messages import tests_message
 from shapez3.symbolic.terms import TooComplexError
 from shapez3.trace.record import Node, Obligation
 from shapez3.trace.tensor import Tensor
@@ -37,6 +39,7 @@ class Call:
     lifted: dict[int, dict[object, tuple[torch.Tensor, Tensor]]] = field(default_factory=dict)
     births: dict[int, tuple[int, torch.Tensor]] = field(default_factory=dict)
     pieces: list[Any] | None = None  # where a caller takes results whose number is symbolic
+    marks: dict[str, Any] = field(default_factory=dict)  # what a custom autograd function says of its results
     is_in_region: bool = False
     region_start: int = 0  # how many storages had been made when the innermost region began
 
@@ -55,11 +58,14 @@ class Call:
 
 
 CALL: ContextVar[Call | None] = ContextVar("call", default=None)
+RUNNING: list[Call] = []  # in any thread
 
 
 def current_call() -> Call:
     call = CALL.get()
     if call is None:
+        for each in RUNNING:
+            each.signal = each.signal or Unsupported("the model hands a tensor or a size to another thread")
         raise RuntimeError("a size or a tensor from a run of shapez3 is used after that run, or in another thread")
     return call
 
@@ -72,14 +78,24 @@ class Fault(BaseException):
         self.error = error
 
 
-class OpError(RuntimeError):
+class _FromOp(Exception):
     """What an op raises where it fails inside a `try`. If nothing catches it, its obligations are recorded."""
 
     obligations: tuple[Obligation, ...] = ()
 
+    def __str__(self) -> str:
+        frame = sys._getframe(1)
+        if CALL.get() and not is_ours(frame.f_code) and tests_message(frame.f_code, frame.f_lasti):
+            unsupported("the code here looks at the words of PyTorch's error, which are not known")
+        return super().__str__()
 
-class OpIndexError(IndexError):
-    obligations: tuple[Obligation, ...] = ()
+
+class OpError(_FromOp, RuntimeError):
+    pass
+
+
+class OpIndexError(_FromOp, IndexError):
+    pass
 
 
 def signal(error: BaseException) -> NoReturn:

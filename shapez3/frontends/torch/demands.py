@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import ast
 import dis
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from types import FrameType
 
 from shapez3.frontends.torch.context import CALL, current_call, signal
-from shapez3.frontends.torch.frames import caller, enclosing, frames_up_to, is_pytorchs, is_the_models
-from shapez3.frontends.torch.rewriting import Level, rewrite
+from shapez3.frontends.torch.frames import caller, enclosing, frames_up_to, is_ours, is_pytorchs, is_the_models
+from shapez3.frontends.torch.messages import use_of_text
+from shapez3.frontends.torch.rewriting import rewrite
+from shapez3.frontends.torch.transformer import Level
 from shapez3.trace.walk import Retrace, current
 
 _CALLS = {code for name, code in dis.opmap.items() if "CALL" in name}
-_LOOKUPS = ("getattr", "hasattr", "get", "get_submodule", "int", "float", "eval", "len", "startswith", "endswith")
+_FORMATTERS = ("__format__", "__repr__", "__str__")
 
 
 def ask_for_rewriting() -> None:
@@ -36,31 +39,30 @@ def is_in_builtin() -> bool:
 
 
 def text_decides() -> bool:
-    """Whether the text that a number is being made into is compared, or used as a key. Most is only a message."""
-    if CALL.get() is None:
+    """Whether it may matter what the text is that a number is being made into. Most is only a message."""
+    if (call := CALL.get()) is None:
         return False
-    frame = caller()
-    nodes = enclosing(frame.f_code, frame.f_lasti) or []
-    if _uses_text(nodes):
-        return True
-    statement = next((each for each in reversed(nodes) if isinstance(each, ast.stmt)), None)
-    function = next((each for each in reversed(nodes) if isinstance(each, ast.FunctionDef)), None)
-    if not (isinstance(statement, ast.Assign) and function):
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code.co_name in _FORMATTERS and is_ours(frame.f_code):
+        frame = frame.f_back
+    if frame is None or is_ours(frame.f_code):
         return False
-    names = {each.id for each in statement.targets if isinstance(each, ast.Name)}
-    uses = ([parent, child] for parent in ast.walk(function) for child in ast.iter_child_nodes(parent))
-    return any(isinstance(use[1], ast.Name) and use[1].id in names and _uses_text(use) for use in uses)
-
-
-def _uses_text(nodes: list[ast.AST]) -> bool:
-    for node, inner in pairwise(nodes):
-        if isinstance(node, (ast.Compare, ast.Match)) and not isinstance(inner, ast.match_case | ast.stmt):
-            return True
-        if isinstance(node, ast.Subscript) and inner is node.slice:
-            return True
-        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _LOOKUPS:
-            return True
+    for each in frames_up_to(call.root):
+        if each.f_globals.get("__name__", "").partition(".")[0] in ("logging", "warnings", "traceback"):
+            return False
+        if (use := use_of_text(each.f_code, each.f_lasti)) != "returned":
+            return use == "decides"
     return False
+
+
+def is_printed() -> bool:
+    """Whether a number is being put into a message with `%`, which takes no symbol."""
+    frame = caller()
+    if CALL.get() is None or frame.f_code.co_code[frame.f_lasti] != dis.opmap["BINARY_OP"]:
+        return False
+    node = (enclosing(frame.f_code, frame.f_lasti) or [None])[-1]
+    is_text = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod) and isinstance(node.left, ast.Constant)
+    return is_text and use_of_text(frame.f_code, frame.f_lasti) == "shown"
 
 
 @contextmanager

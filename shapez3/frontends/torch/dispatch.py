@@ -21,12 +21,12 @@ from shapez3.frontends.torch.internals import Operator, Schema
 from shapez3.frontends.torch.labels import label_operands
 from shapez3.frontends.torch.numbers import is_symbolic, plain_int, unwrapped, wrapped
 from shapez3.frontends.torch.sequences import SymbolicList, SymbolicSequence
-from shapez3.frontends.torch.tensors import DTYPES, Autograd, SymbolicTensor
+from shapez3.frontends.torch.tensors import DTYPES, SymbolicTensor
 from shapez3.symbolic import Cond, Expr, all_of, implies, negate
 from shapez3.symbolic.terms import TooComplexError
 from shapez3.trace.diagnostics import InputError
 from shapez3.trace.record import Obligation
-from shapez3.trace.storage import Alias
+from shapez3.trace.storage import Alias, Choice
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import branch
 from shapez3.trace.walk import DeadPath, Unsupported, current
@@ -48,6 +48,7 @@ _MEMORY_FORMATS = {
 }
 # Kernels raise an IndexError for some of these and a RuntimeError for others.
 _UNCLEAR_CODES = ("index", "axis", "rank", "dtype", "argument", "empty", "slice", "index-shape", "target")
+_LOOKUPS = ("getitem", "setitem", "select", "embedding")  # but these raise the first for an index
 
 
 def _format_of(arguments: Sequence[Any], keywords: dict[str, Any]) -> torch.memory_format:
@@ -289,7 +290,9 @@ def call_rule(
         return _stored(targets, result, is_recorded)
     if isinstance(result, Pieces):
         return _pieces(result, tensors[0], name)
-    return _given(result, rule, tensors, is_recorded, is_one_of_several=isinstance(result, (list, tuple)))
+    return _given(
+        result, rule, tensors, is_recorded, is_one_of_several=isinstance(result, (list, tuple)) and "unsafe" not in name
+    )
 
 
 def _binds(function: Callable[..., Any], arguments: Sequence[Any], keywords: dict[str, Any]) -> bool:
@@ -306,6 +309,8 @@ def _stored(targets: Sequence[torch.Tensor], result: Any, is_recorded: bool) -> 
         if value is not None:
             if not isinstance(target, SymbolicTensor):
                 unsupported("the shape of a tensor that the call did not make is changed in place")
+            if isinstance(target.stands_for.view, Choice):
+                unsupported("the shape of a tensor that is one of two, as the branches have it, is changed in place")
             target.stands_for = value
         autograd.note_change(target, is_recorded)
     return targets[0] if len(targets) == 1 else tuple(targets)
@@ -322,7 +327,7 @@ def _given(result: Any, rule: Rule, tensors: list[torch.Tensor], is_recorded: bo
     if result.view and rule.has_gradient:
         return SymbolicTensor.of(result, autograd.of_view(tensors[0], is_one_of_several))
     requires_grad = is_recorded and not result.dtype.is_discrete
-    return SymbolicTensor.of(result, Autograd(requires_grad, not requires_grad))
+    return SymbolicTensor.of(result, autograd.of_result(requires_grad))
 
 
 def _pieces(pieces: Pieces, source: torch.Tensor, name: str) -> Any:
@@ -331,7 +336,7 @@ def _pieces(pieces: Pieces, source: torch.Tensor, name: str) -> Any:
 
     def piece(place: Any) -> Any:
         result = call_rule(name, rule, [source, place], {}, [source])
-        result.autograd = autograd.of_view(source, is_one_of_several=True)
+        result.autograd = autograd.of_view(source, is_one_of_several="unsafe" not in name)
         return result
 
     call = current_call()
@@ -369,7 +374,8 @@ def _as_exception(run: Callable[[], Any], stack: Stack) -> Any:
 def _error_for(failed: Sequence[Obligation], stack: Stack) -> Exception:
     first = next((each for each in failed[:-1] if branch(each.path_condition & negate(each.holds))), failed[-1])
     catches = [any(issubclass(kind, clause) for clause in stack.caught) for kind in (RuntimeError, IndexError)]
-    if first.code in _UNCLEAR_CODES and not all(catches):
+    is_clear = first.code not in _UNCLEAR_CODES or (first.code == "index" and first.node.op in _LOOKUPS)
+    if not is_clear and not all(catches):
         raise Unsupported(
             "the op can fail here, and whether the `except` clause catches that is not known", None, first.node
         )

@@ -9,7 +9,7 @@ import linecache
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice, pairwise
 from types import CodeType, FrameType, TracebackType
@@ -25,6 +25,7 @@ _LIBRARIES = (
     os.path.dirname(os.path.dirname(torch.__file__)),
     *(sysconfig.get_path(each) for each in ("stdlib", "purelib")),
 )
+_PLAIN_MANAGERS = ("_grad", "autocast", "sdpa_kernel", "record_function", "nullcontext", "catch_warnings")
 REGION = "<region>"  # the name of a function that `rewriting` makes of a statement
 
 
@@ -40,6 +41,15 @@ def is_ours(code: CodeType) -> bool:
 
 def is_pytorchs(code: CodeType) -> bool:
     return code.co_filename.startswith(_TORCH_FOLDER)
+
+
+def is_users(code: CodeType) -> bool:
+    return is_users_file(code.co_filename)
+
+
+def is_users_file(file: str) -> bool:
+    """Whether it is in no installed package."""
+    return not file.startswith((OUR_FOLDER, *_LIBRARIES, "<frozen"))
 
 
 def caller() -> FrameType:
@@ -59,10 +69,51 @@ def frames_up_to(root: FrameType) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+class _Site(NamedTuple):
+    """What is known of one instruction."""
+
+    code: CodeType  # kept, so that its id stays its own
+    package: str | None  # the installed one that it is in
+    caught: tuple[type[BaseException], ...]
+    is_region: bool
+    location: Location
+
+
+_SITES: dict[tuple[int, int], _Site] = {}  # by the id of the code, as hashing it reads all of it, and the offset
+
+
+def _site(frame: FrameType, offset: int) -> _Site:
+    code = frame.f_code
+    package = None if is_users(code) else frame.f_globals.get("__name__", "").partition(".")[0]
+    is_plain = not code.co_exceptiontable or (code.co_name in ("_call_impl", "inner") and is_pytorchs(code))
+    clauses = () if is_plain else _handlers_at(code, offset)
+    caught = tuple(kind for clause in clauses for kind in _classes(clause, frame.f_globals))
+    site = _SITES[id(code), offset] = _Site(code, package, caught, code.co_name == REGION, location_at(code, offset))
+    return site
+
+
+def _sites_up_to(root: FrameType) -> list[_Site]:
+    """This runs for each op, over all the frames of a deep model."""
+    sites = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame is not root:
+        if id(code := frame.f_code) not in _OURS:
+            if site := _SITES.get((id(code), frame.f_lasti)):
+                sites.append(site)
+            elif is_ours(code):
+                _OURS[id(code)] = code
+            else:
+                sites.append(_site(frame, frame.f_lasti))
+        frame = frame.f_back
+    return sites
+
+
+_OURS: dict[int, CodeType] = {}
+
+
 def stack_of(root: FrameType, packages: frozenset[str]) -> Stack:
-    frames = [(frame, frame.f_lasti) for frame in frames_up_to(root)]
-    caught = tuple(kind for frame, _ in frames for kind in _caught_in(frame))
-    return Stack(*_places(frames, packages), caught)
+    sites = _sites_up_to(root)
+    return Stack(*_places(sites, packages), tuple([kind for site in sites for kind in site.caught]))
 
 
 def stack_of_error(error: BaseException, root: FrameType, packages: frozenset[str]) -> Stack:
@@ -71,30 +122,25 @@ def stack_of_error(error: BaseException, root: FrameType, packages: frozenset[st
     traceback: TracebackType | None = error.__traceback__
     while traceback:
         if not is_ours(traceback.tb_frame.f_code):
-            raised.append((traceback.tb_frame, traceback.tb_lasti))
+            raised.append(_site(traceback.tb_frame, traceback.tb_lasti))
         traceback = traceback.tb_next
-    return Stack(*_places([*raised[::-1], *((each, each.f_lasti) for each in frames_up_to(root))], packages), ())
+    return Stack(*_places([*raised[::-1], *_sites_up_to(root)], packages), ())
 
 
-def _places(
-    frames: list[tuple[FrameType, int]], packages: frozenset[str]
-) -> tuple[Location | None, tuple[Location, ...]]:
+def _places(sites: list[_Site], packages: frozenset[str]) -> tuple[Location | None, tuple[Location, ...]]:
     own: list[Location] = []
     is_inside_statement = False
-    for frame, offset in frames:
-        if is_the_models(frame, packages) and not is_inside_statement:
-            own.append(location_at(frame.f_code, offset))
-        is_inside_statement = frame.f_code.co_name == REGION
-    if not own and frames:
-        return location_at(frames[0][0].f_code, frames[0][1]), ()
+    for _, package, _, is_region, location in sites:
+        if (package is None or package in packages) and not is_inside_statement:
+            own.append(location)
+        is_inside_statement = is_region
+    if not own and sites:
+        return sites[0].location, ()
     return own[0] if own else None, tuple(own[1:])
 
 
 def is_the_models(frame: FrameType, packages: frozenset[str]) -> bool:
-    file = frame.f_code.co_filename
-    if file.startswith((*_LIBRARIES, "<frozen")):
-        return frame.f_globals.get("__name__", "").partition(".")[0] in packages
-    return True
+    return is_users(frame.f_code) or frame.f_globals.get("__name__", "").partition(".")[0] in packages
 
 
 def position_at(code: CodeType, offset: int) -> tuple[int, int, int, int]:
@@ -103,17 +149,11 @@ def position_at(code: CodeType, offset: int) -> tuple[int, int, int, int]:
     return line or code.co_firstlineno, column or 0, last or line or code.co_firstlineno, end or 0
 
 
-_LOCATIONS: dict[tuple[int, int], tuple[CodeType, Location]] = {}
-
-
 def location_at(code: CodeType, offset: int) -> Location:
-    key = id(code), offset  # hashing a code object reads all of it
-    if key not in _LOCATIONS:
-        line, column, last, end = position_at(code, offset)
-        text = linecache.getline(code.co_filename, line).rstrip()
-        start, stop = (len(text.encode()[:n].decode(errors="ignore")) for n in (column, end if last == line else None))
-        _LOCATIONS[key] = code, Location(_shown(code.co_filename), line, start + 1, max(stop - start, 1), text)
-    return _LOCATIONS[key][1]
+    line, column, last, end = position_at(code, offset)
+    text = linecache.getline(code.co_filename, line).rstrip()
+    start, stop = (len(text.encode()[:n].decode(errors="ignore")) for n in (column, end if last == line else None))
+    return Location(_shown(code.co_filename), line, start + 1, max(stop - start, 1), text)
 
 
 def _shown(file: str) -> str:
@@ -135,11 +175,15 @@ def _parsed(source: str) -> ast.Module | None:
 
 def enclosing(code: CodeType, offset: int) -> list[ast.AST] | None:
     """The syntax round an instruction, from the outside in. None if there is no source."""
-    node: ast.AST | None = syntax_of(code.co_filename)
-    if node is None:
-        return None
-    position, found = position_at(code, offset), []
-    while node := next((each for each in _children(node) if _holds(each, position)), None):
+    tree = syntax_of(code.co_filename)
+    return tree and _round(tree, position_at(code, offset))
+
+
+@lru_cache(4096)
+def _round(tree: ast.AST, position: tuple[int, int, int, int]) -> list[ast.AST]:
+    node: ast.AST | None = tree
+    found = []
+    while node and (node := next((each for each in _children(node) if _holds(each, position)), None)):
         found.append(node)
     return found
 
@@ -151,19 +195,6 @@ def _children(node: ast.AST) -> Iterator[ast.AST]:
 
 def _holds(node: Any, position: tuple[int, int, int, int]) -> bool:
     return (node.lineno, node.col_offset) <= position[:2] and position[2:] <= (node.end_lineno, node.end_col_offset)
-
-
-_HANDLERS: dict[tuple[int, int], tuple[CodeType, list[ast.expr | None]]] = {}
-
-
-def _caught_in(frame: FrameType) -> Iterable[type[BaseException]]:
-    code = frame.f_code
-    if not code.co_exceptiontable or (code.co_name in ("_call_impl", "inner") and is_pytorchs(code)):
-        return ()
-    key = id(code), frame.f_lasti
-    if key not in _HANDLERS:
-        _HANDLERS[key] = code, _handlers_at(code, frame.f_lasti)
-    return [kind for clause in _HANDLERS[key][1] for kind in _classes(clause, frame.f_globals)]
 
 
 @cache
@@ -186,9 +217,16 @@ def _handlers_at(code: CodeType, offset: int) -> list[ast.expr | None]:
             found += [each.type for each in node.handlers if not _raises_again(each)]
             found += [None] * any(isinstance(each, ast.Return) for each in node.finalbody)
         elif isinstance(node, ast.With):
-            calls = [each.context_expr for each in node.items if isinstance(each.context_expr, ast.Call)]
-            found += [kind for call in calls if ast.unparse(call.func).endswith("suppress") for kind in call.args]
+            found += [kind for each in node.items for kind in _swallowed_by(each.context_expr, code)]
     return found
+
+
+def _swallowed_by(manager: ast.expr, code: CodeType) -> Sequence[ast.expr | None]:
+    """A context manager that is not known may swallow any exception."""
+    name = ast.unparse(manager.func if isinstance(manager, ast.Call) else manager)
+    if isinstance(manager, ast.Call) and name.endswith("suppress"):
+        return manager.args
+    return () if is_pytorchs(code) or name.startswith("torch.") or name.endswith(_PLAIN_MANAGERS) else [None]
 
 
 def _raises_again(handler: ast.ExceptHandler) -> bool:

@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 import enum
+import gc
+import operator
+import pickle
+import random
+import sys
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import cache, partial
-from types import BuiltinFunctionType, CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from functools import _lru_cache_wrapper, cache, partial
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import torch
 
 from shapez3.control.merge import CannotMergeError, merged_size, merged_tensor
 from shapez3.frontends.torch import internals, real
-from shapez3.frontends.torch.frames import is_ours, is_pytorchs
-from shapez3.frontends.torch.numbers import is_symbolic, unwrapped, wrapped
+from shapez3.frontends.torch.frames import is_ours, is_pytorchs, is_users, is_users_file
+from shapez3.frontends.torch.numbers import holds_number, is_symbolic, unwrapped, wrapped
 from shapez3.frontends.torch.sequences import SymbolicList
 from shapez3.frontends.torch.tensors import SymbolicTensor
 from shapez3.symbolic import Truth
@@ -38,10 +52,11 @@ _VALUES = (
     torch.device,
     torch.memory_format,
 )
-_FIXED = (*_VALUES, type, ModuleType, BuiltinFunctionType, torch.SymInt, torch.SymFloat)
+_FIXED = (*_VALUES, ModuleType, BuiltinFunctionType, torch.SymInt, torch.SymFloat)
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _CONTAINERS = (dict, list, set, deque)
 _HEAP_TYPE = 1 << 9
+_LARGEST_ARRAY = 2**16  # in bytes, whose changes are looked for
 
 
 @cache
@@ -50,7 +65,16 @@ def _kind_of(kind: type) -> str:
     for name, bases in (("fixed", _FIXED), ("dict", dict), ("list", (list, deque)), ("set", set), ("cell", CellType)):
         if issubclass(kind, bases):
             return name
-    if issubclass(kind, (tuple, frozenset, MethodType, FunctionType, partial, ContextVar, slice)):
+    for name, bases in (("class", type), ("cache", _lru_cache_wrapper), ("object", SimpleNamespace)):
+        if issubclass(kind, bases):
+            return name
+    if kind is random.Random or (kind.__module__, kind.__name__) == ("numpy.random._generator", "Generator"):
+        return "random"
+    if (kind.__module__, kind.__name__) == ("numpy", "ndarray"):
+        return "array"
+    if issubclass(
+        kind, (tuple, frozenset, MethodType, FunctionType, partial, ContextVar, slice, staticmethod, classmethod)
+    ):
         return "holder"
     if issubclass(kind, torch.Tensor):
         return "object" if issubclass(kind, SymbolicTensor) else "fixed"
@@ -59,6 +83,26 @@ def _kind_of(kind: type) -> str:
     if kind.__module__.partition(".")[0] in ("logging", "threading", "shapez3") and kind is not SymbolicList:
         return "fixed"
     return "object" if kind.__flags__ & _HEAP_TYPE else "fixed"
+
+
+def is_random(thing: object) -> bool:
+    """Whether it is a generator of random numbers."""
+    return _kind_of(type(thing)) == "random"
+
+
+def position_of(iterator: Any) -> object:
+    """What changes when most iterators advance."""
+    return repr(iterator), operator.length_hint(iterator), [id(each) for each in gc.get_referents(iterator)]
+
+
+@cache
+def _is_users_class(kind: type) -> bool:
+    """Only such a class is expected to hold state. Its methods say where it is from, if its module has no file."""
+    codes = [each.__code__ for each in vars(kind).values() if isinstance(each, FunctionType)]
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if not kind.__flags__ & _HEAP_TYPE or issubclass(kind, enum.Enum):
+        return False
+    return is_users_file(file) if file else kind.__module__ not in sys.stdlib_module_names and all(map(is_users, codes))
 
 
 @cache
@@ -77,6 +121,12 @@ def state_of(thing: Any) -> State:
         with suppress(ValueError):
             return {0: thing.cell_contents}
         return {0: UNBOUND}
+    if kind == "class":
+        return {key: value for key, value in vars(thing).items() if not key.startswith("__")}
+    if kind == "array":
+        return {0: thing.tobytes()} if thing.nbytes <= _LARGEST_ARRAY and not thing.dtype.hasobject else {}
+    if kind == "random":
+        return {0: pickle.dumps(thing.getstate() if isinstance(thing, random.Random) else thing.bit_generator.state)}
     state: State = {type: type(thing)}
     for slot in _slots_of(type(thing)):
         with suppress(AttributeError):
@@ -88,9 +138,11 @@ def set_state(thing: Any, state: State) -> None:
     kind = _kind_of(type(thing))
     if kind == "dict":
         base: Any = OrderedDict if isinstance(thing, OrderedDict) else dict
-        if "__builtins__" not in state or len(state) < len(thing):  # other threads may be reading a module's names
-            for key in [key for key in base.keys(thing) if key not in state or "__builtins__" not in state]:
-                base.__delitem__(thing, key)
+        if "__builtins__" in state:  # other threads may be reading a module's names
+            for key in thing.keys() - state.keys():
+                del thing[key]
+        else:
+            base.clear(thing)
         for key, value in state.items():
             base.__setitem__(thing, key, value)
     elif kind in ("list", "set"):
@@ -100,6 +152,17 @@ def set_state(thing: Any, state: State) -> None:
         thing.cell_contents = state[0]
         if state[0] is UNBOUND:
             del thing.cell_contents
+    elif kind == "class":
+        for key in state_of(thing).keys() - state.keys():
+            delattr(thing, key)
+        for key, value in state.items():
+            setattr(thing, key, value)
+    elif kind == "array":
+        thing.flat = sys.modules["numpy"].frombuffer(state[0], thing.dtype)
+    elif isinstance(thing, random.Random):
+        thing.setstate(pickle.loads(state[0]))
+    elif kind == "random":
+        thing.bit_generator.state = pickle.loads(state[0])
     else:
         if type(thing) is not state[type]:
             object.__setattr__(thing, "__class__", state[type])
@@ -109,7 +172,18 @@ def set_state(thing: Any, state: State) -> None:
 
 
 def _is_same(a: State, b: State) -> bool:
-    return len(a) == len(b) and all(b.get(key, UNBOUND) is value for key, value in a.items())
+    if len(a) == len(b) == 1 and type(a.get(0)) is bytes:
+        return a == b
+    return len(a) == len(b) and all(map(operator.is_, a.values(), b.values())) and _has_same_keys(a, b)
+
+
+def _has_same_keys(a: State, b: State) -> bool:
+    return all(map(operator.is_, a, b)) or all(key in b for key in a)
+
+
+@cache
+def _names_in(code: CodeType) -> frozenset[str]:
+    return frozenset(code.co_names).union(*(_names_in(each) for each in code.co_consts if isinstance(each, CodeType)))
 
 
 def _held_by(thing: Any) -> Iterable[Any]:
@@ -117,10 +191,14 @@ def _held_by(thing: Any) -> Iterable[Any]:
     if isinstance(thing, FunctionType):
         code = thing.__code__
         if is_ours(code) or (is_pytorchs(code) and not thing.__closure__):
-            return ()
-        named = (thing.__globals__.get(name) for name in code.co_names)
-        shared = [each for each in named if isinstance(each, (*_CONTAINERS, ContextVar))]
-        return [*(thing.__closure__ or ()), *(thing.__defaults__ or ()), *shared]
+            return vars(thing).get("calls", ())  # type: ignore[no-any-return]
+        own = [*(thing.__closure__ or ()), *(thing.__defaults__ or ())]
+        if is_users(code):
+            return [*own, vars(thing), *map(thing.__globals__.get, _names_in(code))]
+        named = map(thing.__globals__.get, code.co_names)
+        return [*own, *(each for each in named if isinstance(each, (*_CONTAINERS, ContextVar)))]
+    if isinstance(thing, (staticmethod, classmethod)):
+        return (thing.__func__,)
     if isinstance(thing, MethodType):
         return thing.__self__, thing.__func__
     if isinstance(thing, partial):
@@ -135,7 +213,8 @@ class Snapshot:
 
     def __init__(self, roots: Iterable[Any], namespaces: Iterable[dict[str, Any]] = ()) -> None:
         self.saved: Changes = {}
-        self.has_iterator = False  # whose state cannot be saved
+        self.iterators: list[Any] = []  # whose state cannot be saved
+        self._caches: list[tuple[Any, int]] = []  # with how often each had missed
         self._empty: list[Any] = []  # most of a module's tables are, and stay so
         self._seen: set[int] = set()
         self._visit(list(roots))
@@ -159,13 +238,19 @@ class Snapshot:
             elif (treatment := _kind_of(kind)) == "holder":
                 pending += _held_by(thing)
             elif treatment == "iterator":
-                self.has_iterator = True
+                self.iterators.append(thing)
+            elif treatment == "cache":
+                self._caches.append((thing, thing.cache_info().misses))
+            elif treatment == "class":
+                if _is_users_class(thing):
+                    saved[id(thing)] = thing, (state := state_of(thing))
+                    pending += (*state.values(), *thing.__bases__, vars(thing).get("__call__"))
             elif treatment != "fixed":
                 state = state_of(thing)
                 saved[id(thing)] = thing, state
                 pending += state.values()
                 if kind not in _CONTAINERS and type(names := getattr(thing, "__dict__", None)) is dict:
-                    pending.append(names)
+                    pending += names, kind
 
     def is_older(self, thing: object) -> bool:
         return id(thing) in self._seen
@@ -178,9 +263,15 @@ class Snapshot:
         states = ((key, thing, state_of(thing), old) for key, (thing, old) in self.saved.items())
         return {key: (thing, state) for key, thing, state, old in states if not _is_same(state, old)}
 
-    def restore(self) -> None:
-        for key in self.changes():
+    def restore(self) -> Changes:
+        """Gives what is undone. A cache that has grown may hold symbols, and can only be emptied."""
+        changes = self.changes()
+        for key in changes:
             set_state(*self.saved[key])
+        for function, misses in self._caches:
+            if function.cache_info().misses != misses:
+                function.cache_clear()
+        return changes
 
 
 class Merger:
@@ -213,7 +304,7 @@ class Merger:
             set_state(thing, state)
 
     def _state(self, a: State, b: State) -> State:
-        if len(a) != len(b) or not all(key in b for key in a):
+        if len(a) != len(b) or any(map(holds_number, a)) or not all(key in b for key in a):
             raise CannotMergeError
         return {key: self.value(value, b[key]) for key, value in a.items()}
 
@@ -251,7 +342,11 @@ class Merger:
         """Two objects that the runs made. What shares one must share the other."""
         kind = _kind_of(type(a))
         is_paired = self._paired.setdefault(id(a), id(b)) == id(b) and self._paired.setdefault(id(b), id(a)) == id(a)
-        if kind in ("fixed", "holder", "iterator") or not is_paired or any(map(self.snapshot.is_older, (a, b))):
+        if (
+            kind in ("fixed", "holder", "iterator", "class", "cache")
+            or not is_paired
+            or any(map(self.snapshot.is_older, (a, b)))
+        ):
             raise CannotMergeError
         if kind == "set":
             return b if a == b else _cannot_merge()
@@ -269,11 +364,19 @@ class Merger:
                 if not any(map(self.snapshot.is_older, (a, b))) and torch.equal(a, b):
                     return b
         first, second = real.as_symbolic(a), real.as_symbolic(b)
+        if a.requires_grad and _standing(first) != _standing(second):
+            raise CannotMergeError
         # Of the two, the one that autograd lets less be done with speaks for both.
         state = max(first.autograd, second.autograd, key=lambda each: (bool(each.restriction), each.is_leaf))
         return SymbolicTensor.of(
             merged_tensor(self.condition, first.stands_for, second.stands_for, exactly=False), state
         )
+
+
+def _standing(tensor: SymbolicTensor) -> object:
+    """What decides whether autograd lets it be changed in place."""
+    base = tensor.autograd.base
+    return tensor.autograd.restriction, (tensor if base is None else base).is_leaf
 
 
 _NO_SIZES = (bool, enum.Enum)

@@ -16,6 +16,8 @@ T = TypeVar("T", bound=torch.Tensor)
 MODULE_CALL = "_call_impl"  # the method of a module that runs its hooks and `forward`
 ARGUMENT_PARSER = "python_arg_parser.h"  # the C++ file that asks for a plain number where an op takes no symbol
 NO_TORCH_FUNCTION: Any = torch._C._disabled_torch_function_impl
+DATA: Any = vars(torch._C.TensorBase)["data"]  # the descriptor of `tensor.data`
+VMAP = (torch._functorch.apis, "vmap_impl")  # what each way to call `vmap` comes to
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
@@ -49,6 +51,11 @@ def mark_as_parameter(tensor: torch.Tensor) -> None:
 def storage_of(tensor: torch.Tensor) -> int:
     """A number that the tensors which share a storage have in common."""
     return torch._C._storage_id(tensor)  # type: ignore[no-any-return]
+
+
+def owns_memory(tensor: torch.Tensor) -> bool:
+    """False where it is shared with an array of NumPy's."""
+    return tensor.untyped_storage().resizable()
 
 
 def parameters_of(module: torch.nn.Module) -> dict[str, Any]:

@@ -2,84 +2,152 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from types import CellType
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
-
-from shapez3.control.containers import TensorList
 from shapez3.control.induction import Loop, Round, by_induction
-from shapez3.control.invariants import NoInvariantError
-from shapez3.control.merge import chosen
+from shapez3.control.invariants import NoInvariantError, age_now
 from shapez3.control.speculation import speculate
-from shapez3.frontends.torch import real
+from shapez3.frontends.torch.carried import Carried, Weakened, collected, has_indices
 from shapez3.frontends.torch.context import CALL, current_call, entry
 from shapez3.frontends.torch.heap import UNBOUND, Snapshot, set_state, state_of
-from shapez3.frontends.torch.numbers import unwrapped, wrapped
+from shapez3.frontends.torch.numbers import wrapped
 from shapez3.frontends.torch.regions import run_region
-from shapez3.frontends.torch.sequences import SymbolicList, SymbolicSequence, as_sequence
-from shapez3.frontends.torch.tensors import Autograd, SymbolicTensor
-from shapez3.symbolic import Size, bounds, same
-from shapez3.trace.storage import Write, is_row_major
+from shapez3.frontends.torch.sequences import MOST_ROUNDS, SymbolicIterator, SymbolicList, SymbolicSequence, as_sequence
+from shapez3.frontends.torch.tensors import Autograd
+from shapez3.symbolic import Size, bounds
+from shapez3.trace.storage import Write
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import branch
-from shapez3.trace.walk import Unsupported, current
+from shapez3.trace.tracer import branch, known
+from shapez3.trace.walk import current
 
-_FEW_COUNTS = 8  # a loop with no more trip counts than this is run for each, which forgets nothing
+_FEW_COUNTS = 1  # a loop with no more trip counts than this is run for each, which forgets nothing
+_SOME_COUNTS = 48  # and so is one with no more than this, if induction would forget something
+_ATTEMPTS = 4
 
 
-def _variables(body: Any) -> dict[str, CellType]:
-    return dict(zip(body.__code__.co_freevars, body.__closure__ or ()))
+class Variables(NamedTuple):
+    """What the source says of a loop's variables."""
+
+    private: Sequence[str] = ()  # no later round, and nothing after the loop, reads what a round leaves in them
+    growing: Sequence[str] = ()  # lists that it adds to, and that have no other name
+    unread: Sequence[str] = ()  # those of the lists that it does nothing else with
+
+
+def _cells(body: Any, names: Sequence[str]) -> list[CellType]:
+    cells = zip(body.__code__.co_freevars, body.__closure__ or ())
+    return [cell for name, cell in cells if name in names]
 
 
 def statement(body: Callable[[], Any], private: Sequence[str]) -> Any:
     """Run a statement, and merge its paths. The `private` variables are used nowhere else."""
     if CALL.get() is None:
         return body()
-    variables = _variables(getattr(body, "func", body))
-    return run_region(body, [body], [variables[name] for name in private if name in variables])
+    return run_region(body, [body], _cells(getattr(body, "func", body), private))
 
 
 @entry
 def loop(
-    body: Callable[[Any], bool],
-    items: Any,
-    private: Sequence[str],
-    appended: Sequence[str],
-    may_break: bool,
-    merges: bool,
+    body: Callable[[Any], bool], items: Any, names: Sequence[Sequence[str]], may_break: bool, merges: bool
 ) -> None:
     """Run a `for` loop. `body` takes an item, and says whether it met a `break`."""
-    sequence = as_sequence(items) if CALL.get() else None
-    if sequence is not None and not may_break:
-        low, high = bounds(sequence.length)
-        if high - low > _FEW_COUNTS and _PythonLoop(body, sequence, private, appended).is_proved():
-            return
+    sequence, variables = as_sequence(items) if CALL.get() else None, Variables(*names)
+    if sequence is not None and not may_break and _is_proved(body, sequence, variables):
+        if type(items) is SymbolicIterator:
+            items.taken = items.length
+        return
     for item in items:
-        if statement(partial(body, item), private) if merges else body(item):
+        if statement(partial(body, item), variables.private) if merges else body(item):
             break
 
 
-class _PythonLoop(Loop):
-    """Its state is the variables that the body assigns or appends to. Nothing else may change from round to round."""
+def _is_proved(body: Any, sequence: SymbolicSequence, variables: Variables) -> bool:
+    if _counts(sequence) <= _FEW_COUNTS:
+        return False
+    return not branch(sequence.length >= 1) or _PythonLoop(body, sequence, variables).is_proved()
 
-    def __init__(self, body: Any, sequence: SymbolicSequence, private: Sequence[str], appended: Sequence[str]) -> None:
+
+def comprehension(element: Callable[[Any], list[Any]], items: Any, merges: bool) -> Any:
+    """A list comprehension. `element` gives what it makes of one item."""
+    results: list[Any] = []
+
+    def body(item: Any) -> bool:
+        results.extend(element(item))
+        return False
+
+    vars(body)["calls"] = element, body.__closure__  # for snapshots, which do not look into the tracer's functions
+    loop(body, items, ((), ("results",), ("results",)), False, merges)
+    return results
+
+
+def total(items: Any, start: Any = 0) -> Any:
+    """`sum`, of a list whose length is symbolic."""
+
+    def body(item: Any) -> bool:
+        nonlocal start
+        start = start + item
+        return False
+
+    vars(body)["calls"] = body.__closure__
+    loop(body, items, (), False, False)
+    return start
+
+
+def _counts(sequence: SymbolicSequence) -> float:
+    low, high = bounds(sequence.length)
+    few = (most for most in (_FEW_COUNTS, _SOME_COUNTS) if most < high - low and known(sequence.length <= low + most))
+    return next(few, high - low)
+
+
+class _Place(NamedTuple):
+    """A variable, an attribute or an item."""
+
+    holder: Any
+    key: Any
+
+    @property
+    def name(self) -> tuple[int, Any]:
+        return id(self.holder), self.key
+
+    def get(self) -> Any:
+        return state_of(self.holder).get(self.key, UNBOUND)
+
+    def put(self, value: Any) -> None:
+        set_state(self.holder, state_of(self.holder) | {self.key: value})
+
+
+def _changed(before: Snapshot) -> Iterator[_Place]:
+    """That a tensor has been written to once more is no change."""
+    for holder, state in before.changes().values():
+        old = before.saved[id(holder)][1]
+        for key in old | state:
+            a, b = old.get(key, UNBOUND), state.get(key, UNBOUND)
+            if isinstance(a, Autograd) and isinstance(b, Autograd):
+                if a.base is not b.base or (a.requires_grad, a.is_leaf) != (b.requires_grad, b.is_leaf):
+                    yield _Place(holder, key)
+            elif a is not b:
+                yield _Place(holder, key)
+
+
+class _PythonLoop(Loop):
+    """Its state is all that the first round changes. Nothing else may change in a later one."""
+
+    def __init__(self, body: Any, sequence: SymbolicSequence, variables: Variables) -> None:
         super().__init__(sequence.length, shares_state=True)
-        self._body, self._sequence, self._private, self._appended = body, sequence, private, appended
-        self._cells: list[CellType] = []
-        self._templates: list[Any] = []  # what each holds after the first rounds
+        self._body, self._sequence, self._private_names = body, sequence, variables.private
+        self._private, self._growing, self._unread = ([_Place(c, 0) for c in _cells(body, each)] for each in variables)
+        self._carried: list[tuple[_Place, Carried]] = []
         self._written: set[Tensor] = set()
+        self._last: tuple[list[Any], Size, int] = [], 0, 0  # what a round added to each list, its number and its age
 
     def is_proved(self) -> bool:
-        """If not, all is as it was before."""
-        if not branch(self.most >= 1):
-            return True
+        """For one round or more. If not, all is as it was before."""
         call = current_call()
         before = Snapshot([self._body], call.globals)
-        if not before.has_iterator:
+        if not before.iterators:
             with speculate() as attempt, suppress(NoInvariantError):
                 self._prove(before)
                 attempt.keep()
@@ -89,48 +157,74 @@ class _PythonLoop(Loop):
         return False
 
     def _prove(self, before: Snapshot) -> None:
-        path, variables = current().path, _variables(self._body)
+        path = current().path
         writes = len(path.writes)
-        self._round(0)
-        changed = before.changes()
-        for name, cell in variables.items():
-            if id(cell) in changed or (name in self._appended and type(state_of(cell)[0]) in (list, SymbolicList)):
-                self._cells.append(cell)
-        self._templates = [state_of(cell)[0] for cell in self._cells]
-        self._written = {each.owner for each in path.writes[writes:]}
+        made = self._round(0)
+        lists = [each for each in self._growing if type(each.get()) in (list, SymbolicList)]
+        self._unread = [each for each in self._unread if each.name in {place.name for place in lists}]
+        unread, apart = [each.get() for each in self._unread], {each.name for each in (*self._private, *lists)}
+        for place in _changed(before):
+            is_kept = not isinstance(place.get(), (Autograd, Tensor)) and id(place.holder) not in _insides(lists)
+            if is_kept and place.name not in apart:
+                self._carried.append((place, Carried(place.get(), made)))
+        read = [each for each in lists if each.name not in {place.name for place in self._unread}]
+        self._carried += [(each, Carried(each.get(), made, grows=True)) for each in read]
+        self._written = {each.owner for each in path.writes[writes:] if each.owner not in made}
+        is_lossy = self._written or any(map(has_indices, unread)) or any(each.is_lossy for _, each in self._carried)
+        if is_lossy and _counts(self._sequence) <= _SOME_COUNTS:
+            raise NoInvariantError
         self._forget_writes()
-        first = Round(True, [_packed(each) for each in self._templates], ())
-        self._unpack(by_induction(self, first, 1, is_steady=False))
+        self._unpack(self._final_state(self._packed(made)))
         self._forget_writes()
+        additions, number, age = self._last
+        for place, first, added in zip(self._unread, unread, additions):
+            place.put(collected(first, added, number, self.most, age) if added else first)
+
+    def _final_state(self, first: Round) -> Sequence[Any]:
+        after_first = Snapshot([self._body], current_call().globals)
+        for _ in range(_ATTEMPTS):
+            with suppress(Weakened):
+                return by_induction(self, first, 1, is_steady=False)
+            after_first.restore()
+        raise NoInvariantError
 
     def _forget_writes(self) -> None:
         """What the loop writes to may have been written by any number of rounds."""
         current().path.writes += [Write(owner, owner.derive()) for owner in self._written]
 
-    def _round(self, number: Size) -> None:
-        statement(partial(lambda body: body(self._sequence.item(wrapped(number))), self._body), ())
+    def _round(self, number: Size) -> set[Tensor]:
+        """Gives the tensors that it makes."""
+        nodes, body = current().path.nodes, self._body
+        start = len(nodes)
+        run_region(lambda: body(self._sequence.item(wrapped(number))), [body], _cells(body, self._private_names))
+        return {tensor for node in nodes[start:] for tensor in node.outputs}
 
     def step(self, number: Size, state: Sequence[Any]) -> Round:
         path = current().path
         self._unpack(state)
-        before, writes, nodes = Snapshot([self._body], current_call().globals), len(path.writes), len(path.nodes)
-        lists = [vars(each) for each in (state_of(cell)[0] for cell in self._cells) if type(each) is SymbolicList]
-        self._round(number)
-        allowed = {*map(id, self._cells), *map(id, lists)}
-        made = {tensor for node in path.nodes[nodes:] for tensor in node.outputs}
-        changes = [state for key, (_, state) in before.changes().items() if key not in allowed]
-        if any("autograd" not in each for each in changes):
+        for place in self._unread:
+            place.put([])
+        before, writes, age = Snapshot([self._body], current_call().globals), len(path.writes), age_now()
+        given = {each for each in _leaves(state) if isinstance(each, Tensor)}
+        start = len(path.obligations)
+        made = self._round(number)
+        if any(each.holds is False for each in path.obligations[start:]) and known(self.most <= MOST_ROUNDS):
+            raise NoInvariantError  # exactly where a branch raises is seen only round by round
+        places = [*self._private, *self._unread, *(place for place, _ in self._carried)]
+        allowed, insides = {each.name for each in places}, _insides(self._growing)
+        if any(each.name not in allowed and id(each.holder) not in insides for each in _changed(before)):
             raise NoInvariantError
-        if any(each.owner not in made and each.owner not in self._written for each in path.writes[writes:]):
+        if not {each.owner for each in path.writes[writes:]} <= made | given | self._written:
             raise NoInvariantError
-        values = [state_of(cell)[0] for cell in self._cells]
-        if not all(map(_is_alike, self._templates, values)):
-            raise NoInvariantError
-        return Round(True, [_packed(each) for each in values], ())
+        self._last = [each.get() for each in self._unread], number, age
+        return self._packed(made)
+
+    def _packed(self, made: set[Tensor]) -> Round:
+        return Round(True, [each.packed(place.get(), made) for place, each in self._carried], ())
 
     def _unpack(self, state: Sequence[Any]) -> None:
-        for cell, template, value in zip(self._cells, self._templates, state):
-            set_state(cell, {0: _unpacked(template, value)})
+        for (place, each), value in zip(self._carried, state):
+            place.put(each.unpacked(value))
 
     def wants_induction(self, walked: int, is_steady: bool) -> bool:
         return True
@@ -139,60 +233,12 @@ class _PythonLoop(Loop):
         return None
 
 
-def _is_tensor_list(value: Any) -> bool:
-    return type(value) is list and bool(value) and all(isinstance(each, torch.Tensor) for each in value)
+def _insides(lists: Sequence[_Place]) -> set[int]:
+    """The ids of what changes when one of the lists is added to."""
+    values = [each.get() for each in lists]
+    return {id(each if type(each) is list else vars(each)) for each in values if type(each) in (list, SymbolicList)}
 
 
-def _packed(value: Any) -> Any:
-    """A variable as an invariant takes it."""
-    if isinstance(value, torch.Tensor):
-        return real.value_of(value)
-    if type(value) is SymbolicList:
-        return value.tensors
-    if _is_tensor_list(value):
-        tensors = TensorList(0, lambda place: real.value_of(value[0]), real.value_of(value[0]).dtype)
-        for each in value:
-            tensors = _appended(tensors, each)
-        return tensors
-    if type(value) is tuple:
-        return tuple(map(_packed, value))
-    return unwrapped(value) if isinstance(value, int) and not isinstance(value, bool) else value
-
-
-def _unpacked(template: Any, value: Any) -> Any:
-    if isinstance(template, torch.Tensor):
-        return _like(template, value)
-    if isinstance(value, TensorList):
-        return SymbolicList(value, partial(_like, template[-1]), _appended)
-    return tuple(map(_unpacked, template, value)) if type(value) is tuple else wrapped(value)
-
-
-def _like(template: torch.Tensor, value: Tensor) -> torch.Tensor:
-    """A tensor after any number of rounds. Its strides are known only if each round leaves it contiguous."""
-    if value is real.value_of(template):
-        return template
-    if not is_row_major(real.value_of(template)) and value.view is None:
-        value.strides = lambda: None
-    return SymbolicTensor.of(value, Autograd(template.requires_grad, not template.requires_grad))
-
-
-def _is_alike(template: Any, value: Any) -> bool:
-    """Whether a variable is of the same kind as after the first round, in all that an invariant does not look at."""
-    if isinstance(template, torch.Tensor):
-        if not isinstance(value, torch.Tensor) or template.requires_grad != value.requires_grad:
-            return False
-        return is_row_major(real.value_of(value)) or not is_row_major(real.value_of(template))
-    if type(template) is tuple:
-        return type(value) is tuple and len(template) == len(value) and all(map(_is_alike, template, value))
-    return (template is UNBOUND) == (value is UNBOUND)
-
-
-def _appended(tensors: TensorList, tensor: torch.Tensor) -> TensorList:
-    if not isinstance(tensor, torch.Tensor) or (new := real.value_of(tensor)).dtype is not tensors.dtype:
-        raise Unsupported("a list of tensors that a loop filled is given an item of another kind")
-
-    def item(place: Size) -> Tensor:
-        is_old = not same(tensors.length, 0) and place < tensors.length
-        return new if is_old is False else chosen(is_old, tensors.item(place), new)
-
-    return TensorList(tensors.length + 1, item, tensors.dtype, tensors.depth + 1)
+def _leaves(values: Sequence[Any]) -> Iterator[Any]:
+    for each in values:
+        yield from _leaves(each) if type(each) is tuple else (each,)

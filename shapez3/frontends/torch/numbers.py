@@ -7,179 +7,122 @@ by forking the path, so the model's code only ever sees real booleans.
 from __future__ import annotations
 
 import math
+import numbers
 import operator
+import sys
 from collections.abc import Callable
+from functools import partial
 from itertools import count
-from numbers import Integral
-from numbers import Real as RealNumber
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
 from shapez3.frontends.torch import demands
-from shapez3.frontends.torch.context import current_call, entry, unsupported
+from shapez3.frontends.torch.arithmetic import (
+    Computed,
+    Number,
+    arithmetic,
+    bitwise_and,
+    compared,
+    extreme,
+    float_of,
+    integer_function,
+    plain,
+    rounded,
+)
+from shapez3.frontends.torch.context import CALL, current_call, entry, unsupported
+from shapez3.frontends.torch.enumeration import plain_int
+from shapez3.frontends.torch.frames import is_ours
 from shapez3.frontends.torch.internals import ARGUMENT_PARSER
-from shapez3.symbolic import Cond, Expr, Size, Truth, absolute, bounds, ite, maximum, minimum, negate, product, show
-from shapez3.trace.dtypes import DType
-from shapez3.trace.tracer import branch, data_symbol, known, limit, settle
+from shapez3.symbolic import Cond, Expr, Truth, absolute, ceil_log2, ite, negate, show
+from shapez3.trace.tracer import branch, known
 from shapez3.trace.walk import current
-from shapez3.values.float_to_int import Rounding, integer_of, order_of
-from shapez3.values.floats import Float, Real, computed
+from shapez3.values.float_to_int import Rounding
+from shapez3.values.floats import Float, Real
 
-_MOST_VALUES = 512  # of a size that Python needs as a plain number, each of which gets a run of its own
-_FIRST_VALUES = 32  # of one that has more
-_HIGHEST_POWER = 62
+__all__ = ["float_result", "holds_number", "is_symbolic", "operand", "plain_int", "unwrapped", "wrapped"]
+
+N = TypeVar("N", int, float)
 _TOKENS = count(2**61 + 2**59)
+_UFUNCS: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+}
 
 
 def wrapped(value: Any) -> Any:
     """What the model's code is given for a size, or for a float that is known."""
     if isinstance(value, Expr):
         return SymbolicInt(Node(value))
-    return SymbolicFloat(Node(value, is_real=True)) if isinstance(value, Real) else value
+    if isinstance(value, (Real, Computed)):
+        return SymbolicFloat(Node(Computed(value) if isinstance(value, Real) else value))
+    return value
 
 
-def unknown_float() -> SymbolicFloat:
-    return SymbolicFloat(Node(None, is_real=True))
+def float_result(value: Float) -> Any:
+    return wrapped(Computed() if value is None else value)
 
 
 def is_symbolic(value: object) -> bool:
     return isinstance(value, (torch.SymInt, torch.SymFloat, torch.SymBool))
 
 
+def holds_number(key: object) -> bool:
+    """Whether a key of a table has a symbolic number in it."""
+    return any(map(holds_number, key)) if isinstance(key, tuple) else is_symbolic(key)
+
+
 def unwrapped(number: Any) -> Any:
     """A size, a condition or a `Float`."""
+    value = _value_of(number)
+    return value.real if isinstance(value, Computed) else value
+
+
+def operand(number: object) -> Number:
+    value = _value_of(number)
+    return ite(value, 1, 0) if isinstance(value, (bool, Cond)) else value
+
+
+def _value_of(number: Any) -> Any:
     if not is_symbolic(number):
-        return int(number) if isinstance(number, Integral) else float(number)
+        return int(number) if isinstance(number, numbers.Integral) else float(number)
     value = number.node.value
+    current_call()  # which no other thread has
     if isinstance(value, (Expr, Cond)) and value.pool is not current().graph.pool:
         unsupported(f"`{show(value)}` is a size that was kept from an earlier run")
     return value
 
 
-def plain_int(size: Size) -> int:
-    """A size as a plain integer, with a run for each value that it can have."""
-    size = settle(size)
-    low, high = bounds(size)
-    if high - low >= _MOST_VALUES:
-        low = 0 if known(size >= 0) else low
-        high = next((top for top in (low + _FIRST_VALUES, low + _MOST_VALUES - 1) if known(size <= top)), high)
-    if high - low >= _MOST_VALUES:
-        reason = f"Python needs `{show(size)}` as a plain number, and it has too many values to try each"
-        if isinstance(low, float) or current().graph.data_symbols_in(size):
-            unsupported(reason)
-        high = low + _FIRST_VALUES - 1
-        with demands.blaming_python():
-            limit(size <= high, "not-followed", reason, "narrow the dims in it, or pin them with --dim")
-    least, most = int(low), int(high)
-    while least < most:
-        middle = (least + most) // 2
-        least, most = (least, middle) if branch(size <= middle) else (middle + 1, most)
-    return least
+@entry
+def as_plain(value: Any) -> Any:
+    """Anything but a symbolic number is left as it is."""
+    return plain(operand(value)) if is_symbolic(value) else value
 
 
-def plain_float(value: Float) -> float:
-    if isinstance(value, Real):
-        ends = value.interval({size: (n, n) for size in value.sizes for n in [plain_int(size)]})
-        value = ends[0] if ends and ends[0] == ends[1] else None
-    if value is None:
-        unsupported("Python needs the value of a float that is not followed")
-    return value
+def _is_followed(value: object) -> bool:
+    """Whether it computes as Python's own numbers do. A `Fraction` does not, nor does one of NumPy's narrow types."""
+    return is_symbolic(value) or isinstance(value, (int, float)) or type(value).__name__ == "int64"
 
 
-def rounded(value: Float, mode: Rounding) -> Size:
-    with demands.blaming_python():
-        size = integer_of(value, mode, now=True)
-    if size is None:
-        unsupported("a float whose value is not followed is made an integer")
-    is_loose = isinstance(value, Real) and len(current().graph.data_symbols_in(size)) > 0
-    if is_loose and isinstance(value, Real) and math.prod(_width(each) for each in value.sizes) <= _MOST_VALUES:
-        ends = value.interval({each: (n, n) for each in value.sizes for n in [plain_int(each)]})
-        exact = integer_of(ends[0], mode) if ends and ends[0] == ends[1] else None
-        return size if exact is None else exact
-    return settle(size)
-
-
-def _width(size: Size) -> float:
-    low, high = bounds(size)
-    return high - low + 1
-
-
-def as_float(value: Size | Float) -> Float:
-    return computed("cast", DType.F64, value) if isinstance(value, (int, Expr)) else value
-
-
-def float_result(value: Float) -> Any:
-    return unknown_float() if value is None else wrapped(value)
-
-
-def compared(relation: Callable[[Any, Any], Truth], a: Size | Float, b: Size | Float) -> Truth:
-    if isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
-        return relation(a, b)
-    for size, number, is_first in ((a, b, True), (b, a, False)):
-        if isinstance(size, Expr) and isinstance(number, float):  # Python compares these exactly
-            over, under = number.as_integer_ratio() if math.isfinite(number) else (number, 0)
-            sides = (size * under, over)
-            return relation(*(sides if is_first else sides[::-1]))
-    order = order_of(as_float(a), as_float(b))
-    return data_symbol("a comparison of floats", 0, 1) == 1 if order is None else relation(order, 0)
-
-
-def _integer_power(base: Size, exponent: Size) -> Size:
-    if isinstance(exponent, int):
-        return product([base] * exponent)
-    if not known(exponent <= _HIGHEST_POWER):
-        return _integer_power(base, plain_int(exponent))
-    low, high = bounds(exponent)
-    result = _integer_power(base, int(min(high, _HIGHEST_POWER)))
-    for n in range(int(min(high, _HIGHEST_POWER)) - 1, int(max(low, 0)) - 1, -1):
-        result = ite(exponent <= n, _integer_power(base, n), result)
-    return result
-
-
-def arithmetic(name: str, a: Size | Float, b: Size | Float) -> Any:
-    """What Python's operator gives, by its name in `operator`."""
-    if name in ("truediv", "floordiv", "mod") and b is not None and branch(compared(operator.eq, b, 0)):
-        raise ZeroDivisionError("division by zero")
-    if isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)) and name != "truediv":
-        if name != "pow":
-            return wrapped(getattr(operator, name)(a, b))
-        if branch(b >= 0):
-            return wrapped(_integer_power(a, b))
-    if name == "pow" and isinstance(a, (int, Expr)) and known(a >= 1) is False and branch(compared(operator.le, a, 0)):
-        return operator.pow(plain_int(a), plain_float(as_float(b)))
-    x, y = as_float(a), as_float(b)
-    if name == "floordiv":  # this is not the floor of the rounded quotient, unless both are whole
-        whole = [each if isinstance(each, (int, Expr)) else int(each) if _is_whole(each) else None for each in (a, b)]
-        return float_result(None if None in map(_or_none, whole) else as_float(whole[0] // whole[1]))  # type: ignore[operator]
-    return float_result(computed("div" if name == "truediv" else name, DType.F64, x, y))
-
-
-def _is_whole(value: object) -> bool:
-    return isinstance(value, float) and value.is_integer()
-
-
-def _or_none(value: object) -> bool | None:
-    return None if value is None else True
-
-
-def _is_number(value: object) -> bool:
-    return is_symbolic(value) or isinstance(value, RealNumber)
-
-
-def _operand(number: object) -> Size | Float:
-    value = unwrapped(number)
-    return ite(value, 1, 0) if isinstance(value, (bool, Cond)) else value  # type: ignore[no-any-return]
-
-
-def _binary(name: str, reflected: bool = False) -> Callable[..., Any]:
+def _binary(name: str, step: int = 1) -> Callable[..., Any]:
     @entry
-    def method(self: Any, other: Any) -> Any:
-        if not _is_number(other):
-            if name == "mul" and isinstance(other, (list, tuple, str)):
-                return other * operator.index(self)
-            return NotImplemented
-        return arithmetic(name, *map(_operand, (other, self) if reflected else (self, other)))
+    def method(self: Any, other: Any, *modulus: Any) -> Any:
+        if modulus:
+            return pow(*map(as_plain, (self, other, *modulus)))
+        if not _is_followed(other) or (hasattr(other, "dtype") and other == 0):  # NumPy divides by zero
+            is_known = isinstance(other, numbers.Number) or (name == "mul" and isinstance(other, (list, tuple, str)))
+            return getattr(operator, name)(*(as_plain(self), other)[::step]) if is_known else NotImplemented
+        return wrapped(arithmetic(name, *map(operand, (self, other)[::step])))
 
     return method
 
@@ -187,14 +130,13 @@ def _binary(name: str, reflected: bool = False) -> Callable[..., Any]:
 def _comparison(relation: Callable[[Any, Any], Truth]) -> Callable[..., Any]:
     @entry
     def method(self: Any, other: Any) -> Any:
-        if not _is_number(other):
-            return NotImplemented
-        condition = compared(relation, _operand(self), _operand(other))
+        if not _is_followed(other):
+            return relation(as_plain(self), other) if isinstance(other, numbers.Number) else NotImplemented
+        condition = compared(relation, operand(self), operand(other))
         if (
             isinstance(condition, Cond)
             and demands.is_in_builtin()
-            and not known(condition)
-            and not known(negate(condition))
+            and not (known(condition) or known(negate(condition)))
         ):
             demands.ask_for_rewriting()  # `min` and `max` need no fork
         return branch(condition)
@@ -202,20 +144,33 @@ def _comparison(relation: Callable[[Any, Any], Truth]) -> Callable[..., Any]:
     return method
 
 
-def _on_plain(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Callable[..., Any]:
-    return lambda self, other: operation(other, int(self)) if reflected else operation(int(self), other)
+def _bitwise(shared: int) -> Callable[..., Any]:
+    """`a | b` is `a + b - (a & b)`, and `a ^ b` has the shared bits taken away twice. With none, it is `a & b`."""
+
+    @entry
+    def method(self: Any, other: Any) -> Any:
+        if not isinstance(other, numbers.Integral):
+            return NotImplemented
+        a, b = unwrapped(self), unwrapped(other)
+        return wrapped(a + b - shared * bitwise_and(a, b) if shared else bitwise_and(a, b))
+
+    return method
+
+
+def _rounding(mode: Rounding) -> Callable[..., Any]:
+    return entry(lambda self: wrapped(rounded(operand(self), mode)))
 
 
 class _Number:
     node: Any
 
-    __add__, __radd__ = _binary("add"), _binary("add", True)
-    __sub__, __rsub__ = _binary("sub"), _binary("sub", True)
-    __mul__, __rmul__ = _binary("mul"), _binary("mul", True)
-    __truediv__, __rtruediv__ = _binary("truediv"), _binary("truediv", True)
-    __floordiv__, __rfloordiv__ = _binary("floordiv"), _binary("floordiv", True)
-    __mod__, __rmod__ = _binary("mod"), _binary("mod", True)
-    __pow__, __rpow__ = _binary("pow"), _binary("pow", True)
+    __add__, __radd__ = _binary("add"), _binary("add", -1)
+    __sub__, __rsub__ = _binary("sub"), _binary("sub", -1)
+    __mul__, __rmul__ = _binary("mul"), _binary("mul", -1)
+    __truediv__, __rtruediv__ = _binary("truediv"), _binary("truediv", -1)
+    __floordiv__, __rfloordiv__ = _binary("floordiv"), _binary("floordiv", -1)
+    __mod__, __rmod__ = _binary("mod"), _binary("mod", -1)
+    __pow__, __rpow__ = _binary("pow"), _binary("pow", -1)
     __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
@@ -235,20 +190,58 @@ class _Number:
     def __deepcopy__(self, memo: object = None) -> Any:
         return self
 
-    __copy__ = __pos__ = item = __deepcopy__
+    __copy__ = __pos__ = item = conjugate = __deepcopy__
+    real, imag = property(__pos__), property(lambda self: self * 0)
 
     @entry
-    def __float__(self) -> float:
+    def _demanded(self) -> Any:
+        if demands.is_printed():
+            return 0
         demands.ask_for_rewriting()
-        return plain_float(as_float(unwrapped(self)))
+        return as_plain(self)
 
-    @entry
+    def __float__(self) -> float:
+        return float(self._demanded())
+
+    def __hash__(self) -> int:
+        """The tracer copies the model's tables between runs, when it may not fork, and takes a value that was seen."""
+        seen: list[Any] = vars(self).setdefault("_seen", [])
+        if seen and is_ours(sys._getframe(1).f_code):
+            size = self.node.value if CALL.get() and self.node.is_int() else None
+            return hash(next((each for each in seen if size is not None and known(size == each)), seen[-1]))
+        if (value := self._demanded()) not in seen:
+            seen.append(value)
+        return hash(value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(self.__class__, name):
+            raise AttributeError(f"{self.__class__.__name__!r} object has no attribute {name!r}")
+        return getattr(as_plain(self), name)
+
+    def as_integer_ratio(self) -> Any:
+        return as_plain(self).as_integer_ratio()
+
     def __format__(self, spec: str = "") -> str:
-        if demands.text_decides():
-            return format(float(self) if isinstance(self, float) else int(self), spec)
-        return self.node.str()  # type: ignore[no-any-return]
+        return format(as_plain(self), spec) if demands.text_decides() else str(self.node.str())
 
     __str__ = __repr__ = __format__
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Any:
+        return sys.modules["numpy"].array(self._demanded(), dtype)
+
+    @entry
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        name, x = ufunc.__name__, inputs[-1]
+        if method == "__call__" and not keywords and all(map(_is_followed, inputs)):
+            if name in _UFUNCS and not (name.endswith(("divide", "remainder")) and x == 0):
+                return _UFUNCS[name](*(wrapped(operand(each)) for each in inputs))
+            if name in ("ceil", "floor"):  # which gives a float for an integer before NumPy 2.1
+                return getattr(math, name)(x) * ufunc(x.__class__(1)).item()
+            if name in ("sqrt", "log", "log2", "log10") and x > 0:
+                return wrapped(float_of(name, ufunc, operand(x)))
+            if name in ("minimum", "maximum") and isinstance(x, int) and isinstance(inputs[0], int):
+                return wrapped(extreme(name[:3], *map(operand, inputs)))
+        return getattr(ufunc, method)(*map(as_plain, inputs), **keywords)
 
 
 class SymbolicInt(_Number, torch.SymInt):  # type: ignore[misc]
@@ -256,15 +249,11 @@ class SymbolicInt(_Number, torch.SymInt):  # type: ignore[misc]
     def __class__(self) -> type:
         return int
 
-    @entry
     def __index__(self) -> int:
-        demands.ask_for_rewriting()
-        return plain_int(unwrapped(self))
+        return int(self._demanded())
 
     __int__ = __index__
-
-    def __hash__(self) -> int:
-        return hash(int(self))
+    numerator, denominator = property(_Number.__pos__), 1
 
     def __abs__(self) -> Any:
         return wrapped(absolute(unwrapped(self)))
@@ -272,32 +261,38 @@ class SymbolicInt(_Number, torch.SymInt):  # type: ignore[misc]
     def __invert__(self) -> Any:
         return -1 - self
 
+    @entry
     def __round__(self, digits: int | None = None) -> Any:
-        return self if digits is None or digits >= 0 else round(int(self), digits)
+        if digits is None or digits >= 0:
+            return self
+        return wrapped(integer_function(round, unwrapped(self), unwrapped(digits)))
 
     __floor__ = __ceil__ = __trunc__ = __round__
 
     def __lshift__(self, places: Any) -> Any:
-        return self * 2**places if places >= 0 else int(self) << places
+        return self * _shifted(places)
 
     def __rlshift__(self, value: Any) -> Any:
-        return value * 2**self if self >= 0 else value << int(self)
+        return value * _shifted(self)
 
     def __rshift__(self, places: Any) -> Any:
-        return self // 2**places if places >= 0 else int(self) >> places
+        return self // _shifted(places)
 
-    def __and__(self, mask: Any) -> Any:
-        return self % (mask + 1) if type(mask) is int and mask >= 0 and not mask & (mask + 1) else int(self) & mask
+    def __rrshift__(self, value: Any) -> Any:
+        return value // _shifted(self)
 
-    __rand__ = __and__
-    __or__ = __ror__ = _on_plain(operator.or_)
-    __xor__ = __rxor__ = _on_plain(operator.xor)
-    __rrshift__ = _on_plain(operator.rshift, True)
+    __and__ = __rand__ = _bitwise(0)
+    __or__ = __ror__ = _bitwise(1)
+    __xor__ = __rxor__ = _bitwise(2)
 
     def bit_length(self) -> Any:
-        from shapez3.symbolic import ceil_log2
-
         return wrapped(ceil_log2(absolute(unwrapped(self)) + 1))
+
+
+def _shifted(places: Any) -> Any:
+    if places < 0:
+        raise ValueError("negative shift count")
+    return 2**places
 
 
 class SymbolicFloat(_Number, torch.SymFloat):  # type: ignore[misc]
@@ -305,39 +300,32 @@ class SymbolicFloat(_Number, torch.SymFloat):  # type: ignore[misc]
     def __class__(self) -> type:
         return float
 
-    def __hash__(self) -> int:
-        return hash(float(self))
-
     def __abs__(self) -> Any:
-        return float_result(computed("abs", DType.F64, unwrapped(self)))
+        return wrapped(float_of("abs", abs, operand(self)))
 
     @entry
     def __int__(self) -> int:
+        if demands.is_printed():
+            return 0
         demands.ask_for_rewriting()
-        return plain_int(rounded(unwrapped(self), "trunc"))
+        return plain_int(rounded(operand(self), "trunc"))
 
-    @entry
-    def __floor__(self) -> Any:
-        return wrapped(rounded(unwrapped(self), "floor"))
+    __floor__, __ceil__, __trunc__, _nearest = map(_rounding, ("floor", "ceil", "trunc", "round"))
 
-    @entry
-    def __ceil__(self) -> Any:
-        return wrapped(rounded(unwrapped(self), "ceil"))
-
-    @entry
-    def __trunc__(self) -> Any:
-        return wrapped(rounded(unwrapped(self), "trunc"))
-
-    @entry
     def __round__(self, digits: int | None = None) -> Any:
-        return wrapped(rounded(unwrapped(self), "round")) if digits is None else unknown_float()
+        if digits is None:
+            return self._nearest()
+        return wrapped(float_of("digits", partial(round, ndigits=digits), operand(self)))
 
     def is_integer(self) -> bool:
-        return self == math.floor(self)  # type: ignore[no-any-return]
+        return bool(self == math.floor(self))
+
+    def hex(self) -> str:
+        return float(self).hex()
 
 
 def _node_arithmetic(name: str) -> Callable[[Node, Node], Node]:
-    return entry(lambda a, b: Node.of(arithmetic(name, a.value, b.value)))
+    return entry(lambda a, b: Node(arithmetic(name, a.value, b.value)))
 
 
 def _node_comparison(relation: Callable[[Any, Any], Truth]) -> Callable[[Node, Node], Node]:
@@ -347,12 +335,8 @@ def _node_comparison(relation: Callable[[Any, Any], Truth]) -> Callable[[Node, N
 class Node:
     """What C++ sees of a symbolic number: PyTorch's `SymNode` protocol."""
 
-    def __init__(self, value: Any, is_real: bool = False) -> None:
-        self.value, self.is_real = value, is_real
-
-    @staticmethod
-    def of(number: Any) -> Node:
-        return number.node if is_symbolic(number) else Node(number, isinstance(number, float))  # type: ignore[no-any-return]
+    def __init__(self, value: Any) -> None:
+        self.value, self.is_real = value, isinstance(value, (float, Computed))
 
     def is_float(self) -> bool:
         return self.is_real
@@ -382,7 +366,7 @@ class Node:
         return self
 
     def wrap_int(self, number: Any) -> Node:
-        return Node.of(number)
+        return Node(number)
 
     wrap_float = wrap_bool = wrap_int
 
@@ -398,10 +382,10 @@ class Node:
         return self.mul(Node(-1))
 
     def sym_min(self, other: Node) -> Node:
-        return Node.of(extreme("min", self.value, other.value))
+        return Node(extreme("min", self.value, other.value))
 
     def sym_max(self, other: Node) -> Node:
-        return Node.of(extreme("max", self.value, other.value))
+        return Node(extreme("max", self.value, other.value))
 
     def sym_and(self, other: Node) -> Node:
         return Node(self.value & other.value)
@@ -418,19 +402,19 @@ class Node:
         return if_true if self.bool_() else if_false
 
     def sym_float(self) -> Node:
-        return Node(as_float(self.value), is_real=True)
+        return Node(float_of("cast", float, self.value))
 
     @entry
     def floor(self) -> Node:
-        return Node(rounded(as_float(self.value), "floor"))
+        return Node(rounded(self.value, "floor"))
 
     @entry
     def ceil(self) -> Node:
-        return Node(rounded(as_float(self.value), "ceil"))
+        return Node(rounded(self.value, "ceil"))
 
     @entry
     def trunc(self) -> Node:
-        return Node(rounded(as_float(self.value), "trunc"))
+        return Node(rounded(self.value, "trunc"))
 
     sym_int = trunc
 
@@ -451,28 +435,21 @@ class Node:
     @entry
     def guard_float(self, file: str = "", line: int = 0) -> float:
         return (
-            self._token(lambda n: math.ldexp(n - 2**61, 700)) if self._is_for_an_op(file) else plain_float(self.value)
+            self._token(lambda n: math.ldexp(n - 2**61, 700)) if self._is_for_an_op(file) else float(plain(self.value))
         )
 
     def _is_for_an_op(self, file: str) -> bool:
         return file.endswith(ARGUMENT_PARSER) and not self.is_constant() and not current_call().depth
 
-    def _token(self, convert: Callable[[int], Any]) -> Any:
+    def _token(self, convert: Callable[[int], N]) -> N:
         token = convert(next(_TOKENS) * 1024 % 2**59 + 2**61 + 2**59)
         number = SymbolicFloat(self) if self.is_real else SymbolicInt(self)
         current_call().tokens[token] = number
         return token
 
-    def str(self) -> str:
+    def _graph_repr(self) -> str:
         if not self.is_real:
             return show(self.value)
         return repr(self.value) if isinstance(self.value, float) else "<a float>"
 
-    _graph_repr = str
-
-
-def extreme(name: str, a: Size | Float, b: Size | Float) -> Any:
-    """The `min` or the `max` of two numbers of one kind."""
-    if isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
-        return wrapped((minimum if name == "min" else maximum)(a, b))
-    return float_result(computed(name, DType.F64, as_float(a), as_float(b)))
+    str = _graph_repr

@@ -20,7 +20,7 @@ from shapez3.frontends.torch.dispatch import call_rule, leaves_of
 from shapez3.frontends.torch.numbers import is_symbolic
 from shapez3.frontends.torch.regions import run_region
 from shapez3.frontends.torch.sequences import SymbolicList, SymbolicSequence
-from shapez3.frontends.torch.tensors import Autograd, SymbolicTensor
+from shapez3.frontends.torch.tensors import Autograd
 
 Patch = Callable[..., Any]  # of the original function, then its arguments
 
@@ -39,7 +39,8 @@ def _call_module(original: Any, module: torch.nn.Module, *arguments: Any, **keyw
     work = partial(original, module, *arguments, **keywords)
     try:
         # PyTorch's plain layers seldom branch, and saving their state would take as long as their ops.
-        if type(module).__module__.startswith("torch.") and not internals.has_hooks(module):
+        is_plain = type(module).__module__.startswith("torch.") and not internals.has_hooks(module)
+        if is_plain or call.module_paths.get(id(module)) == "":  # the model's own call is a region already
             return work()
         return run_region(work, [module, type(module).forward, arguments, keywords])
     finally:
@@ -153,31 +154,46 @@ def _with_data(original: Any, tensor: torch.Tensor, *arguments: Any, **keywords:
     """A method that reads a real tensor's memory."""
     if real.is_constant(tensor):
         with internals.no_dispatch():
-            return original(tensor, *arguments, **keywords)
+            result = original(tensor, *arguments, **keywords)
+        if original.__name__ == "numpy" and not real.may_change(tensor):
+            result.flags.writeable = False
+        return result
     return getattr(real.as_symbolic(tensor), original.__name__)(*arguments, **keywords)
 
 
 def _apply_function(original: Any, function: Any, *arguments: Any, **keywords: Any) -> Any:
     """A custom autograd function. Its results require a gradient if an input does."""
     tensors = [each for each in arguments if isinstance(each, torch.Tensor)]
-    result = original(function, *arguments, **keywords)
+    call = current_call()
+    outer, call.marks = call.marks, {}
+    try:
+        result, marks = original(function, *arguments, **keywords), call.marks
+    finally:
+        call.marks = outer
     if not autograd.is_recording(tensors):
         return result
+    results = autograd.of_function(result if isinstance(result, tuple) else [result], tensors, marks)
+    return tuple(results) if isinstance(result, tuple) else results[0]
 
-    def recorded(value: Any) -> Any:
-        if not isinstance(value, SymbolicTensor) or value.stands_for.dtype.is_discrete:
-            return value
-        if any(value is each for each in tensors):
-            return SymbolicTensor.of(
-                value.stands_for, Autograd(True, False, value, autograd.FROM_FUNCTION, value.autograd.version)
-            )
-        state = value.autograd
-        value.autograd = state._replace(
-            requires_grad=True, is_leaf=False, restriction=(state.base is not None and autograd.FROM_FUNCTION) or None
-        )
-        return value
 
-    return tuple(map(recorded, result)) if isinstance(result, tuple) else recorded(result)
+def _mark(original: Any, context: Any, *tensors: torch.Tensor) -> None:
+    current_call().marks[original.__name__] = tensors
+    original(context, *tensors)
+
+
+def _set_data(tensor: torch.Tensor, other: torch.Tensor) -> None:
+    """A real tensor cannot be made to stand for another, but can be written to."""
+    if CALL.get() is None or (real.may_change(tensor) and real.is_constant(other)):
+        internals.DATA.__set__(tensor, other)
+    elif (tensor.dtype, tensor.shape) != (other.dtype, other.shape):
+        unsupported("a buffer or a constant is given `.data` of another shape or dtype", "assign the tensor itself")
+    elif real.value_of(tensor) is not real.value_of(other):
+        with torch.no_grad():
+            tensor.copy_(other)
+
+
+def _mapped(original: Any, *arguments: Any, **keywords: Any) -> None:
+    unsupported("`vmap` is not followed")
 
 
 def _gradient(original: Any, *arguments: Any, **keywords: Any) -> None:
@@ -194,7 +210,9 @@ _PATCHES: list[tuple[Any, str, Patch]] = [
     *((torch, name, _join) for name in ("cat", "concat", "stack")),
     *((owner, name, _cut) for owner in (torch, torch.Tensor) for name in ("split", "chunk", "unbind")),
     (torch.autograd.Function, "apply", _apply_function),
+    *((torch.autograd.function.FunctionCtx, name, _mark) for name in ("mark_dirty", "mark_non_differentiable")),
     (torch.autograd, "grad", _gradient),
+    (*internals.VMAP, _mapped),
     # The original fills an empty tensor, and that it fills all of it is not followed for any permutation.
     (torch.nn.utils.rnn, "invert_permutation", lambda original, order: None if order is None else order.argsort()),
 ]
@@ -210,6 +228,8 @@ def patched() -> Iterator[None]:
                 setattr(owner, name, classmethod(_replacement(partial(_call_on_class, own), patch)))
             else:
                 setattr(owner, name, _replacement(getattr(owner, name), patch))
+        torch.Tensor.data = property(internals.DATA.__get__, _set_data)  # type: ignore[assignment]
+        stack.callback(delattr, torch.Tensor, "data")
         yield
 
 

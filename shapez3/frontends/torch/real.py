@@ -58,14 +58,18 @@ def lifted(tensor: torch.Tensor, name: str = "a constant") -> Tensor:
     if tensor.dtype not in DTYPES or tensor.layout is not torch.strided or tensor.is_nested:
         unsupported(f"a {tensor.layout} tensor of {tensor.dtype} is not followed".replace("torch.", ""))
     views = current_call().lifted.setdefault(internals.storage_of(tensor), {})
-    key = tensor.dtype, tuple(tensor.shape), tensor.stride(), tensor.storage_offset()
+    key: tuple[object, ...] = tensor.dtype, tuple(tensor.shape), tensor.stride(), tensor.storage_offset()
+    is_foreign = not is_data(tensor) and not internals.owns_memory(tensor) and tensor.numel() <= _MOST_FLOATS
+    if is_foreign:  # NumPy may write to it unseen
+        items = _Items(tensor)
+        key += (str(list(items)),)
     if key not in views:
         value = Tensor(tensor.shape, DTYPES[tensor.dtype])
         value.name, value.from_data = name, is_data(tensor) and not tensor.is_meta
         if not is_data(tensor):
             is_listed = tensor.numel() <= (_LONGEST_TABLE if value.dtype.is_discrete else _MOST_FLOATS)
             if is_listed and not value.dtype.is_complex:
-                value.content = Elements(_Items(tensor))
+                value.content = Elements(items if is_foreign else _Items(tensor))
             elif not value.dtype.is_discrete:  # some content, so that a write to it is recorded
                 value.content = Formula(lambda probe, index: None)
         if (strides := tensor.stride()) != dense_strides(value.shape):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from types import CellType, FrameType
@@ -12,16 +14,18 @@ import torch
 from shapez3.control.exploration import Region, explore
 from shapez3.control.merge import CannotMergeError
 from shapez3.frontends.torch.context import OpError, OpIndexError, current_call, entry, signal
-from shapez3.frontends.torch.frames import frames_up_to, is_pytorchs, stack_of_error
-from shapez3.frontends.torch.heap import Changes, Merger, Snapshot, set_state
+from shapez3.frontends.torch.frames import frames_up_to, is_ours, is_pytorchs, stack_of_error
+from shapez3.frontends.torch.heap import Changes, Merger, Snapshot, is_random, set_state
 from shapez3.frontends.torch.labels import blame_named_tensors
-from shapez3.frontends.torch.rewriting import Level, rewrite
+from shapez3.frontends.torch.rewriting import rewrite
+from shapez3.frontends.torch.transformer import Level
 from shapez3.symbolic import Truth
 from shapez3.trace.record import Obligation
 from shapez3.trace.walk import DeadPath, Retrace, Unsupported, current
 
 _FEW_RUNS = 8  # beyond them, the functions that fork are rewritten to merge after each statement
-_ARTEFACTS = ("SymInt", "SymFloat", "SymBool", "Symbolic", "symbolic sizes", "data pointer")
+_ARTEFACT = re.compile(r"Sym(Int|Float|Bool)|Symbolic[A-Z]|symbolic sizes|data pointer|recursion depth|read-only")
+_FLOAT_AS_SIZE = re.compile(r"of ints.*SymbolicFloat|SymbolicFloat' object cannot be interpreted as an integer")
 
 
 class _Effects(NamedTuple):
@@ -41,7 +45,7 @@ def run_region(work: Callable[[], Any], roots: Iterable[Any], dispensable: Seque
     """Do work that can change only what the roots reach, along each of its paths."""
     call = current_call()
     snapshot = Snapshot(roots, call.globals)
-    if snapshot.has_iterator and call.is_in_region:
+    if snapshot.iterators and call.is_in_region:
         return work()
     outer = call.region_start, call.is_in_region
     try:
@@ -56,6 +60,7 @@ def run_region(work: Callable[[], Any], roots: Iterable[Any], dispensable: Seque
 class _PythonRegion(Region[Any, _Effects]):
     def __init__(self, work: Callable[[], Any], snapshot: Snapshot, dispensable: Sequence[CellType]) -> None:
         self._work, self._snapshot, self._dispensable = work, snapshot, dispensable
+        self._is_whole_call = not current_call().is_in_region
         self._was_grad_enabled = torch.is_grad_enabled()
         self._forking: dict[int, FrameType] = {}  # by the id of its code
 
@@ -89,7 +94,10 @@ class _PythonRegion(Region[Any, _Effects]):
                 self._forking[id(frame.f_code)] = frame
 
     def effects(self, result: Any) -> _Effects:
-        return _Effects(result, self._snapshot.changes(), torch.is_grad_enabled())
+        changes = self._snapshot.changes()
+        if self._is_whole_call:  # what it leaves behind is not used, but that it drew random numbers is
+            changes = {key: each for key, each in changes.items() if is_random(each[0])}
+        return _Effects(result, changes, torch.is_grad_enabled())
 
     def undo(self, runs: int) -> None:
         self._snapshot.restore()
@@ -114,7 +122,12 @@ class _PythonRegion(Region[Any, _Effects]):
 
 def _outcome_of(error: BaseException) -> _Raised:
     call = current_call()
-    if isinstance(error, (TypeError, RuntimeError, AttributeError)) and any(word in str(error) for word in _ARTEFACTS):
+    if isinstance(error, TypeError) and _FLOAT_AS_SIZE.search(str(error)):
+        error.args = (str(error).replace("SymbolicFloat", "float"),)
+    if isinstance(error, (TypeError, RuntimeError, AttributeError, ValueError)) and _ARTEFACT.search(str(error)):
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if not is_ours(frame.f_code)]
+        if frames and rewrite(frames[-1], Level.NUMBERS):
+            raise Retrace
         node = call.node("python", stack_of_error(error, call.root, call.packages))
         raise Unsupported(
             f"this needs real numbers or data, so it cannot be followed: {_first_line(error)}", None, node

@@ -57,6 +57,9 @@ class Shape(tuple[Any, ...]):
     def __add__(self, other: Any) -> Shape:
         return Shape(super().__add__(other))
 
+    def __radd__(self, other: Any) -> Shape:
+        return Shape(other + tuple(self))
+
     def __repr__(self) -> str:
         return f"torch.Size({list(self)})"
 
@@ -112,6 +115,10 @@ class SymbolicTensor(torch.Tensor):
         return wrapped(product(self.stands_for.shape))
 
     nelement = numel
+
+    @property
+    def nbytes(self) -> Any:  # type: ignore[override]
+        return self.numel() * self.element_size()
 
     @entry
     def known_strides(self) -> Strides:
@@ -246,7 +253,7 @@ class SymbolicTensor(torch.Tensor):
         return f"tensor({self.stands_for!r})"
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if demands.text_decides() else repr(self)
+        return format(self.item(), spec) if not self.ndim and demands.text_decides() else repr(self)
 
     def __deepcopy__(self, memo: Any) -> Any:
         return self.detach().clone().requires_grad_(self.requires_grad)

@@ -18,18 +18,18 @@ from torch.nn.parameter import is_lazy
 from shapez3.dialects.registry import Op
 from shapez3.frontends.torch import hooks, internals, real
 from shapez3.frontends.torch.annotations import checked_annotations
-from shapez3.frontends.torch.context import CALL, Call, Fault
+from shapez3.frontends.torch.context import CALL, RUNNING, Call, Fault
 from shapez3.frontends.torch.dispatch import Mode
-from shapez3.frontends.torch.heap import Snapshot
+from shapez3.frontends.torch.heap import Snapshot, is_random, position_of
 from shapez3.frontends.torch.numbers import unwrapped
 from shapez3.frontends.torch.patches import patched
 from shapez3.frontends.torch.regions import run_region
-from shapez3.frontends.torch.rewriting import rewritten_code
+from shapez3.frontends.torch.rewriting import rewrite_tests_of_types, rewritten_code
 from shapez3.frontends.torch.tensors import DTYPES, Autograd, LazyTensor, SymbolicTensor
 from shapez3.trace.storage import dense_strides
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import doubt, hold, run_node
-from shapez3.trace.walk import current
+from shapez3.trace.walk import Retrace, current
 
 LOCK = threading.RLock()  # PyTorch's functions and the model's are patched in place
 
@@ -101,14 +101,19 @@ def _as_found(model: Any, call: Call) -> Iterator[None]:
         *([(numpy.random.get_state, numpy.random.set_state)] if numpy else []),
     ]
     snapshot, states = Snapshot([model], call.globals), [get() for get, _ in generators]
+    positions = list(map(position_of, snapshot.iterators))
     try:
         yield
     finally:
-        snapshot.restore()
+        has_drawn = any(is_random(thing) for thing, _ in snapshot.restore().values())
+        if positions != list(map(position_of, snapshot.iterators)):
+            doubt("not-followed", "the model advances an iterator of its own, which cannot be put back")
         for (get, put), state in zip(generators, states):
             if _drawn(get()) != _drawn(state):
                 put(state)
-                doubt("not-followed", "the model draws random numbers in Python, and only one draw was followed")
+                has_drawn = True
+        if has_drawn:
+            doubt("not-followed", "the model draws random numbers in Python, and only one draw was followed")
 
 
 def _drawn(state: Any) -> object:
@@ -119,11 +124,16 @@ def _drawn(state: Any) -> object:
 def _traced(call: Call) -> Iterator[None]:
     with ExitStack() as stack:
         stack.callback(CALL.reset, CALL.set(call))
+        RUNNING.append(call)
+        stack.callback(RUNNING.pop)
         for context in (warnings.catch_warnings(), torch.enable_grad(), internals.below_autograd(), patched()):
             stack.enter_context(context)  # type: ignore[arg-type]
         warnings.simplefilter("ignore")
         stack.enter_context(torch.backends.opt_einsum.flags(enabled=False))  # its search needs plain sizes
+        stack.enter_context(torch.jit.optimized_execution(False))  # or each run of a script would differ
         stack.enter_context(rewritten_code(hooks))
+        if rewrite_tests_of_types(call.globals):
+            raise Retrace
         if "torch._dynamo" in sys.modules:  # a compiled module is followed as it was written
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         yield
