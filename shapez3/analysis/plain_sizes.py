@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
-from itertools import groupby
 
 from shapez3.solver.search import GLANCE, Solver
 from shapez3.symbolic import (
@@ -15,19 +13,18 @@ from shapez3.symbolic import (
     Valuation,
     all_of,
     ceil_log2,
-    ite,
     mask_of,
     maximum,
     show,
     symbols_in,
 )
 from shapez3.symbolic.compiling import compile_values
+from shapez3.symbolic.fitting import fitted
 from shapez3.symbolic.logic import conjuncts
 from shapez3.symbolic.printing import printable
 
 _SHORT = 60  # characters
 _MOST_POINTS = 2**13
-_MOST_STEPS = 16
 
 
 def plainest(solver: Solver, size: Size, valid: Truth) -> Size:
@@ -62,18 +59,9 @@ def _table(size: Expr, x: Atom, valid: Truth) -> list[tuple[int, int]]:
 
 
 def _fitted(x: Expr, table: Sequence[tuple[int, int]]) -> Iterator[Size]:
-    """A line, a logarithm, and a staircase."""
-    if len(table) < 2:
-        return
-    (low, first), (high, last) = table[0], table[-1]
-    for most in (1, 8, 64, 1024):
-        above, below = Fraction(last - first, high - low).limit_denominator(most).as_integer_ratio()
-        yield (above * x + max(value * below - above * n for n, value in table)) // below
-    if low >= 1:
-        yield maximum(first, ceil_log2(x) + last - ceil_log2(high))
-    steps = [(value, list(rows)[-1][0]) for value, rows in groupby(table, key=lambda row: row[1])]
-    if len(steps) <= _MOST_STEPS:
-        result: Size = last
-        for value, end in reversed(steps[:-1]):
-            result = ite(x <= end, value, result)
-        yield result
+    if len(table) >= 2:
+        (low, first), (high, last) = table[0], table[-1]
+        if low >= 1:
+            yield maximum(first, ceil_log2(x) + last - ceil_log2(high))
+        if (form := fitted(x, table)) is not None:
+            yield form

@@ -12,6 +12,7 @@ from shapez3.dialects.aten.layouts import (
     ROW_MAJOR,
     in_format,
     is_channels_last,
+    is_plain,
     like_first,
     not_known,
     row_major,
@@ -24,7 +25,7 @@ from shapez3.dialects.registry import Sizes
 from shapez3.shape_rules.axes import agreed_shape, axes_of, axis_of, replaced, require_rank, sizes
 from shapez3.shape_rules.elements import require_each
 from shapez3.shape_rules.reshaping import expanded, reshaped
-from shapez3.symbolic import Size, all_of, ite, maximum, product, same
+from shapez3.symbolic import Size, all_of, ite, maximum, product, same, substitute
 from shapez3.symbolic.sums import summed
 from shapez3.trace.dtypes import DType
 from shapez3.trace.storage import strides_of
@@ -79,14 +80,30 @@ def join(tensors: TensorList, dim: int, is_stack: bool) -> Tensor:
     axis = axis_of(dim, first.rank + is_stack)
     if is_stack:
         agreed_shape(first.shape, some.shape, code, "the tensors")
-        return first.derive((*first.shape[:axis], tensors.length, *first.shape[axis:]))
+        return _laid_out_as(first.derive((*first.shape[:axis], tensors.length, *first.shape[axis:])), first, some)
     agreed_shape(replaced(first.shape, axis), replaced(some.shape, axis), code, "the tensors")
-    size = settle(some.shape[axis])
-    counter = getattr(place, "atom", None)
-    total = summed(size, counter, tensors.length) if counter else (size, 1)
-    if total is None or any(each.symbol is not counter for each in current().graph.data_symbols_in(size)):
-        raise Unsupported("the sizes of the tensors that a loop made have no sum in closed form")
-    return first.derive(replaced(first.shape, axis, total[0] // total[1]))
+    result = first.derive(replaced(first.shape, axis, _total_size(tensors, axis, place, settle(some.shape[axis]))))
+    return _laid_out_as(result, first, some)
+
+
+def _total_size(tensors: TensorList, axis: int, place: Size, size: Size) -> Size:
+    """The sum of the size over all places."""
+    walk, counter, last = current(), getattr(place, "atom", None), tensors.length - 1
+    if counter is None:
+        return size
+    if all(each.symbol is counter for each in walk.graph.data_symbols_in(size)):
+        if (total := summed(size, counter, tensors.length)) is not None:
+            return total[0] // total[1]
+        with walk.scoped(place < last):  # the pieces of a split are alike, but for the last
+            usual = settle(size)
+        if not walk.graph.data_symbols_in(usual):
+            return last * usual + settle(substitute(size, {counter: last}))
+    raise Unsupported("the sizes of the tensors that a loop made have no sum in closed form")
+
+
+def _laid_out_as(result: Tensor, *parts: Tensor) -> Tensor:
+    """Parts that lie channels-last give a result that does."""
+    return with_strides(result, ROW_MAJOR if result.rank not in (4, 5) or all(map(is_plain, parts)) else None)
 
 
 @aten(layout=row_major)
