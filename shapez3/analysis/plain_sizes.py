@@ -47,6 +47,8 @@ def _guesses(solver: Solver, size: Expr, valid: Truth) -> Iterator[Size]:
     assert isinstance(value, int)
     yield value
     yield from (value // at[each.name] * each.expr for each in symbols if at[each.name] and value % at[each.name] == 0)
+    if (choice := size.atom) is not None and choice.op == "ite":
+        yield choice.args[1]
     if len(symbols) == 1 and symbols[0].high - symbols[0].low < _MOST_POINTS:
         yield from _fitted(symbols[0].expr, _table(size, symbols[0], valid))
 
