@@ -1,0 +1,1 @@
+"""The valid sizes of every architecture in transformers, timm and torchvision."""
