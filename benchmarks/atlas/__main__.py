@@ -15,7 +15,8 @@ os.environ.update(HF_HUB_OFFLINE="1", USE_HUB_KERNELS="0", TRANSFORMERS_VERBOSIT
 
 import torch
 
-from benchmarks.atlas.catalogue import names, questions
+from benchmarks.atlas.catalogue import RANGES, names, questions
+from benchmarks.atlas.page import page
 from benchmarks.atlas.survey import Line, surveyed
 from shapez3.analysis.bounds import bounds
 
@@ -47,9 +48,7 @@ def main() -> None:
             stream.write(json.dumps(line) + "\n")
         answer = line["condition" if line["status"] == "exact" else "reason"]
         print(f"{name:48}{line['seconds']:5.1f} s  {line['status']:13}{answer[:150]}", flush=True)
-    from benchmarks.atlas.page import page
-
-    options.page.write_text(page([lines[name] for name in listed if name in lines]))
+    options.page.write_text(page([lines[name] for name in listed if name in lines], RANGES, options.seconds))
 
 
 def _preload() -> None:

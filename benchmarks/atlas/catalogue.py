@@ -5,21 +5,29 @@ from __future__ import annotations
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import timm
+import torch
+from torchvision import models
+from transformers import AutoConfig
+from transformers.models.auto.modeling_auto import MODEL_MAPPING_NAMES
+
 from shapez3.contract.contract import Contract
 from shapez3.contract.overrides import Overrides
+from shapez3.frontends.torch.arguments import Parameters
+from shapez3.frontends.torch.building import built
 from shapez3.load import load
 
-LIBRARIES = ("torchvision", "timm", "transformers")
 RANGES = {"batch": 64, "H": 2048, "W": 2048, "frames": 8192, "seq": 2**20, "decoder_seq": 2**20, "samples": 2**20}
 FEWEST_LAYERS = 2
 _DEPTH = re.compile(r"(num_|n_)?(hidden_|encoder_|decoder_)?layers?|depth")
 _SMALL_FIRST = ("atto", "femto", "pico", "nano", "xxs", "tiny", "_xs", "_t", "small", "_s", "base")
-_PICTURES = ["batch", 3, "H", "W"]
+_PICTURES: list[int | str] = ["batch", 3, "H", "W"]
 
 
 @dataclass(frozen=True)
@@ -30,11 +38,6 @@ class Question:
 
 
 def names() -> list[str]:
-    import timm
-    import torchvision
-    from transformers.models.auto.modeling_auto import MODEL_MAPPING_NAMES
-
-    models = torchvision.models
     quantized = models.list_models(models.quantization)  # the same architectures again
     families = filter(None, (timm.list_models(module=family) for family in timm.list_modules()))
     return [
@@ -46,8 +49,6 @@ def names() -> list[str]:
 
 def _smallness(name: str) -> tuple[bool, bool, int]:
     """Among a family, the first that has published weights, and is small by its name."""
-    import timm
-
     rank = next((at for at, word in enumerate(_SMALL_FIRST) if word in name), len(_SMALL_FIRST))
     return not timm.is_model_pretrained(name), name.startswith("test_"), rank
 
@@ -61,43 +62,37 @@ def questions(name: str) -> Iterator[Question]:
         yield _from_timm(model) if library == "timm" else _from_torchvision(model)
 
 
-def _loaded(source: str, **options: Any) -> Contract:
-    bare = load(source, Overrides(**options))
+def _ranged(bare: Contract) -> Contract:
     dims = [(dim.name, f"1..{RANGES[dim.name]}") for dim in bare.dims]
     return Contract(replace(bare.interface, overrides=Overrides(dims=dims)), bare.body)
 
 
+def _with_pictures(build: Callable[[], torch.nn.Module], shape: list[int | str], suffix: str = "") -> Contract:
+    """Each argument that `forward` needs has the shape."""
+    model = built(build).eval()
+    inputs = [(name + suffix, shape) for name in Parameters(model).required]
+    return _ranged(load(model, Overrides(inputs=inputs)))
+
+
 def _from_torchvision(name: str) -> Question:
-    import inspect
-
-    from torchvision import models
-
     builder = models.get_model_builder(name)
     task, meta = builder.__module__.split(".")[2], models.get_model_weights(name).DEFAULT.meta
-    inputs: dict[str, Any] = {
-        "detection": {"images.0": _PICTURES[1:]},
-        "optical_flow": {"image1": _PICTURES, "image2": _PICTURES},
-        "video": {"x": ["batch", 3, "frames", "H", "W"]},
-    }.get(task, {"x": _PICTURES})
-    args = [("weights_backbone", None)] * ("weights_backbone" in inspect.signature(builder).parameters)
-    contract = _loaded(f"{builder.__module__}:{builder.__name__}", inputs=list(inputs.items()), args=args)
-    is_classifier = name in models.list_models(models)
-    return Question(contract, {"min_size": meta["min_size"][0]} if is_classifier else {})
+    build = partial(builder, weights_backbone=None) if "weights_backbone" in Parameters(builder).names else builder
+    if task == "detection":  # it takes a list of pictures
+        return Question(_with_pictures(build, _PICTURES[1:], ".0"))
+    contract = _with_pictures(build, ["batch", 3, "frames", "H", "W"] if task == "video" else _PICTURES)
+    return Question(contract, {"min_size": meta["min_size"][0]} if name in models.list_models(models) else {})
 
 
 def _from_timm(name: str) -> Question:
-    import timm
-
     settings = timm.get_pretrained_cfg(name)
-    inputs = [("x", ["batch", settings.input_size[0], "H", "W"])]
     sizes = {"input_size": settings.input_size, "min_input_size": settings.min_input_size}
     stated = {key: size[1] for key, size in sizes.items() if size and size[1] == size[2]}
-    return Question(_loaded("timm:create_model", inputs=inputs, args=[("model_name", name)]), stated)
+    shape = ["batch", settings.input_size[0], "H", "W"]
+    return Question(_with_pictures(partial(timm.create_model, name), shape), stated)
 
 
 def _from_transformers(model_type: str) -> Iterator[Question]:
-    from transformers import AutoConfig
-
     config = AutoConfig.for_model(model_type)
     whole = json.loads(config.to_json_string(use_diff=False))
     positions = getattr(config, "max_position_embeddings", None)
@@ -107,7 +102,7 @@ def _from_transformers(model_type: str) -> Iterator[Question]:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "config.json").write_text(json.dumps(settings))
             try:
-                contract = _loaded(f"hf:{folder}")
+                contract = _ranged(load(f"hf:{folder}", Overrides(args=[("requires_grad", False)])))
             except Exception:
                 if settings is whole:
                     raise

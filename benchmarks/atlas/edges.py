@@ -12,6 +12,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
+from shapez3 import check
 from shapez3.contract.contract import Contract
 from shapez3.results.data import BoundsResult
 from shapez3.trace.trials import Trial
@@ -31,7 +32,7 @@ _aten = torch.ops.aten
 
 def edge_points(result: BoundsResult, ranges: Mapping[str, int]) -> list[Point]:
     """A least valid point; both sides of the first changes and the last along each axis; and a point inside."""
-    base = _least_point(result)
+    base = _least_point(result, ranges)
     if base is None:
         return []
     points = [base]
@@ -53,15 +54,14 @@ def _changes(result: BoundsResult, line: list[Point]) -> Iterator[tuple[Point, P
     return ((a, b) for a, b in pairwise(line) if result.allows(**a) != result.allows(**b))
 
 
-def _least_point(result: BoundsResult) -> Point | None:
+def _least_point(result: BoundsResult, ranges: Mapping[str, int]) -> Point | None:
     least = {dim: extent.min for dim, extent in result.dims.items()}
-    sides = [dim for dim in least if dim in ("H", "W")]
-    for step in range(2048):
-        lines = [least | {dim: least[dim] + step} for dim in least]
-        for point in (least | dict.fromkeys(sides, step), *lines):
-            if result.allows(**point):
-                return point
-    return None
+    if result.allows(**least):
+        return least
+    dims = {dim: f"{size}..{ranges[dim]}" for dim, size in least.items()}
+    spec = {"dims": dims, "inputs": {"x": list(dims)}, "assert": [f"not ({result.condition})"]}
+    found = check(spec).counterexample
+    return dict(found) if found else None
 
 
 def outcome_at(contract: Contract, point: Point, is_valid: bool) -> tuple[Outcome, str | None]:

@@ -7,6 +7,8 @@ import os
 import re
 import resource
 import signal
+import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +21,7 @@ from shapez3.trace.diagnostics import InputError
 # `status` is "exact", "unknown", "contradicted", or "unbuilt" if the library cannot build it from its defaults.
 Line = dict[str, Any]
 
-MEMORY = 8 << 30
+_MEMORY = 5 << 20  # KiB
 _WALL_SECONDS = 1800  # the limit is on CPU time, so that a busy machine gives the same lines
 
 
@@ -28,7 +30,7 @@ def surveyed(name: str, seconds: float) -> Line:
     read, write = os.pipe()
     if (child := os.fork()) == 0:
         try:
-            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+            threading.Thread(target=_watch_memory, daemon=True).start()
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
             for news in _findings(name, seconds):
                 os.write(write, json.dumps(news).encode() + b"\n")
@@ -42,7 +44,16 @@ def surveyed(name: str, seconds: float) -> Line:
     _, status, usage = os.wait4(child, 0)
     if os.WIFSIGNALED(status) and os.WTERMSIG(status) != signal.SIGPROF:
         line["reason"] = f"the process ended with {signal.Signals(os.WTERMSIG(status)).name}"
+    if usage.ru_maxrss > _MEMORY:
+        line["reason"] = f"it takes over {_MEMORY >> 20} GiB of memory"
     return line | {"seconds": round(usage.ru_utime + usage.ru_stime, 2)}
+
+
+def _watch_memory() -> None:
+    """The system's own limit would count the zeros that stand for weights, which take no memory."""
+    while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss <= _MEMORY:
+        time.sleep(0.05)
+    os._exit(1)
 
 
 def _findings(name: str, seconds: float) -> Iterator[Line]:
@@ -72,7 +83,12 @@ def _findings(name: str, seconds: float) -> Iterator[Line]:
 
 def _confirmations(question: Question, result: BoundsResult) -> Iterator[Line]:
     points = sorted(edge_points(result, RANGES), key=lambda point: sum(point.values()))
-    yield {"condition": result.condition, "edges": len(points), "reason": "no call could confirm the answer", "place": None}
+    yield {
+        "condition": result.condition,
+        "edges": len(points),
+        "reason": "no call could confirm the answer",
+        "place": None,
+    }
     confirmed, runs = 0, False
     for point in points:
         is_valid = result.allows(**point)
@@ -82,7 +98,7 @@ def _confirmations(question: Question, result: BoundsResult) -> Iterator[Line]:
             yield {"status": "contradicted", "reason": reason}
             return
         confirmed, runs = confirmed + (outcome == "agrees"), runs or (is_valid and outcome == "agrees")
-        yield {"confirmed": confirmed} | ({"status": "exact"} if runs else {})
+        yield {"confirmed": confirmed} | ({"status": "exact", "reason": ""} if runs else {})
     yield from _stated_limits(question, result, next(each for each in points if result.allows(**each)))
 
 

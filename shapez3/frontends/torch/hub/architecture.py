@@ -23,6 +23,7 @@ from shapez3.trace.diagnostics import InputError, Location, suggestion
 _LIBRARY = f"transformers {transformers.__version__}"
 _OWN_RISK = "if you trust that code, download it and name the model in Python, as `model.py:build`"
 _ATTENTION, _OWN_ATTENTION = "attn_implementation", ("eager", "sdpa")
+_GRADIENTS = "requires_grad"  # the one argument that is no setting of the configuration
 _ALLOCATIONS = (torch.ops.aten.empty.memory_format, torch.ops.aten.zeros.default)
 _HUGE = 2**27  # elements
 
@@ -33,15 +34,21 @@ def built_model(file: Path, setup: Setup, place: Location) -> Any:
     if "torch_dtype" in settings:  # its former name
         settings.setdefault("dtype", settings.pop("torch_dtype"))
     kind = _configuration_class(settings, place)
+    args = dict(setup.args)
+    has_gradients = args.pop(_GRADIENTS, Given(True, place))
+    if not isinstance(has_gradients.value, bool):
+        raise InputError(f"`{_GRADIENTS}` is `true` or `false`", has_gradients.location)
     try:
-        _replace(settings, kind, setup.args)
+        _replace(settings, kind, args)
         config = kind.from_dict(settings)
         architecture = _model_class(config, place)
 
         def build() -> Any:
             torch.default_generator.manual_seed(0)
             with _offline(), _Unallocated():
-                return architecture._from_config(deepcopy(config)).train(bool(setup.training and setup.training.value))
+                model = architecture._from_config(deepcopy(config))
+            model.train(bool(setup.training and setup.training.value))
+            return model if has_gradients.value else model.requires_grad_(False)
 
         return built(build)
     except InputError:
