@@ -153,7 +153,7 @@ class _Ledger:
 
     def peak_figure(self) -> tuple[Figure, Mapping[str, int] | None]:
         def totals(account: Account) -> list[Size]:
-            return [account.parameter_bytes + size for size in self._contenders(list(account.peaks))]
+            return [account.parameter_bytes + size for size in self._contenders(account.peaks)]
 
         return self.figure(
             totals, self.is_whole("peak_bytes"), all(account.peak_is_exact for account in self._accounts.values())
@@ -183,16 +183,16 @@ class _Ledger:
         if not path.nodes:
             return None
         account = self._accounts[path]
-        place = account.peaks[max(account.peaks, key=value)]
-        makers = path.makers()
-        tensors = account.liveness.alive_at(place, at_point(self._session.graph, point))
-        held = [
-            (_tensor_label(each, makers[each]), value(bytes_of(each)))
-            for each in tensors
-            if makers[each].op != "buffer"
-        ]
-        if buffers := sum(value(bytes_of(each)) for each in tensors if makers[each].op == "buffer"):
-            held.append(("(the buffers)", buffers))
+        liveness = account.liveness_at(truth := at_point(self._session.graph, point))
+        peaks = account.peaks_of(liveness)
+        place, makers, labels = peaks[max(peaks, key=value)], path.makers(), liveness.labels()
+        held, sums = [], Counter[str]()
+        for each in liveness.alive_at(place, truth):
+            if label := "(the buffers)" if makers[each].op == "buffer" else labels.get(each):
+                sums[label] += value(bytes_of(each))
+            else:
+                held.append((_tensor_label(each, makers[each]), value(bytes_of(each))))
+        held += (+sums).items()
         alive = sorted(held, key=lambda pair: -pair[1])
         return Peak(path.nodes[place].name, value(account.parameter_bytes), tuple(alive))
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from shapez3.symbolic import Expr, Size, mask_of, substitute
+from shapez3.symbolic import Expr, Size, Truth, any_of, ite, mask_of, substitute
+from shapez3.symbolic.cases import Case, cases_of
 from shapez3.symbolic.closed_forms import straighten
 from shapez3.symbolic.factors import exact_quotient
 from shapez3.symbolic.sums import summed
@@ -16,6 +17,7 @@ from shapez3.trace.storage import Alias
 from shapez3.trace.walk import Unsupported
 
 MEASURES = ("flops", "bytes_moved", "parameters", "peak_bytes")
+_MANY_NODES = 50
 
 
 def flops_of(node: Node) -> Size:
@@ -104,11 +106,11 @@ class Account:
 
     @cached_property
     def flops(self) -> Size:
-        return _total(map(flops_of, self._path.nodes))
+        return self._by_cases(flops_of)
 
     @cached_property
     def bytes_moved(self) -> Size:
-        return _total(map(bytes_moved_by, self._path.nodes))
+        return self._by_cases(bytes_moved_by)
 
     @cached_property
     def parameters(self) -> Size:
@@ -119,14 +121,44 @@ class Account:
         return _total(bytes_of(tensor) * times for tensor, times in self._weights)
 
     @cached_property
-    def liveness(self) -> Liveness:
-        return Liveness(self._path)
+    def _cases(self) -> list[Case]:
+        """Where many nodes lie in a few branches, each is counted by itself. Then like layers have like sums."""
+        branches = [node.frequency.when for node in self._path.nodes if node.frequency.when is not True]
+        return cases_of(list(dict.fromkeys(branches)) if len(branches) >= _MANY_NODES else ())
+
+    def _by_cases(self, cost_of: Callable[[Node], Size]) -> Size:
+        total = _total(map(cost_of, self._path.nodes))
+        cases: dict[Size, list[Truth]] = defaultdict(list)
+        for case in self._cases:
+            cases[case.size(total)].append(case.condition)
+        total, *others = sorted(cases, key=lambda size: -len(cases[size]))
+        first = total
+        for size in others:
+            total += ite(any_of(cases[size]), size - first, 0)
+        return total
+
+    @cached_property
+    def _livenesses(self) -> list[Liveness]:
+        return [Liveness(self._path, case) for case in self._cases]
+
+    def liveness_at(self, value: Callable[[Truth], Truth]) -> Liveness:
+        """Where conditions have the given values."""
+        return next(each for each in self._livenesses if value(each.case.condition) is not False)
 
     @property
     def peak_is_exact(self) -> bool:
-        return self.liveness.is_exact
+        return self._livenesses[0].is_exact
 
     @cached_property
-    def peaks(self) -> dict[Size, int]:
+    def peaks(self) -> list[Size]:
+        """The most that is held besides the weights is the greatest of these."""
+        cases: dict[Size, list[Truth]] = defaultdict(list)
+        for liveness in self._livenesses:
+            for size in self.peaks_of(liveness):
+                cases[size].append(liveness.case.condition)
+        return [size if len(each) == len(self._cases) else ite(any_of(each), size, 0) for size, each in cases.items()]
+
+    def peaks_of(self, liveness: Liveness) -> dict[Size, int]:
+        """Each with its place among the nodes."""
         nodes = self._path.nodes
-        return {_at_most(size, nodes[at]) if nodes else size: at for size, at in self.liveness.peaks.items()}
+        return {_at_most(size, nodes[at]) if nodes else size: at for size, at in liveness.peaks.items()}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from shapez3.symbolic import Size, Truth, any_of, ceildiv, implies, ite, maximum, negate, same
+from shapez3.symbolic.cases import Case
 from shapez3.symbolic.dominance import undominated
 from shapez3.trace.record import Hold, Node, Path
 from shapez3.trace.storage import Choice
@@ -24,8 +25,9 @@ def bytes_of(tensor: Tensor) -> Size:
 class Liveness:
     """A tensor is alive from its node to its last use, or to that of a view of it. Both may depend on branches."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, case: Case) -> None:
+        """What it says holds in the case alone."""
+        self._path, self.case = path, case
         self._uses: dict[Tensor, Uses] = defaultdict(dict)
         # For each tensor that has bytes of its own and is no weight: the place of its node, and where it has them.
         self._owners: dict[Tensor, tuple[int, Truth]] = {}
@@ -52,6 +54,8 @@ class Liveness:
         held: Size = 0
         moments: dict[Size, int] = {}
         for place, node in enumerate(nodes):
+            if place not in freed and self.case.truth(node.frequency.when) is False:
+                continue
             held += sum(self._room(tensor, place) for tensor in node.outputs if tensor in self._owners)
             # Until something is freed, what is held only grows.
             is_declaring = node.op in SOURCES and all(each in node.outputs for each in freed.get(place, ()))
@@ -63,6 +67,18 @@ class Liveness:
     def alive_at(self, place: int, value: Callable[[Truth], Truth]) -> list[Tensor]:
         """Where conditions have the given values."""
         return [tensor for tensor in reversed(self._owners) if value(self._is_alive(tensor, place)) is not False]
+
+    def labels(self) -> dict[Tensor, str]:
+        """For the tensors that a labelled hold keeps, and those whose storage they share."""
+        found: dict[Tensor, str] = {}
+        pending = [(each, hold.label) for hold in self._path.holds if hold.label for each in hold.tensors]
+        while pending:
+            tensor, label = pending.pop()
+            if tensor not in found:
+                found[tensor] = label
+                twins = [self._path.twins[tensor]] if tensor in self._path.twins else []
+                pending += [(each, label) for each in twins or [source for _, source in self._shared(tensor)]]
+        return found
 
     def _is_alive(self, tensor: Tensor, place: int) -> Truth:
         first, is_made = self._owners[tensor]
@@ -76,8 +92,9 @@ class Liveness:
         if is_alive is False:
             return 0
         # Where a node does not run, nothing keeps the sizes of its results from being negative.
-        surely_runs = (self._path.nodes[self._owners[tensor][0]].times >= 1) is True
-        return ite(is_alive, bytes_of(tensor) if surely_runs else maximum(bytes_of(tensor), 0), 0)
+        surely_runs = (self.case.size(self._path.nodes[self._owners[tensor][0]].times) >= 1) is True
+        size = self.case.size(bytes_of(tensor))
+        return ite(is_alive, size if surely_runs else maximum(size, 0), 0)
 
     def _find_uses(self) -> None:
         path = self._path
@@ -94,12 +111,15 @@ class Liveness:
                     self._use([other], when, last)
             for hold in holds.get(place, ()):
                 self._use(hold.tensors, hold.when, place)
+            if self.case.truth(node.frequency.when) is False:
+                continue
             if not (node.outputs and isinstance(node.outputs[0].view, Choice)):
                 self._use(node.inputs, node.frequency.when, place)
             for tensor in reversed(node.outputs):
                 self._settle(tensor, node, place)
 
     def _use(self, tensors: Iterable[Tensor], when: Truth, place: int) -> None:
+        when = self.case.truth(when)
         for tensor in tensors if when is not False else ():
             while tensor in self._path.twins:
                 tensor = self._path.twins[tensor]
@@ -112,7 +132,7 @@ class Liveness:
 
     def _settle(self, tensor: Tensor, node: Node, place: int) -> None:
         """All the uses of a node's result are known by now. They are uses of what it is a view of, too."""
-        runs = node.frequency.when
+        runs = self.case.truth(node.frequency.when)
         for where, source in self._shared(tensor):
             for when, last in list(self._uses[tensor].items()) or [(True, place)]:
                 self._use([source], when & where & runs, last)
@@ -135,4 +155,5 @@ class Liveness:
         """A choice that data makes counts as both of its sides."""
         if isinstance(tensor.view, Choice) and not tensor.view.is_by_dims:
             return [(True, source) for _, source in tensor.view.shared()]
-        return tensor.view.shared() if tensor.view else ()
+        shared = [(self.case.truth(where), source) for where, source in tensor.view.shared()] if tensor.view else ()
+        return [each for each in shared if each[0] is not False]

@@ -122,6 +122,7 @@ class Hold:
     tensors: Sequence[Tensor]
     when: Truth
     is_sure: bool  # whether they do so wherever `when` holds
+    label: str | None = None  # under which a report sums their memory
 
 
 @dataclass(slots=True, eq=False)

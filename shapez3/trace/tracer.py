@@ -256,11 +256,12 @@ def name_round(path: str, label: str, number: Size) -> None:
     current().path.rounds[f"{path}[{label}]/"] = label, number
 
 
-def hold(tensors: Sequence[Tensor], where: Truth = True, surely: bool = True) -> None:
+def hold(tensors: Sequence[Tensor], where: Truth = True, surely: bool = True, label: str | None = None) -> None:
     """The tensors stay in memory up to here, as a later round of a folded loop reads them. Only costs read that."""
     walk = current()
     if tensors and where is not False:
-        walk.path.holds.append(Hold(len(walk.path.nodes) - 1, tensors, walk.frequency.when, surely and where is True))
+        place, is_sure = len(walk.path.nodes) - 1, surely and where is True
+        walk.path.holds.append(Hold(place, tensors, walk.frequency.when, is_sure, label))
 
 
 def stands_for(tensor: Tensor, other: Tensor) -> None:

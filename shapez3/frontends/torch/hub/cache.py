@@ -16,14 +16,16 @@ from shapez3.frontends.torch.context import CALL
 from shapez3.frontends.torch.dispatch import Mode
 from shapez3.frontends.torch.heap import Snapshot
 from shapez3.frontends.torch.internals import DispatchMode, Operator
+from shapez3.frontends.torch.numbers import unwrapped, wrapped
 from shapez3.frontends.torch.running import described
 from shapez3.frontends.torch.tensors import SymbolicTensor
+from shapez3.symbolic import minimum
 from shapez3.trace.diagnostics import InputError, Location
 from shapez3.trace.tracer import hold
 
 _ARGUMENTS = ("cache", "past_key_values", "cache_params")  # the name differs between releases
 PLACEHOLDER = {"shape": ["batch", "past"], "dtype": "bool"}  # one element for each token in the cache
-_LABEL = "(the cache)"  # `cost` sums the tensors of such a name
+_LABEL = "(the cache)"
 _KINDS = (cache_utils.DynamicLayer, cache_utils.DynamicSlidingWindowLayer)
 _WITHOUT = "leave out `past`, to check a call with no cache"
 _LARGEST_RESULT = 2**22  # elements; what is larger, at one token, is made of weights
@@ -73,7 +75,7 @@ class FilledCache:
         cache = cache_utils.DynamicCache()
         with Mode() if isinstance(placeholder, SymbolicTensor) else nullcontext():
             cache.layers += [_filled(placeholder, window, entries) for window, entries in self._layers]
-        _label(cache)
+        _hold(cache)
         if self._config.is_encoder_decoder:
             cache = cache_utils.EncoderDecoderCache(cache, cache_utils.DynamicCache())
         return {"use_cache": True, **arguments, self.argument: cache}
@@ -87,7 +89,7 @@ def _filled(placeholder: torch.Tensor, window: int | None, entries: list[_Entry]
     layer = cache_utils.DynamicLayer() if window is None else cache_utils.DynamicSlidingWindowLayer(window)
     if entries:
         batch, past = placeholder.shape[0], placeholder.shape[-1]
-        length = past if window is None else torch.sym_min(past, window - 1)
+        length = past if window is None else wrapped(minimum(unwrapped(past), window - 1))
         make = placeholder.new_empty if isinstance(placeholder, SymbolicTensor) else placeholder.new_zeros
         states = [make((batch, each.heads, length, each.width), dtype=each.dtype) for each in entries]
         layer.lazy_initialization(*states)
@@ -99,8 +101,7 @@ def _filled(placeholder: torch.Tensor, window: int | None, entries: list[_Entry]
 
 def keep_cache(model: torch.nn.Module, arguments: Any, result: Any) -> None:
     """A forward hook. The cache that a call returns is no output, but it takes memory to the end."""
-    if CALL.get(None):
-        hold([each.value for each in _label(_cache_in(result))])
+    _hold(_cache_in(result))
 
 
 def _cache_in(result: Any) -> Any:
@@ -108,11 +109,9 @@ def _cache_in(result: Any) -> Any:
     return next((each for each in parts if isinstance(each, cache_utils.Cache)), None)
 
 
-def _label(cache: Any) -> list[SymbolicTensor]:
-    tensors = [each for each in _tensors(cache) if isinstance(each, SymbolicTensor)]
-    for each in tensors:
-        each.value.owner.name = _LABEL
-    return tensors
+def _hold(cache: Any) -> None:
+    if CALL.get(None):
+        hold([each.value for each in _tensors(cache) if isinstance(each, SymbolicTensor)], label=_LABEL)
 
 
 def _tensors(cache: Any) -> Iterator[Any]:
