@@ -10,7 +10,7 @@ from itertools import pairwise
 from shapez3.symbolic.arithmetic import ite
 from shapez3.symbolic.logic import one_of
 from shapez3.symbolic.printing import show
-from shapez3.symbolic.terms import Expr, Size
+from shapez3.symbolic.terms import Expr, Size, Truth
 
 _MOST_STAIRS = 40
 
@@ -43,10 +43,17 @@ def _as_line(variable: Expr, table: Sequence[tuple[int, int]]) -> Size | None:
         for b, _ in residues.most_common(c + 1):
             fits.append((len(table) - sum(residues[b - less] for less in range(c)), c, a, b))
     misses, c, a, b = min(fits)
-    if misses > min(_MOST_STAIRS, len(table) // 8):
+    if misses > len(table) // 8:
         return None
     errors: dict[int, list[int]] = {}
     for n, value in table:
         if error := value - (a * n + b) // c:
             errors.setdefault(error, []).append(n)
-    return (a * variable + b) // c + sum(ite(one_of(variable, places), error, 0) for error, places in errors.items())
+    return (a * variable + b) // c + sum(ite(_at(variable, places, table), error, 0) for error, places in errors.items())
+
+
+def _at(variable: Expr, places: Sequence[int], table: Sequence[tuple[int, int]]) -> Truth:
+    """Where the variable has one of these values from the table. They often come at even steps."""
+    step = places[1] - places[0] if len(places) > 2 else 0
+    is_regular = step and places == [n for n, _ in table if n % step == places[0] % step]
+    return variable % step == places[0] % step if is_regular else one_of(variable, places)

@@ -6,6 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 from shapez3.frontends.torch import demands
@@ -17,6 +18,7 @@ from shapez3.symbolic import (
     Truth,
     absolute,
     bounds,
+    isqrt,
     ite,
     maximum,
     minimum,
@@ -113,7 +115,33 @@ def _improved(size: Size | None, recipe: Recipe | None) -> Size | None:
     return int(plain_value(recipe)) if is_loose and has_few_values(recipe) else size
 
 
+def _operands_of(number: Number, *ops: str) -> list[Any]:
+    """Of a float that one of these ops made, with the size in place of each that is only a size."""
+    real = as_float(number)
+    if not isinstance(real, Real) or real.op not in ops or real.dtype is not DType.F64:
+        return []
+    return [each.operands[0] if isinstance(each, Real) and each.op == "cast" else each for each in real.operands]
+
+
+def _rounded_root(number: Number, mode: Rounding) -> Size | None:
+    match _operands_of(number, "sqrt", "pow"):
+        case [Expr() as size] | [Expr() as size, float(0.5)] if mode in ("ceil", "round") and known(size < 2**40):
+            return (isqrt(4 * size) + 1) // 2 if mode == "round" else ite(size >= 1, isqrt(size - 1) + 1, 0)
+    return None
+
+
+def _quotient_less(number: Number, constant: Number) -> Size | None:
+    """An integer with the sign of `a / b - 1.7`. Unequal fractions that are short lie too far apart to round alike."""
+    match _operands_of(number, "div"), constant:
+        case [Expr() as a, Expr() as b], int(c) | float(c) if abs(c) < 2**10 and known((b >= 1) & (b < 2**26)):
+            over, under = Fraction(c).limit_denominator(2**14).as_integer_ratio()
+            return a * under - b * over if over / under == c and known(absolute(a) < 2**53) else None
+    return None
+
+
 def rounded(number: Number, mode: Rounding) -> Size:
+    if (root := _rounded_root(number, mode)) is not None:
+        return settle(root)
     with demands.blaming_python():
         size = integer_of(as_float(number), mode, now=True)
     size = _improved(size, applied(_ROUNDINGS[mode], recipe_of(number)))
@@ -129,6 +157,8 @@ def compared(relation: Callable[[Any, Any], Truth], a: Number, b: Number) -> Tru
         if isinstance(size, Expr) and isinstance(number, float):  # Python compares these exactly
             over, under = number.as_integer_ratio() if math.isfinite(number) else (number, 0)
             return relation(*(size * under, over)[::step])
+        if (sign := _quotient_less(size, number)) is not None:
+            return relation(step * sign, 0)
     order, recipe = order_of(as_float(a), as_float(b)), applied(relation, recipe_of(a), recipe_of(b))
     if order is not None and (recipe is None or not _is_loose(order, recipe)):
         return relation(order, 0)

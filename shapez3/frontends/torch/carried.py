@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -15,12 +16,14 @@ from shapez3.frontends.torch import autograd, real
 from shapez3.frontends.torch.numbers import float_result, unwrapped, wrapped
 from shapez3.frontends.torch.sequences import SymbolicList
 from shapez3.frontends.torch.tensors import Autograd, SymbolicTensor
-from shapez3.symbolic import Expr, Size, all_of, same, substitute
+from shapez3.symbolic import Expr, Size, all_of, bounds, same, substitute
 from shapez3.trace.storage import is_row_major
-from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import known
+from shapez3.trace.tensor import Elements, Formula, Tensor
+from shapez3.trace.tracer import data_symbol, known
 from shapez3.trace.walk import Unsupported
+from shapez3.values.content import Probe, any_position
 
+_ANY = (-math.inf, math.inf)
 _ANY_FLOAT = "a float"
 
 
@@ -31,6 +34,7 @@ class Traits:
     requires_grad: bool
     is_row_major: bool
     is_own: bool  # whether nothing that is older than its round shares its storage, and autograd lets it be changed
+    values: tuple[float, float]  # bounds on its elements
 
     @staticmethod
     def of(tensors: Sequence[torch.Tensor], made: Collection[Tensor]) -> Traits:
@@ -39,18 +43,35 @@ class Traits:
         is_own = is_free and all(owner in made for each in values for owner in _owners(each))
         if len({each.requires_grad for each in tensors}) > 1:  # then what autograd refuses is not known
             is_own = False
-        return Traits(any(each.requires_grad for each in tensors), all(map(is_row_major, values)), is_own)
+        lows, highs = zip(*map(_bounds_of, values))
+        requires_grad = any(each.requires_grad for each in tensors)
+        return Traits(requires_grad, all(map(is_row_major, values)), is_own, (min(lows), max(highs)))
 
     def __and__(self, other: Traits) -> Traits:
         is_own = self.is_own and other.is_own and self.requires_grad == other.requires_grad
-        return Traits(self.requires_grad or other.requires_grad, self.is_row_major and other.is_row_major, is_own)
+        values = min(self.values[0], other.values[0]), max(self.values[1], other.values[1])
+        is_row_major = self.is_row_major and other.is_row_major
+        return Traits(self.requires_grad or other.requires_grad, is_row_major, is_own, values)
 
     def tensor(self, value: Tensor) -> torch.Tensor:
+        if self.values != _ANY and not isinstance(value.content, Elements):
+            what, (low, high) = (
+                f"an element of `{value.name}`, which changes from round to round",
+                map(int, self.values),
+            )
+            value = value.derive(content=Formula(lambda probe, index: data_symbol(what, low, high)))
         if not self.is_row_major:
             value = value.derive(content=value.content)
             value.strides = lambda: None
         restriction = None if self.is_own else autograd.AFTER_ROUNDS
         return SymbolicTensor.of(value, Autograd(self.requires_grad, not self.requires_grad, None, restriction))
+
+
+def _bounds_of(tensor: Tensor) -> tuple[float, float]:
+    if not tensor.dtype.is_integer or tensor.content is None:
+        return _ANY
+    low, high = bounds(Probe().element(tensor, any_position(tensor.shape)))
+    return (low, high) if high - low < math.inf else _ANY
 
 
 def _owners(tensor: Tensor) -> Iterator[Tensor]:
@@ -67,7 +88,7 @@ class Carried:
     """One variable, attribute or item, as it is after the first round. A list that `grows` has a symbolic length."""
 
     def __init__(self, first: Any, made: Collection[Tensor], grows: bool = False) -> None:
-        self._first, self._grows = first, grows
+        self._first, self._grows, self._changes = first, grows, 0
         is_several = type(first) in (tuple, list) and not grows
         self._parts = [Carried(each, made) for each in first] if is_several else None
         self._traits = self._traits_of(first, made)
@@ -95,7 +116,9 @@ class Carried:
         traits = self._traits_of(value, made)
         if traits and self._traits:
             if self._traits & traits != self._traits:
-                self._traits &= traits
+                self._traits, self._changes = self._traits & traits, self._changes + 1
+                if self._changes > 1:  # a counter's bounds would grow with each try
+                    self._traits = replace(self._traits, values=_ANY)
                 raise Weakened
             return listed(value) if self._grows else real.value_of(value)
         if traits or self._traits:

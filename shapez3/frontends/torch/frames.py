@@ -151,6 +151,10 @@ def position_at(code: CodeType, offset: int) -> tuple[int, int, int, int]:
 
 def location_at(code: CodeType, offset: int) -> Location:
     line, column, last, end = position_at(code, offset)
+    if code.co_code[offset] == dis.opmap["RAISE_VARARGS"]:  # an `assert` raises at the last comparison in it
+        for each in enclosing(code, offset) or ():
+            if isinstance(each, ast.Assert):
+                line, column, last, end = each.lineno, each.col_offset, each.end_lineno or 0, each.end_col_offset or 0
     text = linecache.getline(code.co_filename, line).rstrip()
     start, stop = (len(text.encode()[:n].decode(errors="ignore")) for n in (column, end if last == line else None))
     return Location(_shown(code.co_filename), line, start + 1, max(stop - start, 1), text)

@@ -17,11 +17,19 @@ from shapez3.frontends.torch.arithmetic import extreme, float_of, gcd, math_func
 from shapez3.frontends.torch.context import CALL, entry
 from shapez3.frontends.torch.loops import comprehension, loop, statement, total
 from shapez3.frontends.torch.numbers import holds_number, is_symbolic, operand, unwrapped, wrapped
-from shapez3.frontends.torch.sequences import SymbolicSequence, enumerated, is_in_range, symbolic_range, zipped
+from shapez3.frontends.torch.sequences import (
+    SymbolicSequence,
+    counted,
+    enumerated,
+    is_in_range,
+    listed,
+    symbolic_range,
+    zipped,
+)
 from shapez3.frontends.torch.tensors import Shape, SymbolicTensor
 from shapez3.symbolic import all_of, isqrt, ite
 
-__all__ = ["callee", "comprehension", "count_distinct", "keyed", "loop", "statement"]
+__all__ = ["callee", "comprehension", "count_distinct", "counted", "keyed", "loop", "statement"]
 
 
 def _holds_symbol(value: object) -> bool:
@@ -75,6 +83,10 @@ def _gcd(*numbers: Any) -> Any:
     return abs(wrapped(reduce(gcd, map(unwrapped, numbers))))
 
 
+def _size(sizes: Any) -> Any:
+    return Shape(sizes) if all(isinstance(each, int) for each in sizes) else torch.Size(sizes)
+
+
 def _sum(items: Any, *start: Any) -> Any:
     return (total if isinstance(items, SymbolicSequence) else sum)(items, *start)
 
@@ -111,6 +123,9 @@ _REPLACEMENTS: dict[object, Callable[..., Any]] = {
     zip: zipped,
     operator.index: lambda number: number if isinstance(number, int) else operator.index(number),
     sum: _sum,
+    list: listed,
+    map: lambda function, *items: map(callee(function), *items),
+    torch.Size: _size,
     **{getattr(math, name): partial(_function, name) for name in _FUNCTIONS},
     math.log: _logarithm,
     math.gcd: _gcd,

@@ -26,7 +26,7 @@ from shapez3.trace.walk import current
 
 _FEW_COUNTS = 1  # a loop with no more trip counts than this is run for each, which forgets nothing
 _SOME_COUNTS = 48  # and so is one with no more than this, if induction would forget something
-_ATTEMPTS = 4
+_ATTEMPTS = 6
 
 
 class Variables(NamedTuple):

@@ -19,7 +19,7 @@ from shapez3.frontends.torch.context import CALL, current_call, unsupported
 from shapez3.frontends.torch.dispatch import call_rule, leaves_of
 from shapez3.frontends.torch.numbers import is_symbolic
 from shapez3.frontends.torch.regions import run_region
-from shapez3.frontends.torch.sequences import SymbolicList, SymbolicSequence
+from shapez3.frontends.torch.sequences import SymbolicList, SymbolicRange, SymbolicSequence
 from shapez3.frontends.torch.tensors import Autograd
 
 Patch = Callable[..., Any]  # of the original function, then its arguments
@@ -60,7 +60,9 @@ def _is_symbolic_in(value: Any) -> bool:
 def _index_items(index: Any) -> tuple[Any, ...]:
     """As PyTorch reads an index: a short list that holds more than numbers is a tuple, and another is a tensor."""
     is_tuple = isinstance(index, tuple) or (
-        isinstance(index, list) and any(not isinstance(each, int) for each in index[:32])
+        type(index) is not SymbolicRange
+        and isinstance(index, list)
+        and any(not isinstance(each, int) for each in index[:32])
     )
     return tuple(map(_index_item, index if is_tuple else [index]))
 
@@ -70,6 +72,8 @@ def _index_item(item: Any) -> Any:
         return slice(*(None if end is None else _integer(end) for end in (item.start, item.stop, item.step)))
     if item is None or item is ... or isinstance(item, (bool, torch.Tensor)):
         return item
+    if type(item) is SymbolicRange:
+        return item.as_tensor()
     if isinstance(item, (list, tuple, range)) or (hasattr(item, "__array__") and getattr(item, "ndim", 1)):
         tensor = torch.as_tensor(list(item) if isinstance(item, range) else item)
         return tensor if tensor.dtype is torch.bool else tensor.long()
@@ -108,6 +112,8 @@ def _set_item(original: Any, tensor: torch.Tensor, index: Any, value: Any) -> No
 def _tensor_of(original: Any, data: Any, dtype: torch.dtype | None = None, *more: Any, **keywords: Any) -> Any:
     if not _is_symbolic_in(data):
         return original(data, *more, dtype=dtype, **(keywords | {"device": "cpu"}))
+    if type(data) is SymbolicRange and data:
+        data = data.as_tensor()
     if isinstance(data, torch.Tensor):
         result = data.to(dtype or data.dtype)
         result = result.detach().clone() if original.__name__ == "tensor" else result

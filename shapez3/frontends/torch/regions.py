@@ -24,6 +24,7 @@ from shapez3.trace.record import Obligation
 from shapez3.trace.walk import DeadPath, Retrace, Unsupported, current
 
 _FEW_RUNS = 8  # beyond them, the functions that fork are rewritten to merge after each statement
+_FEW_FORKS = 16  # and so they are at this many in one run, as of a long `while` loop
 _ARTEFACT = re.compile(r"Sym(Int|Float|Bool)|Symbolic[A-Z]|symbolic sizes|data pointer|recursion depth|read-only")
 _FLOAT_AS_SIZE = re.compile(r"of ints.*SymbolicFloat|SymbolicFloat' object cannot be interpreted as an integer")
 
@@ -92,6 +93,11 @@ class _PythonRegion(Region[Any, _Effects]):
         for frame in list(frames_up_to(current_call().root))[:3]:
             if not is_pytorchs(frame.f_code):
                 self._forking[id(frame.f_code)] = frame
+        if len(current().decisions.taken) == _FEW_FORKS and self._is_rewritten():
+            signal(Retrace())
+
+    def _is_rewritten(self) -> bool:
+        return bool([frame for frame in self._forking.values() if rewrite(frame, Level.BRANCHES)])
 
     def effects(self, result: Any) -> _Effects:
         changes = self._snapshot.changes()
@@ -102,7 +108,7 @@ class _PythonRegion(Region[Any, _Effects]):
     def undo(self, runs: int) -> None:
         self._snapshot.restore()
         torch.set_grad_enabled(self._was_grad_enabled)
-        if runs == _FEW_RUNS and [frame for frame in self._forking.values() if rewrite(frame, Level.BRANCHES)]:
+        if runs == _FEW_RUNS and self._is_rewritten():
             raise Retrace
 
     def merged(self, condition: Truth, a: _Effects, b: _Effects) -> _Effects:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import accumulate, count, repeat, takewhile
 from typing import Any, TypeAlias
 
 import torch
@@ -145,6 +146,9 @@ class SymbolicRange(SymbolicSequence):
     def __contains__(self, value: Any) -> bool:
         return is_in_range(value, self)
 
+    def as_tensor(self) -> torch.Tensor:
+        return torch.arange(wrapped(self.length)) * self.step + self.start
+
 
 def is_in_range(value: Any, numbers: Any) -> bool:
     if not isinstance(value, int):
@@ -178,6 +182,13 @@ class SymbolicList(SymbolicSequence):
         self.length = self.tensors.length
         return last
 
+    def insert(self, place: int, tensor: torch.Tensor) -> None:
+        if place != 0:
+            unsupported("a list that a loop filled is given an item in its middle")
+        self.reverse()
+        self.append(tensor)
+        self.reverse()
+
     def reverse(self) -> None:
         self.tensors = self[::-1].tensors
 
@@ -199,6 +210,22 @@ def symbolic_range(*arguments: Any) -> Any:
     if step == 0:
         raise ValueError("range() arg 3 must not be zero")
     return SymbolicRange(start, stop, step)
+
+
+def counted(start: Any, stop: Any, step: Any) -> Any:
+    """The values of `n` in `while n < stop: ...; n += step`."""
+    if all(isinstance(each, int) for each in (start, stop, step)) and step > 0:
+        return symbolic_range(start, stop, step)
+    return takewhile(lambda n: n < stop, accumulate(repeat(step), operator.iadd, initial=start))
+
+
+def listed(items: Any) -> Any:
+    """`list(items)`. A range that is too long to run for each length stays one, for what takes it as a tensor."""
+    if type(items) is not SymbolicRange or known(items.length <= MOST_ROUNDS):
+        return items.listed() if type(items) is SymbolicRange else list(items)
+    numbers = SymbolicRange(items.start, items.stop, items.step)
+    numbers.kind = list
+    return numbers
 
 
 def as_sequence(items: Any) -> SymbolicSequence | None:

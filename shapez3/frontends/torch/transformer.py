@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import Any
 
-from shapez3.frontends.torch.variables import growing_lists, read_first
+from shapez3.frontends.torch.variables import counter_of, growing_lists, read_first
 
 HOOKS = "\0hooks"  # a constant that stands for the hooks until the function is compiled
 BODY = "_shapez3_region"
@@ -46,6 +47,19 @@ def _assigned(statements: Sequence[ast.AST]) -> set[str]:
     return {name for name in names if name and name != BODY}
 
 
+class _CountedLoops(ast.NodeTransformer):
+    """Makes a `for` loop of a `while` loop that only counts, so that it can be proved by induction."""
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        self.generic_visit(node)
+        if (counter := counter_of(node)) is None:
+            return node
+        name, stop, step = counter
+        items = _hook("counted", ast.Name(name, ast.Load()), stop, copy.deepcopy(step))
+        loop = ast.For(ast.Name(name, ast.Store()), ast.copy_location(items, node.test), node.body, [])
+        return ast.fix_missing_locations(ast.copy_location(loop, node))
+
+
 class Rewriter(ast.NodeTransformer):
     def __init__(self, level: Level) -> None:
         self.level = level
@@ -55,6 +69,7 @@ class Rewriter(ast.NodeTransformer):
         self.lists: dict[ast.For, tuple[tuple[str, ...], ...]] = {}  # see `growing_lists`
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        _CountedLoops().generic_visit(node)
         outer, parts = (self.function, self.names), list(_within(node.body))
         self.names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
         self.updated |= {each.target for each in ast.walk(node) if isinstance(each, ast.AugAssign)}

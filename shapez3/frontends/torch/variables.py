@@ -38,6 +38,29 @@ def _stored(*nodes: ast.AST) -> set[str]:
     return {each.id for each in names if isinstance(each.ctx, ast.Store)}
 
 
+def counter_of(loop: ast.While) -> tuple[str, ast.expr, ast.expr] | None:
+    """The variable, the stop and the step of `while n < stop: ...; n += step`, if nothing else can change them."""
+    match loop.test, loop.body[-1]:
+        case ast.Compare(ast.Name(name), [ast.Lt()], [stop]), ast.AugAssign(ast.Name(last), ast.Add(), step):
+            parts = [each for statement in loop.body[:-1] for each in ast.walk(statement)]
+            stored = {ast.unparse(each) for each in parts if isinstance(getattr(each, "ctx", None), ast.Store)}
+            is_plain = not any(isinstance(each, (ast.Continue, ast.Break)) for each in parts) and not loop.orelse
+            if is_plain and name == last and name not in stored:
+                return (name, stop, step) if all(_is_fixed(each, stored | {name}) for each in (stop, step)) else None
+    return None
+
+
+def _is_fixed(value: ast.expr, stored: set[str]) -> bool:
+    match value:
+        case ast.BinOp(left, _, right):
+            return _is_fixed(left, stored) and _is_fixed(right, stored)
+        case ast.Subscript(ast.Attribute(ast.Name(name), "shape"), axis):
+            return name not in stored and not _loaded(axis)
+        case ast.Call(ast.Attribute(ast.Name(name), "size"), [axis]):
+            return name not in stored and not _loaded(axis)
+    return isinstance(value, ast.Constant) or (isinstance(value, ast.Name) and value.id not in stored)
+
+
 def growing_lists(function: ast.FunctionDef, loop: ast.For) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The lists that a loop adds to and that have no other name by then; and those of them that it never reads."""
     inside = set(ast.walk(loop))
@@ -67,6 +90,9 @@ def _uses(function: ast.FunctionDef) -> Iterator[tuple[ast.Name, str]]:
                 kinds[target] = "made"
             case ast.Attribute(target, "append" | "extend") | ast.AugAssign(target, ast.Add(), ast.List()):
                 kinds[target] = "added"
+            case ast.Attribute(ast.Name() as target, "insert"):
+                yield target, "added"
+                kinds[target] = "read"
             case ast.Subscript(target, _, ast.Load()) | ast.If(target) | ast.IfExp(target):
                 kinds[target] = "read"
             case ast.Call(callee, [target, *_]) if ast.unparse(callee).rpartition(".")[2] in _READERS:
