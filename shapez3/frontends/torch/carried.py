@@ -198,7 +198,7 @@ def collected(first: Any, added: Sequence[Any], number: Size, rounds: Size, age:
     """
     traits, old, new = _traits_of_list(first, ()) & _traits_of_list(added, ()), listed(first), listed(added)
     each_round, start = len(added), old.length
-    counter = (number - 1).atom if isinstance(number, Expr) else None
+    counter = steps.atom if isinstance(steps := number - 1, Expr) else None
     if old.dtype is not new.dtype or any(is_newer(age, *real.value_of(each).shape) for each in added):
         raise NoInvariantError
 

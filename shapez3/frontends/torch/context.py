@@ -34,7 +34,7 @@ class Call:
     module: str = ""  # the path of the submodule that is running
     signal: BaseException | None = None  # one that is on its way out through the model's code
     depth: int = 0  # of the ops that are running as PyTorch's composition of others
-    tokens: dict[int | float, object] = field(default_factory=dict)  # see `numbers.Node.guard_int`
+    tokens: dict[int | float, object] = field(default_factory=dict)  # see `sym_node.Node.guard_int`
     # Real tensors: the value that stands for each, by storage and then by view; and when the call made a storage.
     lifted: dict[int, dict[object, tuple[torch.Tensor, Tensor]]] = field(default_factory=dict)
     births: dict[int, tuple[int, torch.Tensor]] = field(default_factory=dict)

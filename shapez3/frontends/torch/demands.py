@@ -60,7 +60,7 @@ def is_printed() -> bool:
     frame = caller()
     if CALL.get() is None or frame.f_code.co_code[frame.f_lasti] != dis.opmap["BINARY_OP"]:
         return False
-    node = (enclosing(frame.f_code, frame.f_lasti) or [None])[-1]
+    node = next(reversed(enclosing(frame.f_code, frame.f_lasti) or []), None)
     is_text = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod) and isinstance(node.left, ast.Constant)
     return is_text and use_of_text(frame.f_code, frame.f_lasti) == "shown"
 

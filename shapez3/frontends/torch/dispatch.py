@@ -72,7 +72,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
 }
 
 
-class Mode(internals.DispatchMode):
+class Mode(internals.DispatchMode):  # type: ignore[no-untyped-call]
     def __torch_dispatch__(self, operator: Operator, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         return dispatch(self, operator, arguments, keywords or {})
 
@@ -113,7 +113,7 @@ def _exchanged(values: Sequence[Any]) -> list[Any]:
     return [
         _exchanged(each)
         if type(each) in (list, tuple)
-        else tokens.pop(each, each)
+        else wrapped(tokens.pop(each, each))
         if type(each) in (int, float)
         else each
         for each in values
@@ -233,9 +233,9 @@ def _by_rule(schema: Schema, arguments: Sequence[Any], keywords: dict[str, Any],
     given = [None if name in _PLACEMENT else each for name, each in zip(schema.arguments, arguments)]
     named = {key: each for key, each in keywords.items() if key not in _PLACEMENT and key not in schema.outs}
     if name == "scaled_dot_product_attention":  # `sdpa_kernel` sets these for the CPU too
-        if not torch.backends.cuda.math_sdp_enabled():
+        if not torch.backends.cuda.math_sdp_enabled():  # type: ignore[no-untyped-call]
             unsupported("attention is limited to fused kernels, and whether one takes this call is not followed")
-        named["may_fuse"] = torch.backends.cuda.flash_sdp_enabled()
+        named["may_fuse"] = torch.backends.cuda.flash_sdp_enabled()  # type: ignore[no-untyped-call]
     return call_rule(name, rule, given, named, tensors, targets, has_outs=bool(schema.outs))
 
 

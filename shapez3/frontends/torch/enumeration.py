@@ -49,7 +49,14 @@ def plain_int(size: Size) -> int:
     low, high = bounds(size)
     if high - low >= _MOST_VALUES:
         low = 0 if known(size >= 0) else low
-        high = next((top for top in (low + _FIRST_VALUES, low + _MOST_VALUES - 1) if known(size <= top)), high)
+        high = next(
+            (
+                top
+                for top in (low + _FIRST_VALUES, low + _MOST_VALUES - 1)
+                if top > -math.inf and known(size <= int(top))
+            ),
+            high,
+        )
     if high - low >= _MOST_VALUES:
         reason = f"Python needs `{show(size)}` as a plain number, and it has too many values to try each"
         if isinstance(low, float) or current().graph.data_symbols_in(size):

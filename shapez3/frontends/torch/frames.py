@@ -180,7 +180,7 @@ def _parsed(source: str) -> ast.Module | None:
 def enclosing(code: CodeType, offset: int) -> list[ast.AST] | None:
     """The syntax round an instruction, from the outside in. None if there is no source."""
     tree = syntax_of(code.co_filename)
-    return tree and _round(tree, position_at(code, offset))
+    return _round(tree, position_at(code, offset)) if tree else None
 
 
 @lru_cache(4096)

@@ -1,4 +1,4 @@
-"""The Python objects that a region can change: saving their state, putting it back, and merging two states."""
+"""The Python objects that a region can change: saving their state, and putting it back."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import pickle
 import random
 import sys
 from collections import OrderedDict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import _lru_cache_wrapper, cache, partial
@@ -23,23 +23,20 @@ from types import (
     ModuleType,
     SimpleNamespace,
 )
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
-from shapez3.control.merge import CannotMergeError, merged_size, merged_tensor
-from shapez3.frontends.torch import internals, real
 from shapez3.frontends.torch.frames import is_ours, is_pytorchs, is_users, is_users_file
-from shapez3.frontends.torch.numbers import holds_number, is_symbolic, unwrapped, wrapped
 from shapez3.frontends.torch.sequences import SymbolicList
 from shapez3.frontends.torch.tensors import SymbolicTensor
-from shapez3.symbolic import Truth
 
+T = TypeVar("T")
 State = dict[Any, Any]  # an object's parts, by key, place or name
 Changes = dict[int, tuple[Any, State]]  # by the object's id
 
 UNBOUND = object()
-_VALUES = (
+VALUES = (
     str,
     bytes,
     int,
@@ -52,20 +49,32 @@ _VALUES = (
     torch.device,
     torch.memory_format,
 )
-_FIXED = (*_VALUES, ModuleType, BuiltinFunctionType, torch.SymInt, torch.SymFloat)
+_FIXED = (*VALUES, ModuleType, BuiltinFunctionType, torch.SymInt, torch.SymFloat)
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _CONTAINERS = (dict, list, set, deque)
+_KINDS: dict[str, Any] = {
+    "fixed": _FIXED,
+    "dict": dict,
+    "list": (list, deque),
+    "set": set,
+    "cell": CellType,
+    "class": type,
+    "cache": _lru_cache_wrapper,
+    "object": SimpleNamespace,
+}
 _HEAP_TYPE = 1 << 9
 _LARGEST_ARRAY = 2**16  # in bytes, whose changes are looked for
 
 
-@cache
-def _kind_of(kind: type) -> str:
+def _by_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    """`cache`, with a type that lets a class be the key."""
+    return cache(function)
+
+
+@_by_class
+def kind_of(kind: type) -> str:
     """How the objects of a class are treated."""
-    for name, bases in (("fixed", _FIXED), ("dict", dict), ("list", (list, deque)), ("set", set), ("cell", CellType)):
-        if issubclass(kind, bases):
-            return name
-    for name, bases in (("class", type), ("cache", _lru_cache_wrapper), ("object", SimpleNamespace)):
+    for name, bases in _KINDS.items():
         if issubclass(kind, bases):
             return name
     if kind is random.Random or (kind.__module__, kind.__name__) == ("numpy.random._generator", "Generator"):
@@ -87,7 +96,7 @@ def _kind_of(kind: type) -> str:
 
 def is_random(thing: object) -> bool:
     """Whether it is a generator of random numbers."""
-    return _kind_of(type(thing)) == "random"
+    return kind_of(type(thing)) == "random"
 
 
 def position_of(iterator: Any) -> object:
@@ -95,7 +104,7 @@ def position_of(iterator: Any) -> object:
     return repr(iterator), operator.length_hint(iterator), [id(each) for each in gc.get_referents(iterator)]
 
 
-@cache
+@_by_class
 def _is_users_class(kind: type) -> bool:
     """Only such a class is expected to hold state. Its methods say where it is from, if its module has no file."""
     codes = [each.__code__ for each in vars(kind).values() if isinstance(each, FunctionType)]
@@ -105,14 +114,14 @@ def _is_users_class(kind: type) -> bool:
     return is_users_file(file) if file else kind.__module__ not in sys.stdlib_module_names and all(map(is_users, codes))
 
 
-@cache
+@_by_class
 def _slots_of(kind: type) -> list[Any]:
     slotted = (base for base in kind.__mro__ if "__slots__" in vars(base))
     return [each for base in slotted for each in vars(base).values() if isinstance(each, MemberDescriptorType)]
 
 
 def state_of(thing: Any) -> State:
-    kind = _kind_of(type(thing))
+    kind = kind_of(type(thing))
     if kind == "dict":
         return dict(OrderedDict.items(thing) if isinstance(thing, OrderedDict) else dict.items(thing))
     if kind in ("list", "set"):
@@ -135,7 +144,7 @@ def state_of(thing: Any) -> State:
 
 
 def set_state(thing: Any, state: State) -> None:
-    kind = _kind_of(type(thing))
+    kind = kind_of(type(thing))
     if kind == "dict":
         base: Any = OrderedDict if isinstance(thing, OrderedDict) else dict
         if "__builtins__" in state:  # other threads may be reading a module's names
@@ -186,7 +195,7 @@ def _names_in(code: CodeType) -> frozenset[str]:
     return frozenset(code.co_names).union(*(_names_in(each) for each in code.co_consts if isinstance(each, CodeType)))
 
 
-def _held_by(thing: Any) -> Iterable[Any]:
+def held_by(thing: Any) -> Iterable[Any]:
     """The parts of something that does not change itself."""
     if isinstance(thing, FunctionType):
         code = thing.__code__
@@ -205,7 +214,7 @@ def _held_by(thing: Any) -> Iterable[Any]:
         return thing.func, thing.args, thing.keywords
     if isinstance(thing, slice):
         return thing.start, thing.stop, thing.step
-    return [thing.get(None)] if isinstance(thing, ContextVar) else thing  # type: ignore[no-any-return]
+    return [thing.get(None)] if isinstance(thing, ContextVar) else thing
 
 
 class Snapshot:
@@ -235,8 +244,8 @@ class Snapshot:
             seen.add(id(thing))
             if kind in (OrderedDict, dict, set, list) and not thing:
                 self._empty.append(thing)
-            elif (treatment := _kind_of(kind)) == "holder":
-                pending += _held_by(thing)
+            elif (treatment := kind_of(kind)) == "holder":
+                pending += held_by(thing)
             elif treatment == "iterator":
                 self.iterators.append(thing)
             elif treatment == "cache":
@@ -272,119 +281,3 @@ class Snapshot:
             if function.cache_info().misses != misses:
                 function.cache_clear()
         return changes
-
-
-class Merger:
-    """Makes one state of what two runs left: the first's where a condition holds, and elsewhere the second's.
-
-    An object that the second run made takes the merged state, but only once all has been merged.
-    """
-
-    def __init__(self, condition: Truth, snapshot: Snapshot, dispensable: Iterable[CellType] = ()) -> None:
-        """The `dispensable` variables are not read again, so they are left unbound if they cannot be merged."""
-        self.condition, self.snapshot, self._dispensable = condition, snapshot, set(map(id, dispensable))
-        self._merged: dict[tuple[int, int], Any] = {}
-        self._paired: dict[int, int] = {}
-        self._updates: list[tuple[Any, State]] = []
-
-    def changes(self, a: Changes, b: Changes) -> Changes:
-        result = {}
-        for key in a | b:
-            thing, before = self.snapshot.saved[key]
-            try:
-                result[key] = thing, self._state(*(each[key][1] if key in each else before for each in (a, b)))
-            except CannotMergeError:
-                if key not in self._dispensable:
-                    raise
-                result[key] = thing, {0: UNBOUND}
-        return result
-
-    def commit(self) -> None:
-        for thing, state in self._updates:
-            set_state(thing, state)
-
-    def _state(self, a: State, b: State) -> State:
-        if len(a) != len(b) or any(map(holds_number, a)) or not all(key in b for key in a):
-            raise CannotMergeError
-        return {key: self.value(value, b[key]) for key, value in a.items()}
-
-    def value(self, a: Any, b: Any) -> Any:
-        if a is b:
-            return a
-        if isinstance(a, int) and isinstance(b, int) and not (isinstance(a, _NO_SIZES) or isinstance(b, _NO_SIZES)):
-            return wrapped(merged_size(self.condition, unwrapped(a), unwrapped(b)))
-        if (key := (id(a), id(b))) not in self._merged:
-            self._merged[key] = self._new(a, b)
-        return self._merged[key]
-
-    def _new(self, a: Any, b: Any) -> Any:
-        if isinstance(a, torch.Tensor) and isinstance(b, torch.Tensor):
-            return self._tensor(a, b)
-        if isinstance(a, tuple) and isinstance(b, tuple) and a.__class__ is b.__class__ and len(a) == len(b):
-            items = list(map(self.value, a, b))
-            kind = next((type(each) for each in (a, b) if type(each) is not torch.Size), type(a))
-            return _tuple_of(kind, items)
-        if is_symbolic(a) and is_symbolic(b):
-            keys = [getattr(each.node.value, "key", None) for each in (a, b)]
-            return a if keys[0] == keys[1] else _cannot_merge()
-        if type(a) is not type(b):
-            raise CannotMergeError
-        if isinstance(a, (*_VALUES, MethodType)):
-            return a if a == b else _cannot_merge()
-        if isinstance(a, slice):
-            return slice(*map(self.value, _held_by(a), _held_by(b)))
-        if isinstance(a, FunctionType) and a.__code__ is b.__code__:
-            self.value((a.__closure__, a.__defaults__), (b.__closure__, b.__defaults__))
-            return b if a.__defaults__ == b.__defaults__ else _cannot_merge()
-        return self._object(a, b)
-
-    def _object(self, a: Any, b: Any) -> Any:
-        """Two objects that the runs made. What shares one must share the other."""
-        kind = _kind_of(type(a))
-        is_paired = self._paired.setdefault(id(a), id(b)) == id(b) and self._paired.setdefault(id(b), id(a)) == id(a)
-        if (
-            kind in ("fixed", "holder", "iterator", "class", "cache")
-            or not is_paired
-            or any(map(self.snapshot.is_older, (a, b)))
-        ):
-            raise CannotMergeError
-        if kind == "set":
-            return b if a == b else _cannot_merge()
-        self._merged[id(a), id(b)] = b  # it may hold itself
-        self._updates.append((b, self._state(state_of(a), state_of(b))))
-        if hasattr(a, "__dict__"):
-            self.value(vars(a), vars(b))
-        return b
-
-    def _tensor(self, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        if a.requires_grad != b.requires_grad:
-            raise CannotMergeError
-        if real.is_constant(a) and real.is_constant(b) and (a.dtype, a.stride()) == (b.dtype, b.stride()):
-            with internals.no_dispatch():
-                if not any(map(self.snapshot.is_older, (a, b))) and torch.equal(a, b):
-                    return b
-        first, second = real.as_symbolic(a), real.as_symbolic(b)
-        if a.requires_grad and _standing(first) != _standing(second):
-            raise CannotMergeError
-        # Of the two, the one that autograd lets less be done with speaks for both.
-        state = max(first.autograd, second.autograd, key=lambda each: (bool(each.restriction), each.is_leaf))
-        return SymbolicTensor.of(
-            merged_tensor(self.condition, first.stands_for, second.stands_for, exactly=False), state
-        )
-
-
-def _standing(tensor: SymbolicTensor) -> object:
-    """What decides whether autograd lets it be changed in place."""
-    base = tensor.autograd.base
-    return tensor.autograd.restriction, (tensor if base is None else base).is_leaf
-
-
-_NO_SIZES = (bool, enum.Enum)
-
-
-def _tuple_of(kind: Any, items: list[Any]) -> Any:
-    return kind._make(items) if hasattr(kind, "_make") else kind(items)
-
-
-def _cannot_merge() -> Any:
-    raise CannotMergeError

@@ -21,7 +21,7 @@ VMAP = (torch._functorch.apis, "vmap_impl")  # what each way to call `vmap` come
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
-class DispatchMode(TorchDispatchMode):
+class DispatchMode(TorchDispatchMode):  # type: ignore[no-untyped-call]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         """Otherwise the first op imports the compiler, which takes seconds."""
@@ -30,12 +30,12 @@ class DispatchMode(TorchDispatchMode):
 
 def below_autograd() -> AbstractContextManager[object]:
     """Inside, an op such as `linear` reaches a mode whole, and not as the ops that autograd would make of it."""
-    return torch._C._AutoDispatchBelowADInplaceOrView()  # type: ignore[no-any-return]
+    return torch._C._AutoDispatchBelowADInplaceOrView()
 
 
 def no_dispatch() -> AbstractContextManager[object]:
     """Inside, ops on real tensors run as they would without a mode."""
-    return torch._C._DisableTorchDispatch()  # type: ignore[no-any-return]
+    return torch._C._DisableTorchDispatch()
 
 
 def tensor_without_data(kind: type[T], dtype: torch.dtype) -> T:
@@ -45,12 +45,12 @@ def tensor_without_data(kind: type[T], dtype: torch.dtype) -> T:
 
 def mark_as_parameter(tensor: torch.Tensor) -> None:
     """Makes it an instance of `nn.Parameter`."""
-    tensor._is_param = True  # type: ignore[attr-defined]
+    tensor._is_param = True
 
 
 def storage_of(tensor: torch.Tensor) -> int:
     """A number that the tensors which share a storage have in common."""
-    return torch._C._storage_id(tensor)  # type: ignore[no-any-return]
+    return torch._C._storage_id(tensor)  # type: ignore[attr-defined, no-any-return]
 
 
 def owns_memory(tensor: torch.Tensor) -> bool:

@@ -98,7 +98,8 @@ def total(items: Any, start: Any = 0) -> Any:
 
 def _counts(sequence: SymbolicSequence) -> float:
     low, high = bounds(sequence.length)
-    few = (most for most in (_FEW_COUNTS, _SOME_COUNTS) if most < high - low and known(sequence.length <= low + most))
+    least = int(max(low, 0))
+    few = (most for most in (_FEW_COUNTS, _SOME_COUNTS) if most < high - low and known(sequence.length <= least + most))
     return next(few, high - low)
 
 

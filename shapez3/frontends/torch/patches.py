@@ -74,7 +74,9 @@ def _index_item(item: Any) -> Any:
         return item
     if type(item) is SymbolicRange:
         return item.as_tensor()
-    if isinstance(item, (list, tuple, range)) or (hasattr(item, "__array__") and getattr(item, "ndim", 1)):
+    if isinstance(item, (list, tuple, range)) or (
+        not is_symbolic(item) and hasattr(item, "__array__") and getattr(item, "ndim", True)
+    ):
         tensor = torch.as_tensor(list(item) if isinstance(item, range) else item)
         return tensor if tensor.dtype is torch.bool else tensor.long()
     if not hasattr(item, "__index__") or isinstance(item, float):

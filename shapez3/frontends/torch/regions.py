@@ -15,8 +15,9 @@ from shapez3.control.exploration import Region, explore
 from shapez3.control.merge import CannotMergeError
 from shapez3.frontends.torch.context import OpError, OpIndexError, current_call, entry, signal
 from shapez3.frontends.torch.frames import frames_up_to, is_ours, is_pytorchs, stack_of_error
-from shapez3.frontends.torch.heap import Changes, Merger, Snapshot, is_random, set_state
+from shapez3.frontends.torch.heap import Changes, Snapshot, is_random, set_state
 from shapez3.frontends.torch.labels import blame_named_tensors
+from shapez3.frontends.torch.merging import Merger
 from shapez3.frontends.torch.rewriting import rewrite
 from shapez3.frontends.torch.transformer import Level
 from shapez3.symbolic import Truth
@@ -74,14 +75,16 @@ class _PythonRegion(Region[Any, _Effects]):
             if call.tokens:
                 signal(Unsupported("a size is passed to a function of PyTorch's that needs a plain number"))
         except (Exception, SystemExit) as error:
-            return self._swallowed() or _outcome_of(error)
+            self._raise_swallowed()
+            return _outcome_of(error)
         except (DeadPath, Unsupported):
             call.signal = None
             call.tokens.clear()
             raise
-        return self._swallowed() or result
+        self._raise_swallowed()
+        return result
 
-    def _swallowed(self) -> None:
+    def _raise_swallowed(self) -> None:
         call = current_call()
         stop, call.signal = call.signal, None
         if isinstance(stop, DeadPath):

@@ -147,7 +147,8 @@ class SymbolicRange(SymbolicSequence):
         return is_in_range(value, self)
 
     def as_tensor(self) -> torch.Tensor:
-        return torch.arange(wrapped(self.length)) * self.step + self.start
+        numbers: torch.Tensor = torch.arange(wrapped(self.length)) * self.step + self.start
+        return numbers
 
 
 def is_in_range(value: Any, numbers: Any) -> bool:
@@ -199,7 +200,7 @@ class SymbolicList(SymbolicSequence):
 
 
 def symbolic_range(*arguments: Any) -> Any:
-    numbers = [
+    numbers: list[Any] = [
         each.item() if isinstance(each, torch.Tensor) and not each.is_floating_point() else each for each in arguments
     ]
     if not (

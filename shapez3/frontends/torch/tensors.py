@@ -80,7 +80,7 @@ class SymbolicTensor(torch.Tensor):
         return result
 
     @classmethod
-    def __torch_dispatch__(cls, operator: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+    def __torch_dispatch__(cls, operator: Any, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
         unsupported(f"`{operator}` is called where PyTorch's dispatch is turned off")
 
     @property
@@ -91,7 +91,7 @@ class SymbolicTensor(torch.Tensor):
         return read(self.stands_for)
 
     @property
-    def shape(self) -> Any:
+    def shape(self) -> Any:  # type: ignore[override]
         sizes = self.stands_for.shape
         return torch.Size(sizes) if all(type(each) is int for each in sizes) else Shape(map(wrapped, sizes))  # type: ignore[arg-type]
 
@@ -109,7 +109,7 @@ class SymbolicTensor(torch.Tensor):
     def dim(self) -> int:
         return self.stands_for.rank
 
-    ndimension, ndim = dim, property(dim)  # type: ignore[assignment]
+    ndimension, ndim = dim, property(dim)
 
     def numel(self) -> Any:
         return wrapped(product(self.stands_for.shape))
@@ -176,7 +176,7 @@ class SymbolicTensor(torch.Tensor):
         return not self.requires_grad or (self.autograd.is_leaf and self.autograd.base is None)
 
     @property
-    def grad_fn(self) -> None:
+    def grad_fn(self) -> None:  # type: ignore[override]
         if not self.is_leaf:
             unsupported("`.grad_fn` of a tensor that is not a leaf is not followed")
 
@@ -186,7 +186,7 @@ class SymbolicTensor(torch.Tensor):
 
     @data.setter
     def data(self, other: Any) -> None:
-        source = (
+        source: Any = (
             other if isinstance(other, SymbolicTensor) else self.new_empty(()).new_empty(other.shape, dtype=other.dtype)
         )
         if source.dtype is not self.dtype:
@@ -263,7 +263,7 @@ def _element(tensor: Tensor, index: tuple[Size, ...]) -> Any:
     if not tensor.dtype.is_discrete:
         if tensor.dtype.is_complex:
             unsupported("a complex element is made a Python number")
-        return float_result(tensor.content and Probe().element(tensor, index))
+        return float_result(Probe().element(tensor, index) if tensor.content else None)
     item = settle(Probe().element(tensor, index))
     return branch(item != 0) if tensor.dtype is DType.BOOL else wrapped(item)
 
@@ -291,7 +291,7 @@ for _name in (
 SymbolicTensor._base = property(_not_followed("_base"))  # type: ignore[assignment]
 
 
-class LazyTensor(SymbolicTensor, UninitializedParameter):  # type: ignore[misc]
+class LazyTensor(SymbolicTensor, UninitializedParameter):
     """A parameter or a buffer of a lazy module, which gets its shape at the first call."""
 
     def materialize(self, shape: Any, device: object = None, dtype: object = None) -> None:

@@ -54,7 +54,7 @@ def call_on_symbols(
             named = {key: value for key, value in arguments.items() if key != "*"}
             run = partial(model, *arguments.get("*", ()), **named)
             before = Snapshot([model], call.globals) if note_change else None
-            with Mode(), checked_annotations():
+            with Mode(), checked_annotations():  # type: ignore[no-untyped-call]
                 outputs = run_region(lambda: dict(named_tensors("output", run())), [model, arguments])
             hold(buffers)
             if note_change and before:
@@ -127,10 +127,11 @@ def _traced(call: Call) -> Iterator[None]:
         RUNNING.append(call)
         stack.callback(RUNNING.pop)
         for context in (warnings.catch_warnings(), torch.enable_grad(), internals.below_autograd(), patched()):
-            stack.enter_context(context)  # type: ignore[arg-type]
+            stack.enter_context(context)
         warnings.simplefilter("ignore")
         stack.enter_context(torch.backends.opt_einsum.flags(enabled=False))  # its search needs plain sizes
-        stack.enter_context(torch.jit.optimized_execution(False))  # or each run of a script would differ
+        # Otherwise each run of a script would differ.
+        stack.enter_context(torch.jit.optimized_execution(False))  # type: ignore[attr-defined]
         stack.enter_context(rewritten_code(hooks))
         if rewrite_tests_of_types(call.globals):
             raise Retrace
@@ -142,7 +143,7 @@ def _traced(call: Call) -> Iterator[None]:
 def _declare_weights(modules: Mapping[str, torch.nn.Module]) -> list[Tensor]:
     """Put a symbolic tensor in place of each parameter, as it may hold anything. Gives the buffers."""
     replacements: dict[int, torch.Tensor] = {}
-    buffers = []
+    buffers: list[Tensor] = []
     for path, module in modules.items():
         for op, table in (("param", internals.parameters_of(module)), ("buffer", internals.buffers_of(module))):
             for key, tensor in table.items():
@@ -178,7 +179,7 @@ def _replacement(name: str, op: str, tensor: torch.Tensor) -> torch.Tensor:
 def _declared(name: str, op: str, tensor: torch.Tensor, shape: Any) -> Tensor:
     value = Tensor(map(unwrapped, shape), DTYPES[tensor.dtype])
     value.from_data = op == "param"
-    (result,) = _recorded(name, op, value).outputs
+    result: Tensor = _recorded(name, op, value).outputs[0]
     if not is_lazy(tensor) and (strides := tensor.stride()) != dense_strides(result.shape):
         result.strides = lambda: strides
     return result

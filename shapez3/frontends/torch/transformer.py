@@ -149,7 +149,7 @@ class Rewriter(ast.NodeTransformer):
         inner = _within([node] if isinstance(node, ast.If) else node.orelse, (*SCOPES, ast.For, ast.While))
         leaves_loop = any(isinstance(each, (ast.Break, ast.Continue)) for each in inner)
         is_region = self.level is Level.BRANCHES and not leaves_loop and self._is_movable(node)
-        private = self._private_to(node)
+        private: Any = self._private_to(node)
         self.generic_visit(node)
         call = _hook("statement", ast.Name(BODY, ast.Load()), ast.Constant(private))
         return _as_function([node], "", call, node.test) if is_region else node
