@@ -26,6 +26,11 @@ class Reportable:
 
         return as_text(self)
 
+    def _repr_html_(self) -> str:
+        from shapez3.results.notebook import as_html
+
+        return as_html(self)
+
 
 @dataclass(frozen=True, slots=True)
 class TensorShape:

@@ -53,7 +53,7 @@ class Diagnostic:
 
 
 def _excerpt(place: Location, margin: str, label: str, style: Style, mark: str = "^") -> Iterator[Line]:
-    before, marked, after = _cut(place)
+    before, marked, after = cut_line(place)
     number = str(place.line or "").rjust(len(margin))
     yield [Span(f"{margin} |", Style.MARGIN)]
     yield [Span(f"{number} | ", Style.MARGIN), Span(before + marked + after)]
@@ -72,7 +72,7 @@ def _folded(opening: Line, body: Line) -> Iterator[Line]:
     yield from ([Span(f"      {line}")] for line in rest)
 
 
-def _cut(place: Location) -> tuple[str, str, str]:
+def cut_line(place: Location) -> tuple[str, str, str]:
     """The line before, at and after the place, shortened if it is long."""
     text, start = place.text.replace("\t", " "), max(0, place.column - 1)
     before, marked, after = text[:start], text[start : start + place.width], text[start + place.width :]

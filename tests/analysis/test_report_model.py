@@ -1,11 +1,9 @@
-from itertools import pairwise, product
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
-from shapez3.analysis.cost import cost
 from shapez3.analysis.report_model import report_model
-from shapez3.analysis.report_model.data import Cell
 from shapez3.load import load
 from tests.flags import flags
 
@@ -27,12 +25,6 @@ def arrows_of(view):
     return {(view.boxes[each.source].label, view.boxes[each.target].label): each for each in view.arrows}
 
 
-def cells_of(sizes):
-    ups = [{sizes.up.dim: value} for value in sizes.up.values] if sizes.up else [{}]
-    for (up, row), (n, value) in product(zip(ups, sizes.rows), enumerate(sizes.across.values)):
-        yield {**sizes.held, **up, sizes.across.dim: value}, row[n]
-
-
 def test_blocks_are_folded_but_for_the_one_that_fails(unet):
     view = unet.drawing.views[0]
     boxes = {box.label: box for box in view.boxes}
@@ -48,10 +40,6 @@ def test_the_failing_path_leads_from_the_input_to_both_operands(unet):
     chain = ["images", "e1/conv", "e2/encode", "d2/decode", "up", "joined"]
     assert {ends for ends, arrow in arrows.items() if arrow.on_path} == {*pairwise(chain), ("e1/conv", "joined")}
     assert arrows["up", "joined"].shape == "[batch, 64, 2 * (H // 2), 2 * (W // 2)]"
-    assert [arrows[each, "joined"].failing_shape for each in ("up", "e1/conv")] == [
-        "[1, 64, 16, 16]",
-        "[1, 64, 16, 17]",
-    ]
 
 
 def test_the_failing_path_follows_the_size_that_changed():
@@ -60,50 +48,11 @@ def test_the_failing_path_follows_the_size_that_changed():
     assert not arrows["q", "scores"].on_path
 
 
-def test_a_pattern_is_mapped_with_no_gaps(unet):
-    sizes = unet.size_map
-    assert (sizes.up.dim, sizes.across.dim, sizes.across.values) == ("H", "W", tuple(range(16, 81)))
-    assert sizes.counterexample == (1, 0)
-    assert all((cell == Cell.VALID) == (at["H"] % 16 == at["W"] % 16 == 0) for at, cell in cells_of(sizes))
-
-
-def test_a_limit_is_mapped_over_the_one_dim_that_it_is_about():
-    sizes = report_model(load(TABLE)).size_map
-    assert (sizes.across.dim, sizes.up) == ("seq", None)
-    assert sizes.across.values[sizes.counterexample[0]] == 513
-    assert {cell for _, cell in cells_of(sizes)} == {Cell.VALID, Cell.INVALID}
-    assert all((cell == Cell.VALID) == (at["seq"] <= 512) for at, cell in cells_of(sizes))
-
-
-def test_sizes_that_are_assumed_away_are_neither_valid_nor_invalid():
-    sizes = report_model(load(TABLE, flags(dims=("seq=1..1000",), assume=("batch * seq <= 2000",)))).size_map
-    for at, cell in cells_of(sizes):
-        allowed = at["batch"] * at["seq"] <= 2000
-        assert cell == (Cell.EXCLUDED if not allowed else Cell.VALID if at["seq"] <= 512 else Cell.INVALID)
-
-
-def test_what_is_not_proved_is_not_mapped_as_valid():
+def test_a_node_with_no_rule_is_marked():
     onnx = pytest.importorskip("onnx")
     result = report_model(load(chain_model(onnx, ["Relu", "Mystery"])))
     assert result.check.verdict == "unknown"
-    assert {cell for _, cell in cells_of(result.size_map)} == {Cell.UNDECIDED}
     assert [box.detail for box in result.drawing.views[0].boxes if box.mark == "doubt"] == ["Mystery"]
-
-
-def test_curves_are_at_valid_sizes_and_agree_with_cost(unet):
-    assert [curve.dim for curve in unet.curves] == ["batch", "H", "W"]
-    curve = unet.curves[1]
-    assert (curve.values[0], curve.values[-1]) == (16, 1024)
-    assert all(value % 16 == 0 for value in curve.values)
-    pinned = {**curve.held, "H": curve.values[7]}
-    figures = cost(load(UNET, flags(dims=tuple(f"{name}={n}" for name, n in pinned.items())))).figures
-    assert {name: costs[7] for name, costs in curve.costs.items()} == {
-        name: figures[name].max for name in ("flops", "bytes_moved", "peak_bytes")
-    }
-
-
-def test_a_curve_ends_where_the_valid_sizes_do():
-    assert report_model(load(TABLE)).curves[1].values[-1] == 512
 
 
 def test_a_failing_output_or_assert_is_drawn():
@@ -151,3 +100,22 @@ def test_an_exporters_modules_are_blocks_and_a_hubs_arrows_are_counted():
     assert [(ends[1], arrow.more_targets) for ends, arrow in arrows_of(view).items() if ends[0] == "w"] == [
         ("layers.0", 11)
     ]
+
+
+def test_each_call_of_a_submodule_is_a_block_and_an_op_in_place_is_on_the_way():
+    torch = pytest.importorskip("torch")
+
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.shared = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Tanh())
+            self.register_buffer("scale", torch.ones(4))
+
+        def forward(self, x):
+            y = self.shared(x) * self.scale
+            y += x
+            return self.shared(y)
+
+    view = report_model(load(Net(), flags(inputs=("x=[n,4]",), dims=("n=1..8",)))).drawing.views[0]
+    assert [box.label for box in view.boxes] == ["x", "shared", "mul", "add_", "shared", "output"]
+    assert [(each.source, each.target) for each in view.arrows] == [(0, 1), (0, 3), (1, 2), (2, 3), (3, 4), (4, 5)]

@@ -38,12 +38,38 @@ def steps_of(node: Node) -> list[str]:
     """The blocks that a node lies in, outermost first, and then its own name."""
     if node.op in ENDS:
         return [node.name]
-    modules = re.split(r"\.(?!\d)", module, maxsplit=_DEEPEST) if (module := node.module()) else []
-    return [*modules, *node.name.strip("/").split("/", _DEEPEST)]
+    module = node.module()
+    *outer, own = [step for step in node.name.split("/", _DEEPEST) if step] or [node.name]
+    if outer[-1:] == [module]:
+        outer.pop()
+    # A numbered layer keeps the name of its list: `layers`, and in it `layers.0`.
+    parts = module.split(".", _DEEPEST) if module else []
+    modules = accumulate(parts, lambda before, part: f"{before}.{part}" if part.isdigit() else part)
+    return [*outer, *modules, own]
+
+
+def _joined(steps: Sequence[str]) -> str:
+    return "/".join(step for step, after in pairwise([*steps, ""]) if not re.match(rf"{re.escape(step)}\.\d", after))
 
 
 def _block(label: str, members: Sequence[Member], depth: int) -> Block:
     return Block(label, members, [node for member in members for node in nodes_of(member)], depth)
+
+
+def _groups(nodes: Sequence[Node], depth: int) -> list[tuple[str | Node, list[Node]]]:
+    """The nodes by one step of their names. Each call of a submodule is a group of its own."""
+    groups: list[tuple[str | Node, list[Node]]] = []
+    latest: dict[str | Node, list[Node]] = {}
+    previous: str | Node | None = None
+    for node in nodes:
+        steps = steps_of(node)
+        key = steps[depth] if depth < len(steps) - 1 else node
+        if key not in latest or (key != previous and node.is_anonymous and latest[key][-1].is_anonymous):
+            latest[key] = []
+            groups.append((key, latest[key]))
+        latest[key].append(node)
+        previous = key
+    return groups
 
 
 class Folder:
@@ -68,18 +94,14 @@ class Folder:
         return [_block(f"{end}s", self._runs(members, 0), 0)] if len(members) > _RUN else members
 
     def _named(self, nodes: Sequence[Node], depth: int) -> list[Member]:
-        groups: dict[str | Node, list[Node]] = defaultdict(list)
-        for node in nodes:
-            steps = steps_of(node)
-            groups[steps[depth] if depth < len(steps) - 1 else node].append(node)
         members: list[Member] = []
-        for key, group in groups.items():
+        for key, group in _groups(nodes, depth):
             if isinstance(key, Node) or len(group) == 1:
                 members += group
                 continue
             inner = self._named(group, depth + 1)
             if len(inner) == 1 and isinstance(only := inner[0], Block):
-                members.append(_block(f"{key}/{only.label}", only.members, only.depth))
+                members.append(_block(_joined([key, only.label]), only.members, only.depth))
             else:
                 members.append(_block(key, inner, depth + 1))
         return self._runs(members, depth)
@@ -112,4 +134,4 @@ class Folder:
 
 
 def label_of(member: Member, depth: int) -> str:
-    return member.label if isinstance(member, Block) else "/".join(steps_of(member)[depth:])
+    return member.label if isinstance(member, Block) else _joined(steps_of(member)[depth:])

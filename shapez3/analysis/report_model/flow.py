@@ -11,9 +11,10 @@ from shapez3.analysis.replay import at_point
 from shapez3.analysis.report_model.data import Mark
 from shapez3.results.data import Finding, Operand
 from shapez3.trace.record import Graph, Node, Path
-from shapez3.trace.tensor import Tensor, show_shape
+from shapez3.trace.tensor import Tensor
 
 LARGE = 150  # nodes; a graph with more is drawn without its helpers, and its failures get views of their own
+WEIGHTS = ("param", "buffer")
 _MOST_OPERANDS = 4
 
 
@@ -22,6 +23,10 @@ class Wire(NamedTuple):
     target: Node
     tensor: Tensor
     skipped: int = 0
+
+
+def output_nodes(path: Path) -> list[Node]:
+    return [Node(name, "output", inputs=(tensor,)) for name, tensor in path.outputs.items() if tensor is not None]
 
 
 class Flow:
@@ -40,12 +45,13 @@ class Flow:
                 self.faults.setdefault(node, "doubt" if finding.counterexample is None else "fault")
         self.makers = self.path.makers()
         self.nodes = self._all_nodes()
+        self._wires = self._all_wires()
         self.order = {node: place for place, node in enumerate(self.nodes)}
-        self.is_large = sum(node.op != "param" for node in self.nodes) > LARGE
+        self.is_large = sum(node.op not in WEIGHTS for node in self.nodes) > LARGE
         self.helpers = self._helpers() if self.is_large else set()
         self.milestones: set[Node] = set()  # where a size that clashes came in, or changed
         operands = zip(self.focus.inputs, first.operands) if self.focus and first else ()
-        self.chains = [self._chain(tensor, operand) for tensor, operand in operands if tensor in self.makers]
+        self.chains = [self._chain(wire.source, operand) for tensor, operand in operands if (wire := self._fed(tensor))]
         self.trail = {pair for chain in self.chains[:_MOST_OPERANDS] for pair in pairwise(chain)}
         self._on_path = {node for pair in self.trail for node in pair}
 
@@ -60,8 +66,29 @@ class Flow:
         recorded = set(self.path.nodes)
         blamed = [node for node in self.faults if node not in recorded]
         taken = {node.name for node in blamed if node.op == "output"}
-        outputs = [(name, each) for name, each in self.path.outputs.items() if each is not None and name not in taken]
-        return [*self.path.nodes, *blamed, *(Node(name, "output", inputs=(tensor,)) for name, tensor in outputs)]
+        return [*self.path.nodes, *blamed, *(node for node in output_nodes(self.path) if node.name not in taken)]
+
+    def _all_wires(self) -> dict[Node, list[Wire]]:
+        """The wires into each node. What is read after an op in place comes from that op."""
+        wires: dict[Node, list[Wire]] = {}
+        writers: dict[Tensor, Node] = {}
+        for node in self.nodes:
+            made = dict.fromkeys(each for tensor in node.inputs for each in self._origins(tensor))
+            wires[node] = [Wire(writers.get(each) or self.makers[each], node, each) for each in made]
+            if node.is_anonymous and node.inputs and not node.outputs and node.op.endswith("_"):
+                writers |= dict.fromkeys(self._origins(node.inputs[0]), node)
+        return wires
+
+    def _origins(self, tensor: Tensor) -> Iterator[Tensor]:
+        """The tensor; or, for a merge of branches or what a write left, the results of nodes that it stands for."""
+        pending, seen = [tensor], set()
+        while pending:
+            if (tensor := pending.pop()) in self.makers:
+                yield tensor
+            elif tensor not in seen:
+                seen.add(tensor)
+                twin = self.path.twins.get(tensor)
+                pending += [twin] if twin else tensor.view.sources if tensor.view else ()
 
     def _helpers(self) -> set[Node]:
         """The nodes that compute only shapes, or only constants."""
@@ -75,15 +102,21 @@ class Flow:
         return found
 
     def sources(self, node: Node) -> list[Node]:
-        return [self.makers[tensor] for tensor in node.inputs if tensor in self.makers]
+        return [wire.source for wire in self._wires[node]]
 
-    def wires_into(self, node: Node) -> Iterator[Wire]:
-        return (Wire(self.makers[each], node, each) for each in dict.fromkeys(node.inputs) if each in self.makers)
+    def wires_into(self, node: Node) -> Sequence[Wire]:
+        return self._wires[node]
 
-    def _chain(self, tensor: Tensor, operand: Operand) -> list[Node]:
+    def _fed(self, operand: Tensor) -> Wire | None:
+        """The wire by which an operand reaches the node that fails."""
+        assert self.focus
+        origin = next(self._origins(operand), None)
+        return next((wire for wire in self._wires[self.focus] if wire.tensor is origin), None)
+
+    def _chain(self, source: Node, operand: Operand) -> list[Node]:
         """The nodes from the one that fails, back through one operand, to where its size came in."""
         assert self.focus
-        chain = [self.focus, self.makers[tensor]]
+        chain = [self.focus, source]
         for step in reversed(max((lineage.steps for lineage in operand.lineages), key=len, default=())):
             goal = step.node, step.op
             if route := self._route(chain[-1], goal, self.helpers) or self._route(chain[-1], goal, ()):
@@ -110,13 +143,10 @@ class Flow:
 
     def is_drawn(self, node: Node) -> bool:
         """Whether a node gets a box. Weights and helpers do only if the failure has to do with them."""
-        return (node.op != "param" and node not in self.helpers) or self.mark(node) != "plain"
+        return (node.op not in WEIGHTS and node not in self.helpers) or self.mark(node) != "plain"
 
     def mark(self, node: Node) -> Mark:
         return self.faults.get(node) or ("path" if node in self._on_path else "plain")
 
     def is_on_path(self, wire: Wire) -> bool:
         return wire.skipped > 0 or (wire.target, wire.source) in self.trail
-
-    def failing_shape(self, tensor: Tensor) -> str:
-        return show_shape(map(self._value, tensor.shape))

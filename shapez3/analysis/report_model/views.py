@@ -9,34 +9,35 @@ from itertools import pairwise
 from typing import get_args
 
 from shapez3.analysis.report_model.blocks import ENDS, MOST_MEMBERS, Block, Folder, Member, label_of, nodes_of, steps_of
+from shapez3.analysis.report_model.catalogue import Catalogue
 from shapez3.analysis.report_model.data import Arrow, Box, Drawing, Frame, Kind, Mark, View
-from shapez3.analysis.report_model.flow import Flow, Wire
+from shapez3.analysis.report_model.flow import WEIGHTS, Flow, Wire
 from shapez3.analysis.report_model.hubs import thinned
 from shapez3.results.data import Finding
-from shapez3.symbolic import same, show
+from shapez3.symbolic import Size, same, show
 from shapez3.trace.record import Graph, Node
-from shapez3.trace.tensor import show_shape
+from shapez3.trace.tensor import Shape, show_shape
 
-_MOST_BOXES = 2500  # in all the views; blocks that come after that stay shut
+_MOST_BOXES = 10_000  # in all the views; blocks that come after that stay shut, unless they fail
 _MOST_PORTS = 5
 _NEAR = 10
 _STEPS_BACK = 3
 _MOST_MILESTONES = 3
-_KINDS: dict[str, Kind] = {"input": "input", "output": "output", "param": "weight"}
+_KINDS: dict[str, Kind] = {"input": "input", "output": "output", **dict.fromkeys(WEIGHTS, "weight")}
+_LONGEST_NUMBER = 99_999
 
 
-def drawing_of(graph: Graph, findings: Sequence[Finding]) -> Drawing:
-    flow = Flow(graph, findings)
+def drawing_of(graph: Graph, findings: Sequence[Finding], flow: Flow, catalogue: Catalogue) -> Drawing:
     focused = (Flow(graph, [finding]) for finding in findings if flow.is_large)
-    views = [_neighbourhood(each, each.focus) for each in focused if each.focus]
+    views = [_neighbourhood(each, each.focus, catalogue) for each in focused if each.focus]
     nodes = [node for node in flow.nodes if flow.is_drawn(node)]
     wires = [wire for node in nodes for wire in flow.wires_into(node) if flow.is_drawn(wire.source)]
-    views += _nested_views(flow, Folder(wires).tree(nodes), wires, len(views))
-    helpers = sum(node.op != "param" and not flow.is_drawn(node) for node in flow.helpers)
+    views += _nested_views(flow, Folder(wires).tree(nodes), wires, len(views), catalogue)
+    helpers = sum(node.op not in WEIGHTS and not flow.is_drawn(node) for node in flow.helpers)
     return Drawing(tuple(views), helpers, show(flow.path.path_condition) if len(graph.paths) > 1 else None)
 
 
-def _nested_views(flow: Flow, root: Block, wires: Sequence[Wire], first: int) -> list[View]:
+def _nested_views(flow: Flow, root: Block, wires: Sequence[Wire], first: int, catalogue: Catalogue) -> list[View]:
     """A view of each block, outer blocks first. They are numbered from `first`."""
     touching: dict[Node, list[Wire]] = defaultdict(list)
     for wire in wires:
@@ -46,19 +47,21 @@ def _nested_views(flow: Flow, root: Block, wires: Sequence[Wire], first: int) ->
     views: list[View] = []
     room = _MOST_BOXES
     for block, title, parent in pending:
-        sheet = _Sheet(flow)
+        sheet = _Sheet(flow, catalogue)
         sheet.unfold(block, None)
         for place, inner in sheet.folded.items():
-            if room >= len(inner.members):
+            if room >= len(inner.members) or sheet.boxes[place].mark in ("doubt", "fault"):
                 room -= len(inner.members)
                 sheet.boxes[place] = replace(sheet.boxes[place], opens=first + len(pending))
                 pending.append((inner, sheet.boxes[place].name, first + len(views)))
+            else:
+                sheet.boxes[place] = replace(sheet.boxes[place], hidden=tuple(map(catalogue.node_number, inner.nodes)))
         arrows = sheet.arrows(dict.fromkeys(wire for node in block.nodes for wire in touching[node]))
         views.append(View(title, tuple(sheet.boxes), arrows, tuple(sheet.frames), parent, flow.at))
     return views
 
 
-def _neighbourhood(flow: Flow, focus: Node) -> View:
+def _neighbourhood(flow: Flow, focus: Node, catalogue: Catalogue) -> View:
     """The nodes just before and after the failure, and further back those that made the sizes that clash."""
     near, level = {focus: None}, [focus]
     for _ in range(_STEPS_BACK):
@@ -76,19 +79,19 @@ def _neighbourhood(flow: Flow, focus: Node) -> View:
             if earlier > later + 1:
                 leaving = next(each for each in flow.wires_into(chain[earlier - 1]) if each.source is chain[earlier])
                 wires.append(Wire(chain[earlier], chain[later], leaving.tensor, earlier - later - 1))
-    sheet = _Sheet(flow)
+    sheet = _Sheet(flow, catalogue)
     for node in flow.nodes:
         if node in near:
             sheet.add(node, max(0, len(steps_of(node)) - 2), None)
     title = f"around {'/'.join(steps_of(focus)[-2:])}"
-    return View(title, tuple(sheet.boxes), sheet.arrows(dict.fromkeys(wires)), at=flow.at)
+    return View(title, tuple(sheet.boxes), sheet.arrows(dict.fromkeys(wires)), at=flow.at, is_excerpt=True)
 
 
 class _Sheet:
     """One view, as it is put together."""
 
-    def __init__(self, flow: Flow) -> None:
-        self._flow = flow
+    def __init__(self, flow: Flow, catalogue: Catalogue) -> None:
+        self._flow, self._catalogue = flow, catalogue
         self.boxes: list[Box] = []
         self.frames: list[Frame] = []
         self.folded: dict[int, Block] = {}
@@ -117,10 +120,10 @@ class _Sheet:
             self.folded[len(self.boxes)] = member
             self.boxes.append(Box(label, _contents(nodes), label, "block", mark, frame))
             return
-        tensors = (*member.outputs, *(member.inputs if member.op == "output" else ()))
-        listed = next((each.name for each in tensors if each.name in self._flow.path.tensors), None)
+        number = self._catalogue.node_number(member)
+        row = self._catalogue.nodes[number].rows[0]
         kind = _KINDS.get(member.op, "op")
-        self.boxes.append(Box(label, member.op + _repeats(nodes), member.name, kind, mark, frame, tensor=listed))
+        self.boxes.append(Box(label, member.op + _repeats(nodes), member.name, kind, mark, frame, row=row))
 
     def arrows(self, wires: Iterable[Wire]) -> tuple[Arrow, ...]:
         flow = self._flow
@@ -140,17 +143,23 @@ class _Sheet:
         if key not in ports:
             ports[key] = len(self.boxes)
             label, name = ("/".join(name.split("/")[-2:]), name) if key else ("other tensors",) * 2
-            listed = name if key and name in self._flow.path.tensors else None
-            self.boxes.append(Box(label, "", name, "elsewhere", tensor=listed))
+            row = self._catalogue.row_number(wire.tensor) if key else None
+            self.boxes.append(Box(label, "", name, "elsewhere", row=row))
         return ports[key]
 
     def _arrow(self, source: int, target: int, bundle: Sequence[Wire]) -> Arrow:
         # Of the tensors that leave a block, the last to be made is most likely its result.
         bundle = sorted(bundle, key=lambda wire: (not self._flow.is_on_path(wire), -self._flow.order[wire.source]))
-        wire, names = bundle[0], tuple(tensor.name for tensor in dict.fromkeys(each.tensor for each in bundle))
-        on_path, tensor = self._flow.is_on_path(wire), wire.tensor
-        failing = self._flow.failing_shape(tensor) if on_path else None
-        return Arrow(source, target, names, str(tensor.dtype), show_shape(tensor.shape), failing, on_path, wire.skipped)
+        wire, rows = bundle[0], tuple(dict.fromkeys(self._catalogue.row_number(each.tensor) for each in bundle))
+        shape, on_path = wire.tensor.shape, self._flow.is_on_path(wire)
+        return Arrow(source, target, rows, show_shape(shape), _widest(shape), on_path, wire.skipped)
+
+
+def _widest(shape: Shape) -> str | None:
+    def greatest(size: Size) -> int:
+        return size if isinstance(size, int) else int(min(size.high, _LONGEST_NUMBER))
+
+    return None if all(isinstance(size, int) for size in shape) else show_shape(map(greatest, shape))
 
 
 def _repeats(nodes: Sequence[Node]) -> str:

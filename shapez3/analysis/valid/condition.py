@@ -49,7 +49,7 @@ class ValidSet:
 def valid_set(session: Session, effort: int, *, wrapping: bool = True) -> ValidSet:
     """Describe where the graph is valid. Without `wrapping`, leave out sizes at which an integer has wrapped round."""
     solver = session.solver
-    may_fail = any_of(_for_some_data(session.graph, doubt.possible) for doubt in session.doubts)
+    may_fail = any_of(for_some_data(session.graph, doubt.possible) for doubt in session.doubts)
     whole = negate(session.fails | may_fail)
     kept = whole if wrapping else before_wrapping(whole)
     needed = conjuncts(kept)
@@ -83,19 +83,19 @@ def in_words(solver: Solver, condition: Truth, effort: int) -> ValidSet:
     return ValidSet(phrase, all(each.exact for each in described))
 
 
-def _for_some_data(graph: Graph, condition: Truth) -> Truth:
+def for_some_data(graph: Graph, condition: Truth) -> Truth:
     """A condition on the dims alone that holds wherever some values of the data symbols satisfy this one."""
     if isinstance(condition, bool) or not (data_symbols := graph.data_symbols_in(condition)):
         return condition
     if condition.op in ("and", "or"):
-        return (all_of if condition.op == "and" else any_of)(_for_some_data(graph, each) for each in condition.args)
+        return (all_of if condition.op == "and" else any_of)(for_some_data(graph, each) for each in condition.args)
     newest, form = data_symbols[-1], condition.args[0]
     slope = dict(form.terms).get((newest.symbol.serial,), 0)
     rest = form - slope * newest.symbol.expr
     end = newest.high if slope > 0 else newest.low
     if condition.op != "ge" or end is None or (isinstance(rest, Expr) and rest.mask & newest.symbol.mask):
         return True
-    return _for_some_data(graph, rest + slope * (end if newest.low is None else maximum(end, newest.low)) >= 0)
+    return for_some_data(graph, rest + slope * (end if newest.low is None else maximum(end, newest.low)) >= 0)
 
 
 def independent(conditions: Iterable[Truth]) -> list[Truth]:

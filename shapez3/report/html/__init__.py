@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-_LIBRARIES = ("jinja2", "matplotlib", "pygraphviz")
+_LIBRARIES = ("jinja2", "pygraphviz")
 
 
 def missing_libraries() -> list[str]:

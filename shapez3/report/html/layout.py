@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pygraphviz import AGraph
@@ -14,8 +15,8 @@ from shapez3.results.lines import cells, visible
 from shapez3.results.words import counted
 
 # The page sets these texts in a monospaced font, whose letters are 0.6 of its size wide.
-_NAME_LETTER, _SMALL_LETTER = 7.3, 6.4
-LINE = 13
+_NAME_LETTER, _SMALL_LETTER = 7.9, 6.7
+LINE = 14
 _LONGEST_NAME, _LONGEST_SHAPE = 34, 46
 _WRAP_AFTER = 40
 _POINTS_PER_INCH = 72
@@ -48,14 +49,22 @@ class PlacedArrow:
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    view: View
     area: Area
     boxes: Sequence[PlacedBox]
     arrows: Sequence[PlacedArrow]
     frames: Sequence[tuple[str, Area]]
 
 
-def layout_of(view: View) -> Layout:
+def layouts_of(views: Sequence[View]) -> list[Layout]:
+    place = cache(_place)  # repeated layers ask for the same picture
+    return [_layout_of(view, place) for view in views]
+
+
+def _place(source: str) -> Any:
+    return json.loads(AGraph(string=source).draw(format="json0", prog="dot"))
+
+
+def _layout_of(view: View, place: Callable[[str], Any]) -> Layout:
     texts = [(_cut(box.label, _LONGEST_NAME), _cut(box.detail, _LONGEST_NAME)) for box in view.boxes]
     titles = [_cut(frame.label, _LONGEST_SHAPE) for frame in view.frames]
     captions = _captions(view.arrows)
@@ -64,12 +73,11 @@ def layout_of(view: View) -> Layout:
         for label, detail in texts
     ]
     source = "\n".join(_statements(view, sizes, titles, captions))
-    placed = json.loads(AGraph(string=source).draw(format="json0", prog="dot"))
+    placed = place(source)
     objects = {each["name"]: each for each in placed.get("objects", ())}
     edges = {int(each["id"]): each for each in placed.get("edges", ())}
     whole = _bounding_box(placed)
     return Layout(
-        view,
         Area(whole.x - _MARGIN, whole.y - _MARGIN, whole.width + 2 * _MARGIN, whole.height + 2 * _MARGIN),
         [PlacedBox(box, *texts[n], _around(objects[f"n{n}"]["pos"], *sizes[n])) for n, box in enumerate(view.boxes)],
         [_placed_arrow(arrow, edges[n], captions[n]) for n, arrow in enumerate(view.arrows)],
@@ -87,7 +95,7 @@ def _captions(arrows: Sequence[Arrow]) -> list[list[str]]:
     captions: list[list[str]] = [[] for _ in arrows]
     told = set()
     for n, arrow in sorted(enumerate(arrows), key=lambda pair: not pair[1].on_path):
-        cargo = arrow.source, arrow.tensors, arrow.shape
+        cargo = arrow.source, arrow.rows
         captions[n] = [*(() if cargo in told else _shape_lines(arrow)), *_omissions(arrow)]
         told.add(cargo)
     return captions
@@ -101,10 +109,10 @@ def _shape_lines(arrow: Arrow) -> Iterator[str]:
         yield shape[:middle]
         shape = shape[middle:]
     yield _cut(shape, _LONGEST_SHAPE)
-    if arrow.failing_shape and arrow.failing_shape != arrow.shape:
-        yield f"= {_cut(arrow.failing_shape, _LONGEST_SHAPE)}"
-    if len(arrow.tensors) > 1:
-        yield f"(1 of {len(arrow.tensors)} tensors)"
+    if arrow.widest:  # the page puts the numbers of the size that is tried in its place
+        yield f"= {_cut(arrow.widest, _LONGEST_SHAPE)}"
+    if len(arrow.rows) > 1:
+        yield f"(1 of {len(arrow.rows)} tensors)"
 
 
 def _omissions(arrow: Arrow) -> Iterator[str]:

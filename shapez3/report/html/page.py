@@ -6,13 +6,13 @@ from base64 import b64encode
 from collections.abc import Iterator
 from hashlib import sha256
 from importlib.resources import files
+from itertools import groupby
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from shapez3.analysis.report_model.data import Cell, ReportModel, SizeMap
-from shapez3.report.html.layout import LINE, layout_of
-from shapez3.report.html.plots import CELL_COLOURS, curve_image, map_image
+from shapez3.analysis.report_model.data import ReportModel
+from shapez3.report.html.payload import payload_of
 from shapez3.results.costs import TITLES, worst_text
 from shapez3.results.data import CheckResult, CostResult
 from shapez3.results.lines import visible
@@ -20,34 +20,37 @@ from shapez3.results.text import check_diagnostics
 from shapez3.results.words import counted, in_flops, sizes_text
 from shapez3.version import __version__
 
-_CELL_WORDS = {Cell.VALID: "valid", Cell.INVALID: "fails", Cell.UNDECIDED: "not decided", Cell.EXCLUDED: "assumed away"}
 _HEAVIEST = 5
+# The scripts share one scope. Each uses only those before it.
+_SCRIPTS = (
+    "formulas dims verdicts run nearest grid units dom tasks state places "
+    "trial map curves viewport graph findings inspector table main"
+)
+_STYLES = "theme page sizes graph"
 
 
-def page_of(report_model: ReportModel) -> str:
-    check, sizes, cost = report_model.check, report_model.size_map, report_model.cost
+def page_of(model: ReportModel) -> str:
+    check, cost = model.check, model.cost
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_printable
     )
-    environment.filters |= {"counted": counted, "sizes": sizes_text, "printable": visible}
-    script = _asset("page.js")
+    environment.filters |= {"counted": counted, "sizes": sizes_text}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    script = "\n".join(['"use strict";', *(_asset(f"scripts/{name}.js") for name in _SCRIPTS.split())])
     return environment.from_string(_asset("page.html")).render(
-        report_model=report_model,
+        model=model,
         check=check,
         version=__version__,
-        style=Markup(_asset("page.css")),
+        style=Markup("\n".join(_asset(f"styles/{name}.css") for name in _STYLES.split())),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        payload=model.sizes and payload_of(model),
         headline=_headline(check),
-        findings=list(check_diagnostics(check))[:-1],
-        layouts=[layout_of(view) for view in report_model.drawing.views] if report_model.drawing else [],
-        line_height=LINE,
-        map_image=sizes and map_image(sizes),
-        map_key=sizes and list(_key(sizes)),
-        map_notes=sizes and list(_coverage(sizes)),
+        # An empty line ends each warning and each finding.
+        findings=[list(lines) for is_text, lines in groupby(check_diagnostics(check), bool) if is_text],
+        has_dims=model.sizes and any(dim.low != dim.high for dim in model.sizes.dims),
         figures=list(_figures(cost)) if cost else [],
         heaviest=list(_heaviest(cost)) if cost else [],
-        curves=[(curve, curve_image(curve)) for curve in report_model.curves],
     )
 
 
@@ -68,17 +71,6 @@ def _headline(check: CheckResult) -> str:
         return "Neither proved nor refuted"
     where = sizes_text(check.counterexample or {})
     return f"Fails {'first ' if check.minimal else ''}at {where}" if where else "Fails"
-
-
-def _key(sizes: SizeMap) -> Iterator[tuple[str, str]]:
-    return ((CELL_COLOURS[cell], _CELL_WORDS[cell]) for cell in Cell if any(cell in row for row in sizes.rows))
-
-
-def _coverage(sizes: SizeMap) -> Iterator[str]:
-    for coverage, opening in (("window", "A close-up of"), ("sample", "Evenly spaced values of")):
-        axes = [axis for axis in (sizes.up, sizes.across) if axis and axis.coverage == coverage]
-        if axes:
-            yield f"{opening} {' and '.join(f'{axis.dim} in {axis.values[0]}..{axis.values[-1]}' for axis in axes)}."
 
 
 def _figures(cost: CostResult) -> Iterator[tuple[str, str, str, str]]:

@@ -1,0 +1,72 @@
+// What a run of the model does at one size: its verdict and the reason, its shapes and its costs.
+
+const WEIGHTS = ["param", "buffer"];
+const positions = report.paths.map(({ nodes }) => new Map(nodes.map((node, n) => [node, n])));
+const bracketed = (sizes) => `[${sizes.join(", ")}]`;
+const formulaOf = (variant) => bracketed(variant.shape.map((ref) => report.texts[ref]));
+
+class Run {
+  constructor(point) {
+    this.point = point;
+    this.value = valuation(point);
+    const stray = dims.find((dim) => !dim.allows(point[dim.number]));
+    this.verdict = stray ? EXCLUDED : verdictAt(point);
+    this.node = null; // the one that fails, or may
+    this.reason = "";
+    this.paths = [];
+    if (this.verdict === EXCLUDED) {
+      const rule = stray ? `${stray.name} in ${stray.range}` : report.exclusions.find(([ref]) => this.value(ref))[1];
+      this.reason = `The report covers only ${rule}.`;
+      return;
+    }
+    this.paths = [...report.paths.keys()].filter((n) => this.value(report.paths[n].condition) !== false);
+    const failing = report.hazards.filter((hazard) => this.value(hazard.fails));
+    const stops = failing.map((hazard) => hazard.stop).filter((stop) => stop !== null);
+    this.ends = new Map(this.paths.map((n) => [n, Math.min(...stops.map((stop) => positions[n].get(stop) ?? 0))]));
+    const isOpen = (hazard) => this.value(hazard.may_fail) !== false || this.value(hazard.fails) === null;
+    const hazard = failing[0] ?? report.hazards.find(isOpen);
+    if (hazard) [this.node, this.reason] = [hazard.node, failing.length ? this.message(hazard) : hazard.doubt];
+  }
+
+  /** Where it speaks of data, such as an index, it has values at which the node does fail. */
+  message({ message, real }) {
+    const atEnds = [HIGHEST_DATA, LOWEST_DATA].map((data) => valuation(this.point, data));
+    const value = [this.value, ...atEnds].find((each) => each(real)) ?? this.value;
+    return message.map((part) => (typeof part === "string" ? part : (value(part) ?? report.texts[part]))).join("");
+  }
+
+  variants(row) {
+    return row.variants.filter((each) => each.paths.some((n) => this.paths.includes(n)));
+  }
+
+  /** The tensor's dtype and formula on the path that this size takes, or else on the one that is drawn. */
+  variant(row) {
+    return this.variants(row)[0] ?? row.variants[0];
+  }
+
+  /** Its shape in numbers, but for sizes that data or the round of a loop decides; or else why it has none. */
+  shape(row) {
+    if (!row.variants.length) return { note: "no tensor" };
+    if (this.verdict === EXCLUDED) return { note: "size not allowed" };
+    const isWeight = WEIGHTS.includes(report.nodes[row.node]?.op);
+    const isFixed = (variant) => variant.shape.every((ref) => terms[ref].op === "int");
+    const isReached = ({ paths, after }) => paths.some((n) => (positions[n].get(after) ?? -1) < this.ends.get(n));
+    const taken = this.variants(row).filter((each) => this.value(each.when) !== false);
+    const reached = taken.filter((each) => (isWeight && isFixed(each)) || isReached(each));
+    if (!reached.length) return { note: this.verdict === FAILS ? "not reached" : "not run" };
+    const texts = reached.map(({ shape }) => bracketed(shape.map((ref) => this.value(ref) ?? report.texts[ref])));
+    return { text: [...new Set(texts)].join(" or ") };
+  }
+
+  /** Null if the run has no cost, as it fails. The amount is null if nothing bounds it. */
+  cost(measure) {
+    const costs = this.paths.map((n) => report.paths[n].costs[measure]).filter(Boolean);
+    if (this.verdict > UNDECIDED || !costs.length) return null;
+    const sizes = costs.flatMap((each) => each.sizes);
+    const byData = costs.length > 1 || sizes.some((ref) => this.value(ref) === null);
+    const amounts = sizes.map(byData ? valuation(this.point, HIGHEST_DATA) : this.value);
+    const [isPartial, isBound] = ["leaves_out", "is_bound"].map((flag) => costs.some((each) => each[flag]));
+    const kind = isPartial ? (isBound ? "roughly" : "at least") : isBound ? "at most" : "";
+    return { amount: amounts.includes(null) ? null : amounts.reduce(greatest, 0n), kind, byData };
+  }
+}
