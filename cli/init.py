@@ -1,7 +1,9 @@
 """`shapez3 init`."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,7 +44,7 @@ SearchTime = Annotated[
 
 
 def init(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="An .onnx file, or net.py:Net.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="An .onnx file, an Optimum folder, or net.py:Net.")],
     output: Output = None,
     force: Force = False,
     dims: Dims = None,
@@ -73,8 +75,9 @@ def init(
 
 
 def _give_contract(model: str, overrides: "Overrides", timeout: float | None, output: str | None, force: bool) -> None:
-    from shapez3.initial import initial_contract
-    from shapez3.load import load_model, target_of
+    from shapez3.contract.contract import Contract
+    from shapez3.initial import initial_contract, initial_pipeline, starting_point
+    from shapez3.load import target_of
     from shapez3.results.problem import Problem
     from shapez3.trace.clock import Clock, OutOfTime
     from shapez3.trace.trials import STOPPED_AT
@@ -85,16 +88,22 @@ def _give_contract(model: str, overrides: "Overrides", timeout: float | None, ou
     patience = timeout if target_of(model) else None  # only Python may never return
     try:
         with Clock(patience).enforced():
-            contract = load_model(model, overrides)
+            start = starting_point(model, overrides)
     except OutOfTime:
         message = f"the model was not read within {Clock(patience).seconds:g} s"
         Printer(Format.TEXT).show(Problem(model, message, STOPPED_AT.get(), "allow more with --timeout"))
         raise typer.Exit(Status.UNKNOWN) from None
+
+    def text(naming: Callable[[str], str]) -> str:
+        if isinstance(start, Contract):
+            return initial_contract(start, naming(model), overrides, timeout)
+        return initial_pipeline(start, naming, overrides, timeout)
+
     if output is None:
-        return write_text(initial_contract(contract, model, overrides, timeout))
-    destination = Destination(output, CONTRACT, contract.files_read, force)
-    path = model if destination.is_stream else _named_from(destination.path.parent, model)
-    destination.write(f"{initial_contract(contract, path, overrides, timeout)}\n".encode())
+        return write_text(text(str))
+    destination = Destination(output, CONTRACT, start.files_read, force)
+    naming = str if destination.is_stream else partial(_named_from, destination.path.parent)
+    destination.write(f"{text(naming)}\n".encode())
     if not destination.is_stream:
         Printer(Format.TEXT).mention(f"wrote {output}")
 

@@ -54,6 +54,10 @@ def load(source: Loadable, overrides: Overrides = _NO_OVERRIDES) -> Contract:
     file, data = _read(given) if isinstance(given, str) else ("<spec>", _as_json(given))
     if given == file and (starts_as_model(Path(file), data) or (b"\0" in data and other_format(Path(file), data))):
         return load_model(file, overrides)
+    return load_text(data, file, overrides)
+
+
+def load_text(data: bytes, file: str, overrides: Overrides = _NO_OVERRIDES) -> Contract:
     with collector_paused():
         document = read_document(data, file)
     return _contract_of(document, overrides, (Path(file).resolve(),))

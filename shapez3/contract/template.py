@@ -24,10 +24,14 @@ class Draft:
 
 
 def dims_and_claims(contract: Contract, overrides: Overrides, draft: Draft) -> list[str]:
+    return dims_and_conditions(list(_dims(contract, by_name(overrides.dims), draft)), overrides, draft.assume)
+
+
+def dims_and_conditions(dims: Sequence[str], overrides: Overrides, assume: Sequence[str] = ()) -> list[str]:
     lines = []
-    if dims := list(_dims(contract, by_name(overrides.dims), draft)):
+    if dims:
         lines += ["", "dims:  # narrow each range, as in 1..512; start it at 0 where the axis may be empty", *dims]
-    for key, texts in (("assume", (*overrides.assume, *draft.assume)), ("assert", overrides.asserts)):
+    for key, texts in (("assume", (*overrides.assume, *assume)), ("assert", overrides.asserts)):
         lines += ["", f"{key}:", *(f"  - {_expression(text)}" for text in texts)] if texts else []
     return lines
 
