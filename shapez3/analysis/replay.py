@@ -109,7 +109,7 @@ def _finding(
         # In a run on plain integers, an op on constants may leave no node.
         maker = makers.get(tensor) or (ancestry.maker_of(twin) if ancestry and twin and node.is_anonymous else None)
         name = (node.labels and node.labels[n]) or label_of(maker, node) or tensor.name
-        operands.append(Operand(name, shape, formula, str(tensor.dtype), lineages))
+        operands.append(Operand(numbered(run, name, data), shape, formula, str(tensor.dtype), lineages))
     needs = tuple(
         f"{data_symbol.what} is {data[data_symbol.symbol.name]}"
         for data_symbol in run.data_symbols.values()

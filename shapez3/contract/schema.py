@@ -47,6 +47,11 @@ def _sections() -> dict[str, tuple[Schema, str]]:
         "blocks": (_table(_ref("block")), "Functions over tensors and integers, called like ops."),
         "graph": (_ref("graph"), "The nodes: a name, or several with commas between, for each expression."),
         "model": ({"type": "string"}, "In place of `graph`: an .onnx file, `file.py:Name` or `module:name`."),
+        "models": (
+            _table(_either({"type": "string"}, {"$ref": "#"})),
+            "Models that the graph calls as ops: each a path, `file.py:Name`, `hf:NAME`, or a contract in place.",
+        ),
+        "loop": (_ref("loop"), "Calls the model again and again, each call fed by the one before."),
         "args": (_table({}), "The arguments that build a PyTorch model."),
         "constants": (_table({}), "The arguments of a PyTorch model's `forward` that are no tensors."),
         "training": ({"type": "boolean"}, "Whether a PyTorch model is called in training mode; not unless given."),
@@ -92,6 +97,7 @@ def _definitions() -> dict[str, Schema]:
         "outputs": _table(_either(shape, _record(tensor), _EMPTY)),
         "warning": _either({"type": "string"}, _record(warning, "code")),
         "graph": _table(_either(expression, _long_form())),
+        "loop": _loop(),
         "block": _block(),
         "op": _op(tensor),
     }
@@ -105,6 +111,20 @@ def _long_form() -> Schema:
         "properties": {"op": {"type": "string", "examples": names}, "inputs": _or_empty(_ref("expression"))},
         "additionalProperties": _or_empty(_ref("expression")),
     }
+
+
+def _loop() -> Schema:
+    feeds = _table({"type": "string"})
+    fields = {
+        "calls": (_SCALAR, "How many calls there are."),
+        "index": (_SCALAR, "A name for the number of the call, from 0."),
+        "model": ({"type": "string"}, "The model of the calls after the first, if that is another."),
+        "dims": (_table(_ref("dim")), "Sizes that each later call has anew."),
+        "inputs": (_table(_ref("input")), "The inputs that are declared anew from the second call on."),
+        "feed": (feeds, "For an input, the output of the call before that it takes, or an expression over those."),
+        "keep": (feeds, "For an input, the output of the first call that all later calls take."),
+    }
+    return _record(fields, "calls")
 
 
 def _block() -> Schema:

@@ -160,8 +160,7 @@ def _sides(size: Size) -> list[Size]:
             pending += [substitute(size, {choice: side}) for side in choice.args[-2:]]
             continue
         plain = substitute(size, {each: 0 for each in atoms if each.op == "div"})
-        for each in (plain, size):
-            found += [] if any(same(each, other) for other in found) else [each]
+        found += [] if any(same(plain, other) for other in found) else [plain]
     return found
 
 

@@ -38,7 +38,7 @@ _REFUTATIONS = {
     "division": "A size is divided by 0, or an exact division leaves a remainder.",
     "repeat loop-shape scan-length": "A loop's count, state or inputs do not fit.",
     "empty-range value-count": "An input's `values` are empty, or its `value` does not fill its shape.",
-    "requires": "A condition of a declared op does not hold.",
+    "requires": "A condition of a declared op, or of a stage's contract, does not hold.",
     "output assert": "A declared output or an assert does not hold.",
 }
 _UNKNOWNS = {

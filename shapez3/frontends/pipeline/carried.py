@@ -9,13 +9,15 @@ from typing import Protocol
 from shapez3.contract.body import Outcome
 from shapez3.control.invariants import NoInvariantError, age_now, is_newer
 from shapez3.control.recurrences import ClosedForm, Interval, Moment, Recurrence, Walked, among, recurrence_of
-from shapez3.symbolic import Size, Truth, implies, same
+from shapez3.symbolic import Atom, Size, Truth, implies, same
+from shapez3.symbolic.evaluation import parts
 from shapez3.trace.storage import is_row_major
 from shapez3.trace.tensor import Content, Elements, Formula, Index, Tensor
-from shapez3.trace.tracer import settle
+from shapez3.trace.tracer import limit, settle
 from shapez3.trace.walk import current
 from shapez3.values.content import Probe, any_position, integers, is_listable, reads_tainted_data
 
+_CALLS_WITHOUT_WRAP = 2**24
 _AFTER = " after some calls"  # ends the description of each symbol that stands for a range
 
 Slot = tuple[str, str, int]  # a tensor; "size", "item" or "offset"; and which axis or item
@@ -31,6 +33,8 @@ class Carried:
 
 
 class Timeline(Protocol):
+    most: Size  # the number of calls
+
     def moment(self, rounds: Size) -> Moment:
         """So many rounds after those that were walked one by one."""
 
@@ -62,6 +66,7 @@ class CarriedInvariant:
         self._timeline, self._now = timeline, Moment(0, {})
         self._marks = 0, 0  # how many facts and obligations there were before the round on the guess
         self._ranged = 0  # the age from which unknowns may stand for a range of the guess
+        self._may_wrap = False
         self._traits: dict[str, _Traits] = {}
         groups: dict[Hashable, _Group] = {}
         walked = timeline.walked(self._now, age)
@@ -81,6 +86,9 @@ class CarriedInvariant:
 
     def after(self, steps: Size) -> Carried:
         walk = current()
+        if self._may_wrap:
+            reason = "a size that the loop feeds passes through a 32-bit integer, which so many calls can overflow"
+            limit(self._timeline.most <= _CALLS_WITHOUT_WRAP, "not-followed", reason, "give the calls an upper limit")
         self._now = self._timeline.moment(steps)
         self._marks, self._ranged = (len(walk.facts), len(walk.path.obligations)), age_now()
         numbers: dict[Slot, Size | Interval] = {}
@@ -106,14 +114,19 @@ class CarriedInvariant:
             numbers |= _numbers(name, tensor, traits)
         walked, groups = self._timeline.walked(self._now, self._ranged), []
         for group in self._groups:
-            parts: dict[Hashable, _Group] = {}
+            split: dict[Hashable, _Group] = {}
             for slot in filter(numbers.__contains__, group.slots):
-                if (key := _key(numbers[slot])) not in parts:
-                    parts[key] = _Group(group.guess.checked(numbers[slot], walked))
-                parts[key].slots.append(slot)
-            holds &= all(part.guess is group.guess for part in parts.values())
-            holds &= len(parts) <= 1 or isinstance(group.guess, ClosedForm)
-            groups += parts.values()
+                if (key := _key(numbers[slot])) not in split:
+                    split[key] = _Group(group.guess.checked(numbers[slot], walked))
+                split[key].slots.append(slot)
+            holds &= all(part.guess is group.guess for part in split.values())
+            holds &= len(split) <= 1 or isinstance(group.guess, ClosedForm)
+            groups += split.values()
+        sizes = (size for tensor in result.tensors.values() for size in tensor.shape)
+        is_endless = (self._timeline.most <= _CALLS_WITHOUT_WRAP) is not True
+        if not holds and not self._may_wrap and is_endless and any(map(_may_wrap, sizes)):
+            self._may_wrap = True  # the same guess is tried again, for as many calls as cannot overflow
+            return False
         self._groups = groups
         if holds and any(isinstance(group.guess, Interval) for group in groups):
             self._require_enough()
@@ -143,6 +156,10 @@ class CarriedInvariant:
 
 def _element_of(name: str) -> str:
     return f"an element of `{name}`{_AFTER}"
+
+
+def _may_wrap(size: Size) -> bool:
+    return any(isinstance(each, Atom) and each.op == "div" and same(each.args[1], 2**32) for each in parts((size,)))
 
 
 def _key(size: Size) -> Hashable:

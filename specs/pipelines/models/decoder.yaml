@@ -1,0 +1,11 @@
+# One layer of attention with a cache. It has learned positions for 1,024 tokens.
+dims: {batch: 1.., seq: 1.., past: 0..}
+inputs:
+  ids: {shape: [batch, seq], dtype: i64, values: 0..999}
+  cache: [batch, past, 64]
+params: {words: [1000, 64], places: [1024, 64]}
+graph:
+  x: embedding(ids, words) + embedding(arange(past, past + seq), places)
+  present: concat([cache, x], axis=1)
+  logits: softmax(x @ present.mT, axis=-1) @ present @ words.T
+outputs: [logits, present]

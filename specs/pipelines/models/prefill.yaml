@@ -1,0 +1,9 @@
+# The first call of decoder.yaml as a model of its own, which takes no cache.
+dims: {batch: 1.., seq: 1..}
+inputs:
+  ids: {shape: [batch, seq], dtype: i64, values: 0..999}
+params: {words: [1000, 64], places: [1024, 64]}
+graph:
+  present: embedding(ids, words) + embedding(arange(seq), places)
+  logits: softmax(present @ present.mT, axis=-1) @ present @ words.T
+outputs: [logits, present]
