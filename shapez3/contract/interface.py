@@ -34,6 +34,7 @@ class Interface:
     runtime: Runtime = "onnxruntime"
     ignored: Sequence[tuple[str, str | None]] = ()
     dims: Sequence[DimDeclaration] = ()
+    outer_dims: Sequence[str] = ()  # those of them that are another contract's, in which this one is written
     assume: Sequence[Term] = ()
     inputs: Sequence[TensorDeclaration] = ()
     params: Sequence[TensorDeclaration] = ()
@@ -63,7 +64,8 @@ class Interface:
         """For a contract that is written inside another: it may use that one's dims, and sets no limit on them."""
         own = {dim.name for dim in self.dims}
         shared = [replace(dim, form=Range(parse(option_text("dims", "0")), None)) for dim in outer.dims]
-        return replace(self, dims=[*self.dims, *(dim for dim in shared if dim.name not in own)])
+        shared = [dim for dim in shared if dim.name not in own]
+        return replace(self, dims=[*self.dims, *shared], outer_dims=[dim.name for dim in shared])
 
     def _overridden_inputs(self, optional: Container[str]) -> list[TensorDeclaration]:
         inputs = {each.name: each for each in self.inputs}

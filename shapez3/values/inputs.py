@@ -82,7 +82,7 @@ def _ranging(name: str, shape: Shape, dtype: DType, low: Size | None, high: Size
             return probe.fill(name)
         if probe.witness or (single and not tainted):
             what = f"`{name}`" if single else f"every element of `{name}`"
-            fill = data_symbol(what, low, high, key=("fill", name), source=(name,), hint=hint, tainted=tainted)
+            fill = data_symbol(what, low, high, key=("fill", at), source=(name,), hint=hint, tainted=tainted)
             if tainted and dtype.bits < 64:
                 probe.conditions.append((fill >= least) & (fill <= most))
             return fill

@@ -84,14 +84,12 @@ class _Translation(Export):
         generation = Generation(first, later)
         model, loop = generation.sections(naming, own)
         inputs = self._inputs(encoder, known)
-        shown = [name for name in generation.dims if name not in ("batch", "prompt", "steps")]
-        self.dims |= {name: None for name in generation.dims if name not in shown}
-        dims = [f"dims: {{{', '.join(f'{name}: 1..' for name in shown)}}}  # read off its operands"] if shown else []
+        self.dims |= {name: None for name in generation.dims if name in ("batch", "prompt", "steps")}
         sources = {f"encoder_{each.name}": identifier(each.name) for each in encoder.inputs if "mask" in each.name}
         sources["encoder_hidden_states"] = "encoded"
         operands = ", ".join(f"{each.name}={sources[each.name]}" for each in first.inputs if each.name in sources)
         models = ["models:  # relative to this file", f"  encode: {scalar(naming(encoder.file))}", "  decode:"]
-        models += [f"    {line}" for line in (model[0].partition("  #")[0], *dims, *loop)]
+        models += [f"    {line}" for line in (model[0].partition("  #")[0], *loop)]
         graph = [f"  encoded: {_call('encode', encoder)}", f"  logits: decode({operands}).{_first_output(first)}"]
         return models, ["inputs:", *inputs, "", "graph:", *graph]
 

@@ -69,7 +69,7 @@ class Model:
         """Walk the graph, and give every value by name. `named_sizes` are the sizes of the file's own dim names."""
         self._judge_file()
         scope: dict[str, Value] = {
-            name: Maybe(_is_given(name), tensor) if name in self._optional else tensor
+            name: Maybe(bool(prefix) or _is_given(name), tensor) if name in self._optional else tensor
             for name, tensor in inputs.items()
         }
         for each in self.inputs:

@@ -38,7 +38,7 @@ def called_contract(
         _require_kind(each, tensor)
     sizes = _bound(contract, declared, given, outer)
     for dim in contract.dims:
-        if dim.name in contract.stated_dims:
+        if dim.name in contract.stated_dims and dim.name not in interface.outer_dims:
             _require_allowed(dim, sizes[dim.name])
     for assumption in contract.assumptions(sizes):
         require(assumption.condition, "requires", "its contract assumes `{}`, which is false", assumption.text)

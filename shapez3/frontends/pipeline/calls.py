@@ -90,7 +90,8 @@ class Calls(Loop):
         outcome = invoke(plan.bodies[not is_first], call)
         self._latest = _Done(number, outcome, lengths)
         self._first = self._latest if is_first else self._first
-        return Round(True, [Carried(self._fed(call, outcome, sizes, number) or carried.tensors, outcome)], ())
+        following = sizes | ({index: number + 1} if index else {})
+        return Round(True, [Carried(self._fed(call, outcome, following, number) or carried.tensors, outcome)], ())
 
     def _inputs(self, carried: Carried, sizes: Mapping[str, Value], prefix: str) -> dict[str, Tensor]:
         inputs = {**self._constant, **carried.tensors}

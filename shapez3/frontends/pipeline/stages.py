@@ -130,7 +130,7 @@ class ContractStage(_Stage):
         super().__init__(key, contract.signature, inputs, [dim.name for dim in contract.dims if dim.name not in inputs])
         self._contract = contract
         self._required = [name for name in inputs if not contract.can_make(name)]
-        self.notices = [each for each in contract.notices if each.code != "unused-dim"]
+        self.notices = [each for each in contract.notices if each.code not in ("unused-dim", "undeclared-dim")]
 
     @property
     def files_read(self) -> Sequence[str | Path]:

@@ -5,7 +5,7 @@ inputs:
   cache: [batch, past, 64]
 params: {words: [1000, 64], places: [1024, 64]}
 graph:
-  x: embedding(ids, words) + embedding(arange(past, past + seq), places)
+  x: embedding(words, ids) + embedding(places, arange(past, past + seq))
   present: concat([cache, x], axis=1)
   logits: softmax(x @ present.mT, axis=-1) @ present @ words.T
 outputs: [logits, present]

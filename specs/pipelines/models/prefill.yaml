@@ -4,6 +4,6 @@ inputs:
   ids: {shape: [batch, seq], dtype: i64, values: 0..999}
 params: {words: [1000, 64], places: [1024, 64]}
 graph:
-  present: embedding(ids, words) + embedding(arange(seq), places)
+  present: embedding(words, ids) + embedding(places, arange(seq))
   logits: softmax(present @ present.mT, axis=-1) @ present @ words.T
 outputs: [logits, present]

@@ -452,3 +452,32 @@ def test_costs_are_summed_over_the_calls_and_weights_counted_once(tmp_path, deco
     assert evaluate(total.flops.formula, dims) == sum(each.flops.max for each in calls)
     assert total.parameters.max == calls[0].parameters.max
     assert evaluate(total.peak_bytes.formula, dims) == max(each.peak_bytes.max for each in calls)
+
+
+def test_the_index_in_a_feed_is_that_of_the_call_which_is_fed(tmp_path):
+    text = """
+    dims: {steps: 1..}
+    inputs: {x: [0], table: [9]}
+    graph: {y: relu(table)}
+    loop: {calls: steps, index: i, feed: {x: "y[:i]"}}
+    outputs: {x: ["min(steps - 1, 9)"]}
+    """
+    assert shapez3.check(write(tmp_path, text)).verdict == "proved"
+
+
+def test_a_length_that_passes_through_32_bits(tmp_path):
+    text = """(float[n] past) => (float present) {
+        length = Shape(past)
+        longer = Add(length, one)
+        narrow = Cast<to=6>(longer)
+        wide = Cast<to=7>(narrow)
+        most = Max(wide, length)
+        present = ConstantOfShape(most)
+        unused = Gather(table, wide)
+    }"""
+    save(tmp_path, "step", text, one=1, table=(100,))
+    path = write(
+        tmp_path, "{model: step.onnx, dims: {n: 1..200, steps: 1..}, loop: {calls: steps, feed: {past: present}}}"
+    )
+    valid = shapez3.bounds(path)
+    assert (valid.exact, valid.condition) == (True, "n + steps <= 99")

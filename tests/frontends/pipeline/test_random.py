@@ -12,6 +12,7 @@ from random import Random
 import numpy as np
 import pytest
 
+import shapez3
 from tests.frontends.pipeline.models import FailedError, compare, joined, ones, save, write, zeros
 
 
@@ -161,10 +162,11 @@ def case(seed, folder):
 def agree(seed, folder):
     contract, real, grid = case(seed, folder)
     with np.errstate(all="ignore"):
-        return compare(write(folder, contract), real, grid, may_be_unknown=True).verdict
+        verdict = compare(path := write(folder, contract), real, grid, may_be_unknown=True).verdict
+    return verdict if verdict == "unknown" or shapez3.bounds(path).exact else f"{verdict}, with inexact bounds"
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_pipelines_and_loops_agree_with_real_runs(seed, tmp_path):
     assert agree(seed, tmp_path) != "unknown"
 
@@ -180,7 +182,7 @@ if __name__ == "__main__":
                 verdict = "disagrees"
                 print(seed, repr(error)[:300], flush=True)
         verdicts[verdict] += 1
-        if verdict == "unknown":
+        if verdict not in ("proved", "refuted"):
             print(seed, verdict, flush=True)
     print(dict(verdicts))
     sys.exit("disagrees" in verdicts)

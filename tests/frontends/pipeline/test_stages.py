@@ -1,11 +1,14 @@
 """Models as the ops of a graph."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import shapez3
 from tests.frontends.pipeline.models import compare, joined, save, write, zeros
 
+EXAMPLES = Path(__file__).parents[3] / "specs" / "pipelines"
 IMAGE = "float[b, 2, h]"
 SAMPLING = """
 models: {encode: encode.onnx, denoise: denoise.onnx, decode: decode.onnx}
@@ -240,3 +243,25 @@ def test_a_module_that_keeps_its_own_state_is_not_proved_in_a_loop(tmp_path):
     checked = shapez3.check(path, run_code=True)
     assert checked.verdict == "unknown"
     assert "changes its own state" in checked.findings[0].message
+
+
+def test_a_contract_in_place_sets_no_limit_on_the_dims_round_it(tmp_path):
+    text = """
+    models: {f: {inputs: {x: [n]}, graph: {y: "x[shift:]"}}}
+    dims: {n: 1..9, shift: n - 8}
+    inputs: {x: [n]}
+    graph: {y: f(x)}
+    """
+    assert shapez3.check(write(tmp_path, text)).verdict == "proved"
+
+
+def test_two_calls_do_not_share_the_data_of_an_input_that_they_leave_out(tmp_path):
+    save(tmp_path, "fill", "(int64[1] n) => (float y) { y = ConstantOfShape(n) }")
+    text = "{models: {f: {model: fill.onnx, inputs: {n: {values: 2..3}}}}, graph: {y: f() + f()}}"
+    assert shapez3.check(write(tmp_path, text)).verdict != "proved"
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
+def test_an_example_is_proved_outright(path):
+    checked = shapez3.check(path)
+    assert (checked.verdict, checked.warnings, checked.unchecked_indices) == ("proved", (), ())
