@@ -111,6 +111,9 @@ class Calls(Loop):
     def _length(self, dim: DimDeclaration, sizes: Mapping[str, Value], prefix: str) -> tuple[Size, Size]:
         """A dim of this call, and the symbol that decides it: the dim itself, or which of its values it has."""
         evaluator, form = Evaluator(dict(sizes), Arithmetic(require)), dim.form
+        low: Size
+        high: Size | None
+        step: Size
         with blaming(prefix + dim.name, "dim", dim.node.location):
             choices = [evaluator.size(each) for each in form] if isinstance(form, tuple) else []
             low, high, step = 0, len(choices) - 1, 1

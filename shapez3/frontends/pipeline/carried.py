@@ -105,17 +105,17 @@ class CarriedInvariant:
         return Carried({name: _tensor(name, each, numbers) for name, each in self._traits.items()}, is_guess=True)
 
     def confirm(self, given: Carried, result: Carried, steps: Size, age: int) -> bool:
-        holds, numbers = True, {}
+        holds, numbers = True, dict[Slot, Size]()
         for name, traits in self._traits.items():
             tensor = result.tensors[name]
             if (tensor.rank, tensor.dtype) != (traits.model.rank, traits.model.dtype):
                 raise NoInvariantError
             holds &= _weakened(traits, tensor)
             numbers |= _numbers(name, tensor, traits)
-        walked, groups = self._timeline.walked(self._now, self._ranged), []
+        walked, groups = self._timeline.walked(self._now, self._ranged), list[_Group]()
         for group in self._groups:
             split: dict[Hashable, _Group] = {}
-            for slot in filter(numbers.__contains__, group.slots):
+            for slot in (each for each in group.slots if each in numbers):
                 if (key := _key(numbers[slot])) not in split:
                     split[key] = _Group(group.guess.checked(numbers[slot], walked))
                 split[key].slots.append(slot)

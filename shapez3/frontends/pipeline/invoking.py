@@ -17,7 +17,7 @@ from shapez3.values.writes import read
 def invoke(body: Body, call: Call) -> Outcome:
     """Walk the body under its own interface's settings."""
     walk, interface = current(), call.interface
-    if body in walk.path.left_by_calls:
+    if id(body) in walk.path.left_by_calls:
         reason = f"the model changes its own state, so `{call.prefix[:-1]}` may differ from its first call"
         doubt("not-followed", reason, "take the state as an input, and return it")
     outer = walk.promotion, walk.runtime
@@ -28,7 +28,7 @@ def invoke(body: Body, call: Call) -> Outcome:
     finally:
         walk.promotion, walk.runtime = outer
     if outcome.changes_state:
-        walk.path.left_by_calls[body] = None
+        walk.path.left_by_calls[id(body)] = None
     for name, tensor in call.inputs.items():
         if (tensor.dtype.is_discrete or tensor.content) and read(tensor) is not tensor:
             reason = f"`{call.prefix[:-1]}` writes to its input `{name}`, which is not followed outside it"

@@ -60,7 +60,7 @@ class _Stage(Stage):
 
     def _operands(self, arguments: Mapping[str, Value], prefix: str, place: Location) -> dict[str, Tensor]:
         """A list goes to the inputs of a group, and a number becomes a tensor."""
-        operands = {}
+        operands: dict[str, Tensor] = {}
         for name, value in arguments.items():
             members = group_of(name, self._inputs)
             if isinstance(value, tuple):

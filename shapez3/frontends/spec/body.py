@@ -61,7 +61,7 @@ class SpecBody:
 
     def link(self, interface: Interface, dims: Collection[str], ops: Mapping[str, Op]) -> list[Notice]:
         graph, own = self._graph, self._own
-        callees = {**ops, **self.stages}
+        callees: dict[str, Op | Stage] = {**ops, **self.stages}
         sizes = link_blocks(self._blocks, callees, {*dims, *(param.name for param in interface.params)}, own)
         resolver = Resolver(own.union(dims), self._blocks, ops=callees)
         used = link_graph(graph, resolver) | {DISCARDED}
