@@ -9,7 +9,7 @@ import typer
 
 from shapez3 import __version__
 
-from . import bounds, check, cost, init, ops, report, schema, shapes, smt, streams
+from . import bounds, check, cost, diff, emit, init, ops, report, schema, shapes, smt, streams
 from .status import Status
 
 EPILOG = """\b
@@ -32,6 +32,8 @@ app.command(epilog=shapes.EXAMPLES)(shapes.shapes)
 app.command(epilog=bounds.EXAMPLES)(bounds.bounds)
 app.command(epilog=cost.EXAMPLES)(cost.cost)
 app.command(epilog=report.EXAMPLES)(report.report)
+app.command(epilog=emit.EXAMPLES)(emit.emit)
+app.command(epilog=diff.EXAMPLES)(diff.diff)
 app.command(epilog=init.EXAMPLES)(init.init)
 app.command(epilog=smt.EXAMPLES)(smt.smt)
 app.command(epilog=ops.EXAMPLES)(ops.ops)

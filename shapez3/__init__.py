@@ -19,10 +19,13 @@ if TYPE_CHECKING:
         check,
         check_many,
         cost,
+        diff,
+        emit,
         op,
         require,
         shapes,
     )
+    from shapez3.deployment.results import DiffResult, EmitResult
     from shapez3.version import __version__ as __version__
 
 __all__ = [
@@ -30,6 +33,8 @@ __all__ = [
     "CheckResult",
     "CostResult",
     "DType",
+    "DiffResult",
+    "EmitResult",
     "InputError",
     "Problem",
     "ShapesResult",
@@ -40,6 +45,8 @@ __all__ = [
     "check",
     "check_many",
     "cost",
+    "diff",
+    "emit",
     "op",
     "require",
     "shapes",
@@ -52,6 +59,8 @@ def __getattr__(name: str) -> Any:
         return import_module("shapez3.version").__version__
     if name not in __all__:
         raise AttributeError(f"module 'shapez3' has no attribute {name!r}")
+    if name in ("DiffResult", "EmitResult"):
+        return getattr(import_module("shapez3.deployment.results"), name)
     # A server that only unpickles a result should not load the solver.
     return getattr(import_module("shapez3.results.data" if name.endswith("Result") else "shapez3.api"), name)
 

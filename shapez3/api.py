@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from operator import index
 from os import PathLike
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from shapez3.analysis.bounds import bounds as bounds_of
 from shapez3.analysis.check import check as check_of
@@ -28,6 +29,9 @@ from shapez3.trace.dtypes import DType
 from shapez3.trace.program import Program, Runtime
 from shapez3.trace.tensor import Tensor
 
+if TYPE_CHECKING:
+    from shapez3.deployment.results import DiffResult, EmitResult, Kind
+
 __all__ = [
     "BoundsResult",
     "CheckResult",
@@ -43,6 +47,8 @@ __all__ = [
     "check",
     "check_many",
     "cost",
+    "diff",
+    "emit",
     "op",
     "require",
     "shapes",
@@ -90,6 +96,29 @@ def cost(source: Loadable, *, by: Grouping | None = None, **options: Unpack[Opti
     if by not in (None, "node", "op", "block", "module"):
         raise ValueError(f"`by` is 'node', 'op', 'block' or 'module', not {by!r}")
     return _question(partial(cost_of, by=by), options).ask(source)
+
+
+def emit(
+    kind: Kind, source: Loadable, *, opt: Mapping[str, int] | None = None, **options: Unpack[Options]
+) -> EmitResult:
+    """Write `guard`, `tensorrt`, `triton`, `torch-export` or `repro`. The result's `text` is None unless it is proved.
+
+    `opt` has the sizes that TensorRT tunes for.
+    """
+    from shapez3.deployment.emit import KINDS
+    from shapez3.deployment.emit import emit as emit_of
+
+    if kind not in KINDS:
+        raise ValueError(f"`kind` is one of {', '.join(KINDS)}, not {kind!r}")
+    optimum = {name: index(size) for name, size in (opt or {}).items()}
+    return _question(partial(emit_of, kind=kind, optimum=optimum), options).ask(source)
+
+
+def diff(old: Loadable, new: Loadable, **options: Unpack[Options]) -> DiffResult:
+    """Whether `new` accepts all the sizes that `old` does, and gives outputs of the same shapes and dtypes."""
+    from shapez3.deployment.diff import diff as diff_of
+
+    return diff_of(old, new, _overrides(options), options.get("timeout"))
 
 
 def check_many(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -116,6 +116,15 @@ class Contract:
             return None
         added = (*given.overrides.inputs, *inputs.items())
         return Contract(replace(given, overrides=replace(given.overrides, inputs=added)), self.body)
+
+    def takes_input(self, name: str) -> bool:
+        """Whether an override may declare it."""
+        return name in self.signature.optional_inputs or any(each.name == name for each in self.interface.inputs)
+
+    @property
+    def dim_names(self) -> Collection[str]:
+        """The derived ones too."""
+        return self.declared_dims.names
 
     def with_overrides(self, change: Callable[[Overrides], Overrides]) -> Contract:
         """The same body, which is not read or built again."""

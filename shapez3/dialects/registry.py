@@ -138,6 +138,7 @@ class Op:
 
         def rule() -> Sequence[Tensor]:
             nonlocal several
+            current().node.arguments = values
             result = self._call(values)
             several = not isinstance(result, Tensor)
             if not isinstance(result, Pieces):

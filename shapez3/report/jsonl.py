@@ -41,8 +41,8 @@ def _check(result: CheckResult) -> Record:
         "verdict": result.verdict,
         "counterexample": _sizes(result.counterexample),
         "minimal": result.minimal,
-        "findings": [_finding(each) for each in result.findings],
-        "warnings": [_warning(each) for each in result.warnings],
+        "findings": [finding_record(each) for each in result.findings],
+        "warnings": [warning_record(each) for each in result.warnings],
         "unchecked_indices": result.unchecked_indices,
         "provisos": result.provisos,
         "trusted_ops": result.trusted_ops,
@@ -72,8 +72,8 @@ def _shapes(result: ShapesResult) -> Record:
         "unknowns": dict(result.unknowns),
         "names": dict(result.names),
         "horizon": result.horizon,
-        "findings": [_finding(each) for each in result.findings],
-        "warnings": [_warning(each) for each in result.warnings],
+        "findings": [finding_record(each) for each in result.findings],
+        "warnings": [warning_record(each) for each in result.warnings],
     }
 
 
@@ -96,8 +96,8 @@ def _bounds(result: BoundsResult) -> Record:
         "fix": result.fix and asdict(result.fix),
         "horizon": result.horizon,
         "domain": result.domain,
-        "findings": [_finding(each) for each in result.findings],
-        "warnings": [_warning(each) for each in result.warnings],
+        "findings": [finding_record(each) for each in result.findings],
+        "warnings": [warning_record(each) for each in result.warnings],
     }
 
 
@@ -119,25 +119,29 @@ def _cost(result: CostResult) -> Record:
         "shares_at": _sizes(result.shares_at),
         "unknowns": dict(result.unknowns),
         "domain": result.domain,
-        "findings": [_finding(each) for each in result.findings],
-        "warnings": [_warning(each) for each in result.warnings],
+        "findings": [finding_record(each) for each in result.findings],
+        "warnings": [warning_record(each) for each in result.warnings],
     }
 
 
 @as_record.register
 def _smt(result: SmtResult) -> Record:
-    return {"file": result.file, "script": result.script, "findings": [_finding(each) for each in result.findings]}
+    return {
+        "file": result.file,
+        "script": result.script,
+        "findings": [finding_record(each) for each in result.findings],
+    }
 
 
 @as_record.register
 def _problem(problem: Problem) -> Record:
     """The keys of `check`, whatever the command, so that a script reads every line in one way."""
-    finding = _finding(Finding(problem.code, None, None, problem.message, problem.location, hint=problem.hint))
+    finding = finding_record(Finding(problem.code, None, None, problem.message, problem.location, hint=problem.hint))
     finding |= {"also": [_place(each) for each in problem.also], "traceback": problem.traceback}
     return _check(CheckResult(problem.file, "unknown")) | {"verdict": "error", "findings": [finding]}
 
 
-def _finding(finding: Finding) -> Record:
+def finding_record(finding: Finding) -> Record:
     return {
         "code": finding.code,
         "node": finding.node,
@@ -153,7 +157,7 @@ def _finding(finding: Finding) -> Record:
     }
 
 
-def _warning(notice: Notice) -> Record:
+def warning_record(notice: Notice) -> Record:
     place = _place(notice.location)
     return {"code": notice.code, "node": notice.node, "message": notice.message, **place, "hint": notice.hint}
 

@@ -44,6 +44,7 @@ class Node:
     module: Callable[[], str] = str  # and the dotted path of the module that it was in
     is_anonymous: bool = False  # its name is not one from the source, so its results are known by their place there
     labels: tuple[str | None, ...] = ()  # the variable that holds each input, if it is anonymous and may fail
+    arguments: Mapping[str, object] | None = None  # by name, for an op of a spec
 
     @property
     def times(self) -> Size:
@@ -133,6 +134,8 @@ class Path:
     nodes: list[Node] = field(default_factory=list)
     tensors: dict[str, Tensor] = field(default_factory=dict)
     outputs: dict[str, Tensor | None] = field(default_factory=dict)  # None where nothing is known of one
+    # Of each stage and each call of a loop, by the prefix of its nodes: the body, and its inputs.
+    calls: dict[str, tuple[object, Mapping[str, Tensor]]] = field(default_factory=dict)
     returned: tuple[str, ...] = ()  # the outputs that the body gives; an interface may name other tensors too
     obligations: list[Obligation] = field(default_factory=list)
     suspicions: list[Obligation] = field(default_factory=list)  # warnings, given where `fails` at valid dims

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shapez3.contract.body import Call, Outcome, Signature
 from shapez3.contract.boundary import declared_dtype, resolve_claims
@@ -27,6 +28,9 @@ from shapez3.trace.program import FixStyle
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import blaming, refuse, require, warn_if
 from shapez3.values.floats import Float, computed
+
+if TYPE_CHECKING:
+    from shapez3.contract.scripts import FailingCall
 
 
 def read_body(source: str | Proto, named_at: Location | None = None) -> OnnxBody:
@@ -128,6 +132,11 @@ class OnnxBody:
         if interface.outputs or interface.asserts:
             tensors |= {name: tensors[own] for name, own in self._identifiers.items() if own in tensors}
         return Outcome(outputs, tensors)
+
+    def reproducer(self, call: FailingCall) -> str:
+        from shapez3.frontends.onnx.script import runtime_script
+
+        return runtime_script(self.model.source.path, call)
 
     def _named_sizes(self, inputs: Mapping[str, Tensor]) -> dict[str, Size]:
         """What each of the file's dim names stands for, where the inputs agree on that."""

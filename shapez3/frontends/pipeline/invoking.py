@@ -20,6 +20,7 @@ def invoke(body: Body, call: Call) -> Outcome:
     if id(body) in walk.path.left_by_calls:
         reason = f"the model changes its own state, so `{call.prefix[:-1]}` may differ from its first call"
         doubt("not-followed", reason, "take the state as an input, and return it")
+    walk.path.calls[call.prefix] = body, call.inputs
     outer = walk.promotion, walk.runtime
     walk.promotion, walk.runtime = interface.promotion, interface.runtime
     try:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shapez3.contract.body import Call, Outcome, Signature
 from shapez3.contract.boundary import make_input, resolve_claims
@@ -28,6 +29,9 @@ from shapez3.language.nodes import Placed, define, entries_of
 from shapez3.language.resolver import Resolver
 from shapez3.trace.diagnostics import InputError, Location, Notice, suggestion
 from shapez3.trace.program import FixStyle
+
+if TYPE_CHECKING:
+    from shapez3.contract.scripts import FailingCall
 
 
 class SpecBody:
@@ -92,6 +96,11 @@ class SpecBody:
         if not (interface.dims or interface.inputs or interface.outputs):
             raise InputError("the spec has nothing to check", place, hint)
         return [Notice("no-graph", "the spec has no `graph`, so no op is checked", None, place, hint)]
+
+    def reproducer(self, call: FailingCall) -> str:
+        from shapez3.frontends.spec.script import op_script
+
+        return op_script(call)
 
     def walk(self, call: Call) -> Outcome:
         runner = Runner(dict(call.dims))

@@ -74,6 +74,15 @@ class Parameters:
                 leading += rest if isinstance(rest, list) else [rest]
         return {POSITIONAL: leading, **named} if leading else named
 
+    def by_name(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """As a call would bind them, in the order of the parameters."""
+        named = nested(values)
+        bound = {each.name: named.pop(each.name) for each in self._all if each.name in named}
+        for each in self._all:
+            if each.kind is Parameter.VAR_POSITIONAL and each.name in bound:
+                bound[each.name] = tuple(rest if isinstance(rest := bound[each.name], list) else [rest])
+        return bound | named
+
 
 def called(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     return function(

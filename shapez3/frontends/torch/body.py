@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from inspect import isfunction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -40,6 +40,9 @@ from shapez3.trace.tensor import Tensor
 from shapez3.trace.trials import RealCall, Trial
 from shapez3.trace.walk import DeadPath, current
 
+if TYPE_CHECKING:
+    from shapez3.contract.scripts import FailingCall
+
 
 def read_body(source: Target | Callable[..., Any], interface: Interface) -> TorchBody:
     """Import and build the model, as far as that is still to do."""
@@ -52,18 +55,21 @@ def read_body(source: Target | Callable[..., Any], interface: Interface) -> Torc
         return TorchBody(subject, setup, Workspace(), "yaml")
     if source.source == "hf":
         with users_code((), is_heard=True), settings_kept():
-            return TorchBody(published_subject(source, setup, interface, inputs), setup, Workspace(), "flags")
+            return TorchBody(published_subject(source, setup, interface, inputs), setup, Workspace(), "flags", source)
     workspace = workspace_of(source)
     with users_code({source.source.partition(".")[0]}, is_heard=True), settings_kept(), workspace.entered():
         thing = imported(source, workspace)
         if interface.is_stage and isfunction(thing):  # it has no `args`, so what a function needs are its operands
             inputs = Parameters(thing).required
         subject = subject_of(thing, setup, inputs, source.location, is_named=True)
-        return TorchBody(subject, setup, workspace, "flags")
+        return TorchBody(subject, setup, workspace, "flags", source)
 
 
 class TorchBody:
-    def __init__(self, subject: Subject, setup: Setup, workspace: Workspace, fix_style: FixStyle) -> None:
+    def __init__(
+        self, subject: Subject, setup: Setup, workspace: Workspace, fix_style: FixStyle, target: Target | None = None
+    ) -> None:
+        self._target = target
         self.subject, self.setup, self.fix_style, self._workspace = subject, setup, fix_style, workspace
         self._parameters, self._packages = Parameters(subject.model), packages_of(subject.model)
         self._constants = values_of(setup.constants)
@@ -142,6 +148,17 @@ class TorchBody:
     def confirm(self, call: Call, trial: Trial) -> RealCall | None:
         with self._ready():
             return call_for_real(self.subject.model, self._arguments, call, trial, self._packages, self._constants)
+
+    def reproducer(self, call: FailingCall) -> str:
+        from shapez3.frontends.torch.script import call_script
+
+        return call_script(self._target, self.subject, self.setup, call)
+
+    def nested_arguments(self, inputs: Mapping[str, object]) -> Mapping[str, object]:
+        if self.subject.arguments is not dict:
+            hint = "leave out the cache, or name a module that takes it as tensors"
+            raise InputError("some arguments of this model are objects, which have no `dynamic_shapes`", hint=hint)
+        return self._parameters.by_name({**inputs, **self._constants})
 
     def _arguments(self, inputs: Mapping[str, torch.Tensor]) -> dict[str, Any]:
         return self._parameters.bound(self.subject.arguments({**inputs, **self._constants}))

@@ -103,7 +103,7 @@ def _taken(packages: set[str]) -> dict[str, ModuleType]:
 
 def workspace_of(target: Target) -> Workspace:
     file = target.file
-    folders = [target.folder] if file is None else [_root_of(file), file.parent]
+    folders = [target.folder] if file is None else [root_of_package(file), file.parent]
     workspace, key = Workspace(folders), frozenset(map(os.path.abspath, folders))
     if key in _WORKSPACES:
         workspace.take_over(_WORKSPACES[key])
@@ -111,7 +111,7 @@ def workspace_of(target: Target) -> Workspace:
     return workspace
 
 
-def _root_of(file: Path) -> Path:
+def root_of_package(file: Path) -> Path:
     """The folder above the packages that a file is in."""
     folder = Path(os.path.abspath(file)).parent
     while (folder / "__init__.py").is_file() and folder.name.isidentifier():
@@ -146,7 +146,7 @@ def imported(target: Target, workspace: Workspace) -> Any:
 
 
 def _file_module(file: Path, workspace: Workspace) -> ModuleType:
-    path, root = Path(os.path.abspath(file)), _root_of(file)
+    path, root = Path(os.path.abspath(file)), root_of_package(file)
     parts = path.relative_to(root).with_suffix("").parts
     if len(parts) > 1 and "." not in path.stem:
         return importlib.import_module(".".join(parts).removesuffix(".__init__"))

@@ -29,6 +29,7 @@ class Subject:
     dims: Mapping[str, object] = field(default_factory=dict)
     # From the inputs and constants, by name, to all the arguments. It runs on symbolic tensors and on real ones.
     arguments: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    builder: Callable[..., Any] | None = None  # what was called to make it
     files: Sequence[Path] = ()  # that it was built from, besides Python's
 
 
@@ -43,7 +44,7 @@ def subject_of(thing: Any, setup: Setup, inputs: Collection[str], place: Locatio
             hint = "name its class; or, for an argument of the call, use `--constant` or `constants:`"
             raise InputError("there is nothing to build with this", each.location, hint)
         return Subject(_checked(thing, place), bool(training) if is_named else training)
-    return Subject(_checked(_build(thing, setup, place, bool(training)), place))
+    return Subject(_checked(_build(thing, setup, place, bool(training)), place), builder=thing)
 
 
 def _checked(model: Any, place: Location) -> Any:

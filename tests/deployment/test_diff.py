@@ -1,0 +1,149 @@
+import json
+import re
+import shutil
+from random import Random
+
+import pytest
+
+import shapez3
+from shapez3.deployment.reports import as_markdown
+from shapez3.report.jsonl import as_json
+from tests.deployment.drawing import SEEDS, draw_spec, spec_of
+from tests.deployment.models import integers, pairs_model, saved
+
+
+def graph_of(nodes, dims=None, inputs=None, **more):
+    return {"dims": dims or {"n": "1..8"}, "inputs": inputs or {"x": ["n"]}, "graph": nodes, **more}
+
+
+def with_names_rotated(spec):
+    return json.loads(re.sub(r"\b[abc]\b", lambda name: {"a": "b", "b": "c", "c": "a"}[name[0]], json.dumps(spec)))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_sizes_are_those_of_brute_force(seed):
+    random = Random(seed)
+    (old, before), (new, after) = draw_spec(random), draw_spec(random)
+    assert shapez3.diff(old, with_names_rotated(old)).verdict == ("compatible" if before else "unknown")
+    result = shapez3.diff(old, with_names_rotated(new))
+    assert result.verdict == ("incompatible" if before - after else "compatible" if after else "unknown")
+    for sizes, own, other, names in ((result.lost, before, after, "abc"), (result.gained, after, before, "bca")):
+        assert (sizes is None) == (own <= other)
+        if sizes:
+            assert tuple(sizes.smallest[name] for name in names) == min(own - other, key=lambda p: (sum(p), p))
+            functions = {"isqrt": lambda n: int(n**0.5)}
+            found = {p for p in own if eval(sizes.condition, functions | dict(zip(names, p)))}
+            assert sizes.exact and found == own - other
+
+
+def test_dims_are_matched_through_what_is_derived_from_them():
+    coarse = spec_of({"h": "1..4", "H": "32 * h"}, {"x": ["H"]})
+    fine = spec_of({"h": "1..128"}, {"x": ["h"]}, ["h % 16 == 0"])
+    result = shapez3.diff(coarse, fine)
+    assert (result.verdict, result.gained.smallest) == ("compatible", {"h": 16})
+    assert shapez3.diff(fine, coarse).lost.inputs == {"x": (16,)}
+
+
+def test_axes_that_were_free_and_are_now_tied_lose_sizes():
+    result = shapez3.diff(spec_of({}, {"x": ["H", "W"]}), spec_of({}, {"x": ["H", "H"]}))
+    assert (result.lost.smallest, result.lost.needs) == ({"H": 1, "W": 2}, "H == W")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "change"),
+    [
+        ({"y": "x[:5]"}, ("y", "f32[6]", "f32[5]", {"n": 6})),
+        ({"y": "cast(x, f16)"}, ("y", "f32[1]", "f16[1]", {"n": 1})),
+        ({"y": "squeeze(x)"}, ("y", "f32[1]", "f32[]", {"n": 1})),
+        ({"y": "relu(x)", "z": "relu(x)"}, ("z", None, "f32[1]", {"n": 1})),
+    ],
+)
+def test_a_changed_output_comes_with_a_size_that_shows_it(nodes, change):
+    result = shapez3.diff(graph_of({"y": "relu(x)"}), graph_of(nodes))
+    assert result.verdict == "incompatible"
+    assert [(each.name, each.old, each.new, each.at) for each in result.outputs] == [change]
+
+
+@pytest.mark.parametrize("inputs", [{"x": ["n", 1]}, {"x": {"shape": ["n"], "dtype": "f16"}}, {"x": ["n"], "z": ["n"]}])
+def test_a_changed_input_is_incompatible(inputs):
+    result = shapez3.diff(graph_of({"y": "zeros([n])"}), graph_of({"y": "zeros([n])"}, inputs=inputs))
+    assert (result.verdict, len(result.inputs)) == ("incompatible", 1)
+
+
+@pytest.mark.parametrize("declared", [{}, {"values": "0..9"}])
+def test_a_smaller_table_is_incompatible(declared):
+    def lookup(rows, more):
+        return graph_of(
+            {"y": f"embedding(param([{rows}, 4]), x)"}, inputs={"x": {"shape": ["n"], "dtype": "i64", **more}}
+        )
+
+    assert shapez3.diff(lookup(10, declared), lookup(9, {})).verdict == "incompatible"
+    assert shapez3.diff(lookup(10, declared), lookup(9, {"values": "0..8"})).verdict == "incompatible"
+    assert shapez3.diff(lookup(10, declared), lookup(11, {})).verdict == "compatible"
+
+
+def test_sizes_that_data_decides_are_compared_by_their_bounds():
+    selecting = graph_of({"y": "nonzero(x)"})
+    assert shapez3.diff(selecting, graph_of({"y": "nonzero(-x)"})).verdict == "compatible"
+    assert shapez3.diff(selecting, graph_of({"y": "nonzero(x[:4])"})).verdict == "unknown"
+    assert shapez3.diff(graph_of({"y": "unsqueeze(arange(n), 1)"}), selecting).verdict == "unknown"
+
+
+def test_a_dim_that_no_input_settles_is_not_guessed():
+    old, new = (spec_of({"n": "1..8", name: "1..4"}, {"x": ["n"]}, [f"{name} <= n"]) for name in "kj")
+    assert [shapez3.diff(old, each).verdict for each in (dict(old), new)] == ["compatible", "unknown"]
+
+
+def test_an_op_with_no_rule_is_unknown_unless_the_files_are_the_same(tmp_path):
+    known = saved(tmp_path / "known.onnx", "(float[n] x) => (float[n] y)", "y = Relu(x)")
+    strange = saved(
+        tmp_path / "strange.onnx", "(float[n] x) => (float[n] y)", "y = com.example.Strange(x)", domain="com.example"
+    )
+    verdicts = [shapez3.diff(*pair).verdict for pair in [(known, strange), (strange, known)]]
+    assert verdicts == ["unknown", "unknown"]
+    assert shapez3.diff(strange, shutil.copy(strange, tmp_path / "copy.onnx")).verdict == "compatible"
+
+
+def test_a_range_goes_to_the_dim_in_the_same_place(tmp_path):
+    old = saved(tmp_path / "old.onnx", "(float[a, b] x) => (float[a, b] y)", "y = Relu(x)")
+    new = saved(tmp_path / "new.onnx", "(float[b, a] x) => (float[b, a] y)", "y = Relu(x)")
+    result = shapez3.diff(old, new, dims={"a": "1..2", "b": "5..9"}, assume=["a + b < 10"])
+    assert (result.verdict, result.gained, result.costs["flops"][0].max) == ("compatible", None, 14)
+    with pytest.raises(shapez3.InputError, match="there is no dim `c`"):
+        shapez3.diff(old, new, dims={"c": 1})
+    with pytest.raises(shapez3.InputError, match="there is no input `z`"):
+        shapez3.diff(old, new, inputs={"z": [1]})
+
+
+@pytest.mark.parametrize(
+    ("signature", "nodes"),
+    [
+        ("(float[batch, 6] x) => (float[batch, 3, 2] y)", integers("s", 0, -1, 2) + "y = Reshape(x, s)"),
+        ("(float[batch, length] in) => (float[batch, 3, 2] y)", integers("s", 0, 3, 2) + "y = Reshape(in, s)"),
+    ],
+)
+def test_an_export_that_froze_a_size_is_told_from_its_module(signature, nodes, tmp_path):
+    pytest.importorskip("torch")
+    options = dict(inputs={"x": ["batch", "n"]}, constants={"by": 2})
+
+    def module(x, by):
+        return x.reshape(x.shape[0], -1, by)
+
+    assert shapez3.diff(module, pairs_model(tmp_path / "good.onnx"), **options).verdict == "compatible"
+    result = shapez3.diff(module, saved(tmp_path / "m.onnx", signature, nodes), **options)
+    assert (result.verdict, result.lost.smallest, result.lost.needs) == ("incompatible", {"batch": 1, "n": 2}, "n == 6")
+
+
+def test_the_costs_are_compared_at_their_worst():
+    result = shapez3.diff(
+        *(graph_of({"y": f"linear(linear(x, out={k}), out=1)"}, inputs={"x": ["n", 4]}) for k in (2, 4))
+    )
+    assert [figure.max for figure in result.costs["parameters"]] == [13, 25]
+    assert "parameters: 13 -> 25 (+92.3%)" in repr(result)
+    assert json.loads(as_json(result))["costs"]["parameters"]["new"]["max"] == 25
+
+
+def test_names_stay_text_in_markdown(tmp_path):
+    new = pairs_model(tmp_path / "new.onnx", rename={"y": "``\n# <b>@all"})
+    text = as_markdown(shapez3.diff(pairs_model(tmp_path / "old.onnx"), new))
+    assert text.splitlines()[-1] == "  - ```` The output `y` is now ```\\n# <b>@all`. ````"
