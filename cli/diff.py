@@ -28,7 +28,7 @@ from .status import Status
 EXAMPLES = """\b
 Examples:
   shapez3 diff specs/unet.yaml specs/broken/unet.yaml
-  shapez3 diff net.py:Net net.onnx --input 'x=[batch,3,H,W]' --format markdown
+  shapez3 diff specs/unet.yaml specs/broken/unet.yaml --dim batch=1 --format markdown
 
 Exit status: 0 NEW can replace OLD, 1 it cannot, 2 bad input, 3 unknown.
 """

@@ -48,6 +48,7 @@ def test_the_example_modules_give_what_the_page_shows(page, monkeypatch):
 def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     for block in blocks(page, "yaml"):
         if named := re.match(r"# ([\w-]+\.yaml)\n", block):
             Path(named[1]).write_text(block, "utf-8")

@@ -16,7 +16,7 @@ from shapez3.contract.contract import Contract
 from shapez3.deployment.guard import guard
 from shapez3.deployment.model import UNDECIDED, TracedModel
 from shapez3.deployment.repro import repro
-from shapez3.deployment.results import EmitResult, Kind
+from shapez3.deployment.results import EmitResult, Kind, Verdict
 from shapez3.deployment.tensorrt import tensorrt
 from shapez3.deployment.text import MARK, USE_GUARD, Draft, document
 from shapez3.deployment.torch_export import torch_export
@@ -54,7 +54,7 @@ def emit(program: Program, timeout: float | None, kind: Kind, optimum: Mapping[s
 def _of_valid_sizes(model: TracedModel, kind: Kind, emitter: Callable[[TracedModel], Draft]) -> EmitResult:
     found = model.bounds
     if not found.any_valid or model.never(True):
-        verdict = "nothing" if found.exact else "unknown"
+        verdict: Verdict = "nothing" if found.exact else "unknown"
         return EmitResult(model.file, kind, verdict, findings=found.findings, warnings=found.warnings)
     if not found.exact:
         return EmitResult(model.file, kind, "unknown", findings=found.findings, warnings=found.warnings)
@@ -68,7 +68,7 @@ def _of_valid_sizes(model: TracedModel, kind: Kind, emitter: Callable[[TracedMod
 def _of_failure(contract: Contract, session: Session) -> EmitResult:
     result = check_of(contract, session.clock, lambda: session)
     if result.verdict != "refuted":
-        verdict = "nothing" if result.verdict == "proved" else "unknown"
+        verdict: Verdict = "nothing" if result.verdict == "proved" else "unknown"
         return EmitResult(contract.file, "repro", verdict, findings=result.findings, warnings=result.warnings)
     draft = repro(contract, session, result.findings[0])
     text = document("repro", contract.file, draft.notes, draft.body)

@@ -136,7 +136,10 @@ class TracedModel:
 
     def depends_on(self, symbol: Atom) -> bool:
         """Whether a dim bears on any input or output, or on whether the model runs."""
-        tensors = [*self.inputs, *(tensor for each in self.outputs.values() for _, tensor in each if tensor)]
+        tensors: list[Input | Tensor] = [
+            *self.inputs,
+            *(tensor for each in self.outputs.values() for _, tensor in each if tensor),
+        ]
         conditions = (self.session.fails, self.valid.phrase.truth, *(path.path_condition for path in self.paths))
         values = (*conditions, *(size for each in tensors for size in each.shape))
         return any(mask_of(each) & symbol.mask for each in values)

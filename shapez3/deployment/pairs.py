@@ -94,7 +94,7 @@ def _carried_dims(source: Contract, target: Contract, settings: Sequence[Setting
     for name, own in graphs[1].sizes.items():
         beside = {_name_of(given) for given, size in pairs if size is own}
         if not any(symbols_in(own)[0] in symbols_in(size) for _, size in pairs):
-            beside = {name} - {symbol.name for given, _ in pairs for symbol in symbols_in(given)}
+            beside = {None if any(each.name == name for given, _ in pairs for each in symbols_in(given)) else name}
         if len(beside) == 1 and (dim := dims.get(beside.pop() or "")):
             yield name, _as_setting(dim)
 

@@ -141,7 +141,7 @@ def _emit_record(result: EmitResult) -> Record:
 @as_record.register
 def _diff_record(result: DiffResult) -> Record:
     def sizes(each: Sizes | None) -> Record | None:
-        return each and asdict(each) | {"reason": each.reason and finding_record(each.reason)}
+        return None if each is None else asdict(each) | {"reason": each.reason and finding_record(each.reason)}
 
     return {
         "old": result.old,

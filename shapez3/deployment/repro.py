@@ -103,6 +103,6 @@ def _claim(contract: Contract, run: Session, path: Path, found: Finding) -> Clai
     declared = next(each for each in contract.interface.outputs if each.name == found.node)
     scope = {**path.tensors, **run.graph.sizes, **run.derived}
     evaluator, term = Evaluator(dict(scope), Arithmetic(lambda *obligation: None)), declared.shape
-    sizes = term and aside(run.graph, lambda: evaluator.shape(term))
+    sizes = None if term is None else aside(run.graph, lambda: evaluator.shape(term))
     shape = None if sizes is None else tuple(size if isinstance(size, int) else None for size in sizes)
     return Claim(declared.name, shape, declared_dtype(declared))

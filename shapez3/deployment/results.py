@@ -10,6 +10,7 @@ from shapez3.results.data import Figure, Finding
 from shapez3.trace.diagnostics import Notice
 
 Kind = Literal["guard", "tensorrt", "triton", "torch-export", "repro"]
+Verdict = Literal["emitted", "nothing", "unknown"]  # nothing: no size is valid; or for `repro`, none fails
 
 
 class _Printed:
@@ -27,7 +28,7 @@ class _Printed:
 class EmitResult(_Printed):
     file: str
     kind: Kind
-    verdict: Literal["emitted", "nothing", "unknown"]  # nothing: no size is valid; or for `repro`, none fails
+    verdict: Verdict
     text: str | None = None
     needs_guard: bool = False  # whether the text lets in sizes that are not proved, as a comment in it says
     findings: tuple[Finding, ...] = ()

@@ -10,7 +10,7 @@ from shapez3.trace.diagnostics import InputError
 from shapez3.trace.dtypes import DType
 
 _NUMPY_KINDS = ("int", "uint", "float", "complex")
-_NUMPY_DTYPES = {
+_NUMPY_DTYPES: dict[DType, str] = {
     DType.BOOL: "np.bool_",
     DType.STRING: "object",
     **{

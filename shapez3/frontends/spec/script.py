@@ -96,7 +96,7 @@ def op_script(call: FailingCall) -> str:
 
 def _with_weight(node: Node) -> dict[str, Any]:
     """The node's arguments, with the weight of a layer that makes its own."""
-    given = dict(node.arguments or {})
+    given: dict[str, Any] = dict(node.arguments or {})
     if given.get("w", True) is not None:
         return given
     x, out = given["x"], given["out"]
