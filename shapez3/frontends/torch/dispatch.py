@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -363,8 +364,11 @@ def _as_exception(run: Callable[[], Any], stack: Stack) -> Any:
         passes = all_of(implies(each.path_condition, each.holds) for each in recorded)
         if not recorded or any(each.reason for each in recorded) or walk.graph.data_symbols_in(passes):
             attempt.keep()  # where it fails is not known, so a proof must show that it never does
+            reason = "whether the op fails here, and the `except` clause runs, is not known"
+            doubts = [replace(each, fails=False, reason=each.reason or reason) for each in recorded]
+            walk.path.obligations[start:] = doubts
             if result is None and recorded:
-                raise DeadPath
+                raise Unsupported(reason, None, recorded[-1].node)
             return result
     if branch(passes):
         return run()

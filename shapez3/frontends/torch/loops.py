@@ -8,6 +8,8 @@ from functools import partial
 from types import CellType
 from typing import Any, NamedTuple
 
+import torch
+
 from shapez3.control.induction import Loop, Round, by_induction
 from shapez3.control.invariants import NoInvariantError, age_now
 from shapez3.control.speculation import speculate
@@ -18,7 +20,9 @@ from shapez3.frontends.torch.numbers import wrapped
 from shapez3.frontends.torch.regions import run_region
 from shapez3.frontends.torch.sequences import MOST_ROUNDS, SymbolicIterator, SymbolicList, SymbolicSequence, as_sequence
 from shapez3.frontends.torch.tensors import Autograd
-from shapez3.symbolic import Size, bounds
+from shapez3.symbolic import Atom, Size, bounds, mask_of
+from shapez3.symbolic.evaluation import parts
+from shapez3.trace.record import Obligation
 from shapez3.trace.storage import Write
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import branch, known
@@ -26,6 +30,7 @@ from shapez3.trace.walk import current
 
 _FEW_COUNTS = 1  # a loop with no more trip counts than this is run for each, which forgets nothing
 _SOME_COUNTS = 48  # and so is one with no more than this, if induction would forget something
+_FEW_ITEMS = 4  # or than this, if it fills a list, as only Python's own lists can do all that one may
 _ATTEMPTS = 6
 
 
@@ -99,7 +104,11 @@ def total(items: Any, start: Any = 0) -> Any:
 def _counts(sequence: SymbolicSequence) -> float:
     low, high = bounds(sequence.length)
     least = int(max(low, 0))
-    few = (most for most in (_FEW_COUNTS, _SOME_COUNTS) if most < high - low and known(sequence.length <= least + most))
+    few = (
+        most
+        for most in (_FEW_COUNTS, _FEW_ITEMS, _SOME_COUNTS)
+        if most < high - low and known(sequence.length <= least + most)
+    )
     return next(few, high - low)
 
 
@@ -147,13 +156,14 @@ class _PythonLoop(Loop):
     def is_proved(self) -> bool:
         """For one round or more. If not, all is as it was before."""
         call = current_call()
-        before = Snapshot([self._body], call.globals)
+        before, was_grad_enabled = Snapshot([self._body], call.globals), torch.is_grad_enabled()
         if not before.iterators:
             with speculate() as attempt, suppress(NoInvariantError):
                 self._prove(before)
                 attempt.keep()
                 return True
         before.restore()
+        torch.set_grad_enabled(was_grad_enabled)
         call.signal = None
         return False
 
@@ -172,7 +182,7 @@ class _PythonLoop(Loop):
         self._carried += [(each, Carried(each.get(), made, grows=True)) for each in read]
         self._written = {each.owner for each in path.writes[writes:] if each.owner not in made}
         is_lossy = self._written or any(map(has_indices, unread)) or any(each.is_lossy for _, each in self._carried)
-        if is_lossy and _counts(self._sequence) <= _SOME_COUNTS:
+        if _counts(self._sequence) <= (_SOME_COUNTS if is_lossy else _FEW_ITEMS if lists else 0):
             raise NoInvariantError
         self._forget_writes()
         self._unpack(self._final_state(self._packed(made)))
@@ -207,10 +217,12 @@ class _PythonLoop(Loop):
             place.put([])
         before, writes, age = Snapshot([self._body], current_call().globals), len(path.writes), age_now()
         given = {each for each in _leaves(state) if isinstance(each, Tensor)}
-        start = len(path.obligations)
+        start, was_grad_enabled = len(path.obligations), torch.is_grad_enabled()
         made = self._round(number)
-        if any(each.holds is False for each in path.obligations[start:]) and known(self.most <= MOST_ROUNDS):
-            raise NoInvariantError  # exactly where a branch raises is seen only round by round
+        if torch.is_grad_enabled() != was_grad_enabled:
+            raise NoInvariantError
+        if any(_is_irregular(each, number) for each in path.obligations[start:]) and known(self.most <= MOST_ROUNDS):
+            raise NoInvariantError
         places = [*self._private, *self._unread, *(place for place, _ in self._carried)]
         allowed, insides = {each.name for each in places}, _insides(self._growing)
         if any(each.name not in allowed and id(each.holder) not in insides for each in _changed(before)):
@@ -232,6 +244,14 @@ class _PythonLoop(Loop):
 
     def reason_to_stop(self, walked: int, forks: int) -> str | None:
         return None
+
+
+def _is_irregular(obligation: Obligation, number: Size) -> bool:
+    """Whether it may fail in some middle round alone, which is found exactly only round by round."""
+    if obligation.holds is False or obligation.fails is False:
+        return True
+    atoms = (each for each in parts([obligation.holds]) if isinstance(each, Atom))
+    return any(each.op in ("div", "mod") and each.mask & mask_of(number) for each in atoms)
 
 
 def _insides(lists: Sequence[_Place]) -> set[int]:

@@ -173,6 +173,12 @@ class _Number:
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
 
+    def __sym_min__(self, other: Any) -> Any:
+        return wrapped(extreme("min", operand(self), operand(other)))
+
+    def __sym_max__(self, other: Any) -> Any:
+        return wrapped(extreme("max", operand(self), operand(other)))
+
     def __divmod__(self, other: Any) -> Any:
         return self // other, self % other
 

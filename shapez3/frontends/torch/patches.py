@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from shapez3.control.speculation import speculate
 from shapez3.dialects.aten.table import find_rule
 from shapez3.frontends.torch import autograd, internals, real
 from shapez3.frontends.torch.context import CALL, current_call, unsupported
@@ -21,6 +22,7 @@ from shapez3.frontends.torch.numbers import is_symbolic
 from shapez3.frontends.torch.regions import run_region
 from shapez3.frontends.torch.sequences import SymbolicList, SymbolicRange, SymbolicSequence
 from shapez3.frontends.torch.tensors import Autograd
+from shapez3.trace.walk import Unsupported
 
 Patch = Callable[..., Any]  # of the original function, then its arguments
 
@@ -141,7 +143,13 @@ def _join(original: Any, tensors: Any, *arguments: Any, **keywords: Any) -> Any:
             list(iter(tensors)) if isinstance(tensors, SymbolicSequence) else tensors, *arguments, **keywords
         )
     axis = arguments[0] if arguments else keywords.get("dim", keywords.get("axis", 0))
-    result = _by_rule("__join__", tensors, axis, original.__name__ == "stack")
+    try:
+        with speculate() as attempt:
+            result = _by_rule("__join__", tensors, axis, original.__name__ == "stack")
+            attempt.keep()
+    except Unsupported:  # the sizes have no sum in closed form
+        current_call().signal = None
+        return original(tensors.listed(), *arguments, **keywords)
     is_recorded = bool(tensors) and autograd.is_recording([tensors[-1]])
     result.autograd = Autograd(is_recorded, not is_recorded)
     return result

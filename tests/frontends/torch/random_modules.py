@@ -66,6 +66,8 @@ GRAMMAR = {
         "for t in range(b):\n    if t == <number>:\n        break\n    <round>",
         "rows = []\nfor t in range(<size>):\n    rows.append(<row>)\ny = torch.stack(rows, <axis>)",
         "for row in <t>.t():\n    y = row[None] + row[:, None]",
+        "t = <k>\nwhile t < b:\n    <round>\n    t += <k>\nn = t",
+        "y = torch.cat([x[:, t:t + <k>] for t in range(0, b, <k>)], 1)",
         "while x.shape[1] > <k>:\n    x = x[:, ::2]",
     ],
     "row": ["<t>[:, t]", "x[0] * t", "x[0, t:t + 1]", "x[0, :t]", "self.weight[0]"],

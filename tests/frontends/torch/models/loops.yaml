@@ -234,3 +234,128 @@ recursion:
         return tree(x[:, :half] + x[:, half:])
   forward: return tree(x)
 itertools: return zeros(len(list(itertools.product(range(a), range(b)))), len(list(itertools.islice(range(9), b))))
+while_whose_bound_shrinks: |
+  t = 0
+  while t < x.shape[1]:
+      x = x[:, 1:]
+      t += 1
+  return x, zeros(t)
+while_with_a_float_step: |
+  t, n = 0, 0
+  while t < b:
+      n += 1
+      t += 1.5
+  return zeros(n)
+while_that_never_starts: |
+  t = 5
+  while t < b:
+      y = x[:, t]
+      t += a
+  return zeros(t)
+list_emptied_in_the_loop: |
+  ys = []
+  for t in range(b):
+      ys.append(x[:, t])
+      if len(ys) == 4:
+          ys = [x[:, 0]]
+  return torch.stack(ys)
+list_filled_now_and_then: |
+  ys = [x[:, 0]]
+  for t in range(b):
+      if t % 3 == 2:
+          ys.append(x[:, t])
+  return torch.stack(ys)
+list_filled_twice_a_round: {<<: *wide, forward: "ys = [x]\nfor t in range(b):\n    ys.append(x[:, :1])\n    ys.append(x[:, :1])\nreturn ys[0], ys[-1], zeros(len(ys))"}
+growing_items: {<<: *wide, forward: "return torch.cat([x[:, :t] for t in range(b)], 1)"}
+items_of_two_dtypes: return torch.stack([x[:, t] if t else x[:, t].long() for t in range(b)]).mean()
+items_of_two_ranks: return torch.cat([x[:, t] if t < 9 else x[:, t, None] for t in range(b)])
+items_are_indices: return zeros(9)[torch.stack([torch.tensor(t) for t in range(b)])]
+filtered_comprehension: return torch.stack([x[:, t] for t in range(b) if t % 2 == 0])
+comprehension_with_effects: |
+  seen = []
+  ys = [seen.append(t) or x for t in range(b)]
+  return zeros(len(seen), len(ys))
+comprehension_of_two_loops: return torch.stack([x[i, j] for j in range(b) for i in range(a)])
+comprehension_with_super: return torch.stack([super(Net, self).train(False) and x for _ in range(b)])
+comprehension_to_a_layer: return nn.utils.rnn.pad_sequence([x[0, :t + 1] for t in range(b)])
+comprehension_changed:
+  expect: unknown
+  forward: |
+    ys = [x[:, t] for t in range(b)]
+    ys[0] = x[0, :1]
+    del ys[-1]
+    return torch.cat([x[0], *ys])
+comprehension_is_returned: return [x[:, t] for t in range(b)]
+item_changed_in_place:
+  expect: unknown
+  forward: |
+    ys = [x[:, t] * 2 for t in range(b)]
+    ys[0] += 1
+    return ys[0]
+index_changes_late: |
+  index = torch.zeros(a, dtype=torch.long)
+  for t in range(b):
+      y = zeros(3)[index]
+      index = index * 0 + t // 3
+  return y
+two_names_for_the_state: |
+  h = c = torch.zeros(b, dtype=torch.long)
+  for t in range(b):
+      h = c = h * 1
+  h += 4
+  return x[:, c]
+value_from_two_rounds_ago: |
+  old = new = x[:, :1]
+  for t in range(b):
+      y = old
+      old, new = new, x[:, :t + 1]
+  return y
+grad_mode_changes_in_a_round:
+  init: self.w = nn.Parameter(torch.ones(1))
+  forward: |
+    for t in range(b):
+        torch.set_grad_enabled(t < 5)
+    return self.w.add_(1)
+grad_mode_alternates:
+  init: self.w = nn.Parameter(torch.ones(1))
+  forward: |
+    for t in range(b):
+        torch.set_grad_enabled(not torch.is_grad_enabled())
+    return self.w.add_(1)
+error_caught_outside: |
+  n = 0
+  try:
+      for t in range(b):
+          n += 1
+          y = zeros(6)[t]
+  except IndexError:
+      n += 10
+  return zeros(n)
+error_caught_inside: |
+  n = 0
+  for t in range(b):
+      try:
+          y = x[0].view(-1, t % 2 + 1)
+      except RuntimeError:
+          n += 1
+  return zeros(n)
+error_in_the_first_round_is_caught: |
+  try:
+      for t in range(b):
+          raise KeyError
+  except KeyError:
+      return zeros(t + 1)
+fails_in_a_middle_round: |
+  for t in range(b):
+      y = x.view(-1, 1 + (t == 4))
+  return y
+fails_by_arithmetic_in_a_middle_round: |
+  for t in range(b):
+      y = x[:, :t % 5].sum(1, keepdim=True) + zeros(3)[t % 5 // 4 * 3]
+  return y
+size_kept_in_a_table: |
+  table = {}
+  for t in range(b):
+      table[t] = x
+  return zeros(len(table))
+overlapping_windows: return torch.cat([x[:, t:t + 3] for t in range(b)], 1)

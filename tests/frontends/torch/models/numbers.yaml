@@ -157,3 +157,4 @@ wide_set_of_sizes:
   forward: |
     assert len({a, b}) == 1 and len(set(x.shape)) == 1
     return x
+symbolic_extremes: {dims: {a: [2, 2], b: [1, 12]}, forward: "return zeros(torch.sym_min(a, 7), torch.sym_max(b, a), torch.sym_min(7, b), torch.sym_max(b - b, 1))"}

@@ -103,3 +103,11 @@ check_function: |
   torch._check(b != 4)
   torch._assert(b != 6, "six")
   return x
+caught_failure_that_data_decides:
+  <<: *data
+  expect: unknown
+  forward: |
+    try:
+        return x[x > 0].max()
+    except Exception:
+        return x.max()
