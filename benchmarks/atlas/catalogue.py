@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import timm
 import torch
@@ -76,12 +77,16 @@ def _with_pictures(build: Callable[[], torch.nn.Module], shape: list[int | str],
 
 def _from_torchvision(name: str) -> Question:
     builder = models.get_model_builder(name)
-    task, meta = builder.__module__.split(".")[2], models.get_model_weights(name).DEFAULT.meta
+    task, weights = builder.__module__.split(".")[2], models.get_model_weights(name).DEFAULT
     build = partial(builder, weights_backbone=None) if "weights_backbone" in Parameters(builder).names else builder
     if task == "detection":  # it takes a list of pictures
         return Question(_with_pictures(build, _PICTURES[1:], ".0"))
-    contract = _with_pictures(build, ["batch", 3, "frames", "H", "W"] if task == "video" else _PICTURES)
-    return Question(contract, {"min_size": meta["min_size"][0]} if name in models.list_models(models) else {})
+    if name not in models.list_models(models):
+        return Question(_with_pictures(build, ["batch", 3, "frames", "H", "W"] if task == "video" else _PICTURES))
+    # `min_size` is that of the default weights, which may choose the architecture's sizes. They are not fetched.
+    with patch.object(type(weights), "get_state_dict", return_value={}), patch("torch.nn.Module.load_state_dict"):
+        contract = _with_pictures(partial(builder, weights=weights), _PICTURES)
+    return Question(contract, {"min_size": weights.meta["min_size"][0]})
 
 
 def _from_timm(name: str) -> Question:

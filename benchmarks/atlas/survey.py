@@ -22,6 +22,7 @@ from shapez3.trace.diagnostics import InputError
 Line = dict[str, Any]
 
 _MEMORY = 5 << 20  # KiB
+_USUAL = {"batch": 1, "H": 224, "W": 224, "frames": 16, "seq": 8, "decoder_seq": 4, "samples": 16000}
 _WALL_SECONDS = 1800  # the limit is on CPU time, so that a busy machine gives the same lines
 
 
@@ -66,7 +67,7 @@ def _findings(name: str, seconds: float) -> Iterator[Line]:
             result = bounds(question.contract, _WALL_SECONDS)
             if result.any_valid:
                 break
-            yield {"reason": f"no size is valid with these inputs: {_cause(result)}", "place": _place(result)}
+            yield _failing_everywhere(question)
         else:
             return
     except Exception as error:
@@ -79,6 +80,15 @@ def _findings(name: str, seconds: float) -> Iterator[Line]:
         return
     signal.setitimer(signal.ITIMER_PROF, seconds)
     yield from _confirmations(question, result)
+
+
+def _failing_everywhere(question: Question) -> Line:
+    """That is no answer about the architecture: it needs other inputs, or its default configuration is faulty."""
+    point = {dim.name: _USUAL[dim.name] for dim in question.contract.dims}
+    outcome, error = outcome_at(question.contract, point, False)
+    if outcome == "contradicts":
+        return {"status": "contradicted", "reason": f"a call at {_shown(point)} contradicts that no size is valid"}
+    return {"reason": f"no size is valid with these inputs; a call raises {error}"}
 
 
 def _confirmations(question: Question, result: BoundsResult) -> Iterator[Line]:

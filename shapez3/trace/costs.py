@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from shapez3.symbolic import Expr, Size, Truth, any_of, ite, mask_of, substitute
+from shapez3.symbolic import Expr, Size, Truth, any_of, bounds, ite, mask_of, substitute
 from shapez3.symbolic.cases import Case, cases_of
 from shapez3.symbolic.closed_forms import straighten
 from shapez3.symbolic.factors import exact_quotient
@@ -131,11 +131,8 @@ class Account:
         cases: dict[Size, list[Truth]] = defaultdict(list)
         for case in self._cases:
             cases[case.size(total)].append(case.condition)
-        total, *others = sorted(cases, key=lambda size: -len(cases[size]))
-        first = total
-        for size in others:
-            total += ite(any_of(cases[size]), size - first, 0)
-        return total
+        least, *others = sorted(cases, key=lambda size: bounds(size)[0])
+        return least + sum(ite(any_of(cases[size]), size - least, 0) for size in others)
 
     @cached_property
     def _livenesses(self) -> list[Liveness]:

@@ -42,7 +42,10 @@ def call_for_real(
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.enable_grad())
         torch.default_generator.manual_seed(trial.attempt)
-        StandIns(trial).put_into(snapshot)
+        try:
+            StandIns(trial).put_into(snapshot)
+        except OSError:  # there is no room to map the weights
+            return None
         inputs = {each.name: real_input(each, call, trial) for each in call.interface.inputs}
         if trial.device != "cpu" or torch.get_default_device().type != "cpu":
             stack.enter_context(torch.device(trial.device))

@@ -23,6 +23,7 @@ from shapez3.trace.tracer import require
 from shapez3.trace.trials import ATTEMPTS, Trial
 
 _MOST_RANDOM_WEIGHTS = 2**24  # elements
+_NO_RESERVE = 0x4000 * (sys.platform == "linux")  # MAP_NORESERVE: one weight may be larger than the memory
 
 
 def real_input(declared: TensorDeclaration, call: Call, trial: Trial) -> torch.Tensor:
@@ -120,7 +121,11 @@ class StandIns:
         )
         zeros = self._zeros.get(tensor.dtype)
         if zeros is None or len(zeros) < nbytes:
-            zeros = mmap.mmap(-1, nbytes) if sys.platform == "win32" else mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE)
+            zeros = (
+                mmap.mmap(-1, nbytes)
+                if sys.platform == "win32"
+                else mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE | _NO_RESERVE)
+            )
             self._zeros[tensor.dtype] = zeros
             if is_random:
                 torch.frombuffer(zeros, dtype=tensor.dtype)[:_MOST_RANDOM_WEIGHTS].uniform_(-0.1, 0.1)

@@ -1,6 +1,7 @@
 """`hf:NAME`: inputs, caches, and what is said of a model that cannot be had. The hub is a server of the tests' own."""
 
 import json
+import re
 import socket
 import sys
 import threading
@@ -11,9 +12,11 @@ import pytest
 
 import shapez3
 from tests.cli.commands import invoke
+from tests.test_docs import ROOT, blocks, replay
 
 torch = pytest.importorskip("torch")
 
+PAGE = ROOT / "docs" / "published-models.md"
 SMALL = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
 DECODER = {**SMALL, "model_type": "mistral", "vocab_size": 700, "num_key_value_heads": 2, "head_dim": 8}
 DECODER |= {"architectures": ["MistralForCausalLM"], "sliding_window": None, "torch_dtype": "bfloat16"}
@@ -227,3 +230,15 @@ def test_no_network_is_explained(transformers, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         point_at(deaf.getsockname()[1], monkeypatch)
         assert "check the network" in refusal("hf:someone/model")
+
+
+@pytest.mark.parametrize("transcript", blocks(PAGE, "console"), ids=lambda text: text.split()[3])
+def test_the_page_shows_what_is_printed(transformers, transcript):
+    Path("llama-70b").mkdir()
+    Path("llama-70b/config.json").write_text(*blocks(PAGE, "json"))
+    for name in re.findall(r"hf:(\w\S+)", transcript):
+        try:
+            transformers.AutoConfig.from_pretrained(name)
+        except OSError as error:
+            pytest.skip(f"the configuration cannot be fetched: {error}")
+    replay(transcript)
