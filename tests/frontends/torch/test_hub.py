@@ -232,7 +232,7 @@ def test_no_network_is_explained(transformers, monkeypatch):
         assert "check the network" in refusal("hf:someone/model")
 
 
-@pytest.mark.parametrize("transcript", blocks(PAGE, "console"), ids=lambda text: text.split()[3])
+@pytest.mark.parametrize("transcript", blocks(PAGE, "shellsession"), ids=lambda text: text.split()[3])
 def test_the_page_shows_what_is_printed(transformers, transcript):
     Path("llama-70b").mkdir()
     Path("llama-70b/config.json").write_text(*blocks(PAGE, "json"))
