@@ -58,6 +58,9 @@ def _root(
 def main() -> None:
     streams.prepare()
     gc.set_threshold(1_000_000)  # nearly all that a run makes stays alive to its end
+    # Typer builds a parser for every command, at a millisecond each, though a run needs only one.
+    named = [each for each in app.registered_commands if each.callback and [each.callback.__name__] == sys.argv[1:2]]
+    app.registered_commands = named or app.registered_commands
     try:
         app(prog_name="shapez3")
     except Exception:

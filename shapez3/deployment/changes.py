@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from shapez3.results.words import bracketed
 from shapez3.solver.search import MODERATE
 from shapez3.symbolic import Expr, Size, Truth, Valuation, all_of, any_of, maximum, minimum, show
 from shapez3.symbolic.logic import conjuncts
+from shapez3.trace.record import DataSymbol
 from shapez3.trace.tensor import Tensor
 from shapez3.values.inputs import ValueRange
 
@@ -52,7 +54,7 @@ def narrowed_inputs(to_old: Translation, common: Common) -> Iterator[Outcome]:
         if not (a and b):
             continue
         if b.value and not b.dtype.is_discrete:
-            if not a.value or any(_differ(x, y) for x, y in zip(a.value * len(b.value), b.value * len(a.value))):
+            if not a.value or any(map(_differ, a.value * len(b.value), b.value * len(a.value))):
                 yield doubt(f"the new model is checked only for one `value` of `{b.name}`", "give both the same")
         elif not (a.value and b.value):  # those that both fix are compared as sizes are
             yield from _narrowed(to_old, common, a, b)
@@ -63,6 +65,9 @@ def narrowed_inputs(to_old: Translation, common: Common) -> Iterator[Outcome]:
 
 
 def _differ(a: object, b: object) -> bool:
+    """Sizes among them are compared with the axes."""
+    if isinstance(a, (int, Expr)) and isinstance(b, (int, Expr)):
+        return False
     return not isinstance(a, (int, float)) or not isinstance(b, (int, float)) or a != b
 
 
@@ -149,9 +154,22 @@ def _axes_differ(to_old: Translation, a: Size, b: Size) -> tuple[Truth, Truth]:
     ours, theirs = to_old.source.graph.data_symbols_in(a), to_old.target.graph.data_symbols_in(b)
     if not (ours or theirs):
         return a != to_old.of(b), False
-    if len(ours) != len(theirs):
+    if len(ours) != len(theirs) or not all(map(partial(_may_be_alike, to_old), ours, theirs)):
         return False, True
     value = Valuation({**to_old.values, **{y.symbol: x.symbol.expr for x, y in zip(ours, theirs)}})
     ends = [pair for x, y in zip(ours, theirs) for pair in ((x.low, y.low), (x.high, y.high))]
     unlike = (x is not y if x is None or y is None else x != value(y) for x, y in ends)
     return False, any_of((*unlike, a != value(b)))
+
+
+def _may_be_alike(to_old: Translation, ours: DataSymbol, theirs: DataSymbol) -> bool:
+    """An element of an input is like nothing but that very element."""
+    old, new = to_old.source.inputs, to_old.target.inputs
+    if not (_is_element(ours, old) or _is_element(theirs, new)):
+        return True
+    pairs = ((a, b) for a, b in paired_inputs(old, new) if a and b)
+    return any((ours.source, theirs.source) == ((a.name,), (b.name,)) for a, b in pairs)
+
+
+def _is_element(symbol: DataSymbol, inputs: Sequence[Input]) -> bool:
+    return any(symbol.what in (f"`{each.name}`", f"an element of `{each.name}`") for each in inputs)

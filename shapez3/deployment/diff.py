@@ -70,8 +70,9 @@ def _surely_runs(model: TracedModel) -> Truth:
 def _may_run(model: TracedModel) -> Truth:
     if model.bounds.exact:
         return model.runs
-    is_overturned = any(each.code == "replay" or each.message.startswith("the rules") for each in model.bounds.findings)
-    return model.graph.domain & (is_overturned or negate(model.session.fails))
+    # `bounds` names no necessary condition if a real call has passed where the rules fail.
+    may_be_overturned = model.contract.confirm is not None and model.bounds.necessary == "True"
+    return model.graph.domain & (may_be_overturned or negate(model.session.fails))
 
 
 class _Acceptance:
@@ -142,6 +143,9 @@ class _Acceptance:
 
 def _compared(old: TracedModel, new: TracedModel) -> DiffResult:
     result = DiffResult(old.file, new.file, "unknown", domain=old.session.domain_text, warnings=new.bounds.warnings)
+    for model in (old, new):
+        if set(model.contract.signature.required_inputs) - {each.name for each in model.inputs}:
+            return replace(result, findings=model.bounds.findings or (UNDECIDED,))
     result = replace(result, inputs=tuple(changed_inputs(old, new)), notes=tuple(_notes(old, new)))
     if old.solver.example(_may_run(old)).impossible:
         return _with_nothing_to_keep(result, old, new)

@@ -30,6 +30,7 @@ from shapez3.trace.walk import aside
 from shapez3.values.inputs import ValueRange
 
 _REFUSED = "fixed-input-size"  # only a warning to `check`, as the graph itself is sound at those sizes
+_OF_A_LOOP = "The shapes are those of the loop's first call. For its later calls, ask about the model itself."
 _VAST = 2**20  # a limit this large on an open dim comes from a horizon
 UNDECIDED = Finding(
     "undecided",
@@ -140,7 +141,7 @@ class TracedModel:
             *self.inputs,
             *(tensor for each in self.outputs.values() for _, tensor in each if tensor),
         ]
-        conditions = (self.session.fails, self.valid.phrase.truth, *(path.path_condition for path in self.paths))
+        conditions = (self.session.fails, self.runs, *(path.path_condition for path in self.paths))
         values = (*conditions, *(size for each in tensors for size in each.shape))
         return any(mask_of(each) & symbol.mask for each in values)
 
@@ -163,6 +164,7 @@ class TracedModel:
         lines = [f"For {allowed}:"] if allowed else []
         lines += [f"assuming {each.text}," for each in self.graph.assumptions]
         lines += ["it is valid at every size." if condition == "True" else f"it is valid exactly when {condition}."]
+        lines += [_OF_A_LOOP] * self.contract.signature.is_loop
         return [*lines, *(f"Provided that {each}." for each in self.provisos)]
 
     @property

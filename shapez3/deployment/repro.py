@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from itertools import product
 from math import prod
 
+from shapez3.analysis.failures import Failure
 from shapez3.analysis.provisos import needed_ranges
 from shapez3.analysis.replay import at_point, witness_of
+from shapez3.analysis.rounds import earliest, numbered
 from shapez3.analysis.session import Session
 from shapez3.analysis.valid.extents import Undecided
 from shapez3.contract.boundary import declared_dtype
@@ -37,14 +39,10 @@ def repro(contract: Contract, session: Session, found: Finding) -> Draft:
         message = f"what fails is a claim that no runtime checks: {found.message}"
         raise InputError(message, found.location, _SHOWN_BY_CHECK)
     run = Session(contract, session.clock, sizes)
-    failures = [each for each in (*run.failures, *session.failures) if each.obligation.node.name == found.node]
-    failure = min(failures, key=lambda each: each.obligation.code != found.code, default=None)
-    if failure is None:
-        raise Undecided
+    failure, data = _failure_of(found, run, session)
     failed, witness = failure.obligation, witness_of(session, found)
     path = next((each for each in run.graph.paths if failed in each.obligations), run.graph.paths[0])
-    data = run.solver.example(failure.real).point if failure in run.failures else None
-    value, needed = at_point(run.graph, data or {}), needed_ranges(run)
+    value, needed = at_point(run.graph, data), needed_ranges(run)
     prefix = max((each for each in path.calls if failed.node.name.startswith(each)), key=len, default=None)
     if prefix is None:
         body: object = contract.body
@@ -68,6 +66,19 @@ def repro(contract: Contract, session: Session, found: Finding) -> Draft:
         ),
     ]
     return Draft(body.reproducer(call), notes)
+
+
+def _failure_of(found: Finding, run: Session, session: Session) -> tuple[Failure, Mapping[str, int]]:
+    """The failure that a finding tells of, and what data decides for it. A fault at load may be in no run."""
+    for at, failure in enumerate(run.failures):
+        failure, data = earliest(run, run.failures[at:]) or (failure, run.solver.example(failure.real).point or {})
+        node = failure.obligation.node
+        if (numbered(run.graph, node.name, data), failure.obligation.code) == (found.node, found.code):
+            return failure, data
+    for failure in session.failures:
+        if failure.obligation.node.name == found.node:
+            return failure, {}
+    raise Undecided
 
 
 def _feed(tensor: Input, fills: Mapping[str, int], needed: Mapping[str, tuple[Size, Size]]) -> Feed:

@@ -15,7 +15,19 @@ from shapez3.deployment.shape_inputs import is_shape_input
 from shapez3.deployment.text import Draft
 from shapez3.results.words import sizes_text
 from shapez3.solver.search import MODERATE
-from shapez3.symbolic import Expr, Size, Truth, all_of, any_of, evaluate, negate, product, same, show, symbols_in
+from shapez3.symbolic import (
+    Expr,
+    Size,
+    Truth,
+    all_of,
+    any_of,
+    evaluate,
+    mask_of,
+    negate,
+    product,
+    show,
+    symbols_in,
+)
 from shapez3.trace.diagnostics import InputError, Location, suggestion
 
 _SHARES = 1024  # dims that limit each other grow together, by so many parts of their ranges
@@ -78,15 +90,27 @@ def _entry(model: TracedModel, tensor: Input) -> _Entry | None:
 def _parts(model: TracedModel, axes: Sequence[Expr]) -> dict[str, Truth]:
     """A decoder gives back a cache that has grown by its new tokens. It is run with no cache, or on one token."""
     dims = {name: size for name, size in model.graph.sizes.items() if any(size is axis for axis in axes)}
-    results = [tensor.shape for each in model.outputs.values() for _, tensor in each if tensor]
+    tokens = [each.shape[1] for each in model.inputs if len(each.shape) in (2, 3)]
     for (past, held), (seq, added) in permutations(dims.items(), 2):
-        caches = (each.shape for each in model.inputs if len(each.shape) > 2 and any(s is held for s in each.shape))
-        grown = (tuple(held + added if size is held else size for size in shape) for shape in caches)
-        if any(same(shape, result) for shape in grown for result in results):
+        for grows in _growth(model, held, added) if any(added is each for each in tokens) else ():
             prompt, steps = held == model.bounds.dims[past].min, added == model.bounds.dims[seq].min
             if not (model.never(negate(prompt)) or model.never(negate(steps))):
-                return {", for the prompt": prompt, ", for the steps": steps}
+                parts = {", for the prompt": prompt & grows, ", for the steps": steps & grows}
+                if not any(map(model.never, parts.values())):
+                    return parts
     return {"": True}
+
+
+def _growth(model: TracedModel, held: Size, added: Size) -> Iterator[Truth]:
+    """For each output that is like an input but for one axis, where that axis is `held + added` in place of `held`."""
+    results = dict.fromkeys(tensor.shape for each in model.outputs.values() for _, tensor in each if tensor)
+    caches = dict.fromkeys(each.shape for each in model.inputs if len(each.shape) > 2)
+    for cache, result in ((a, b) for a in caches for b in results if len(a) == len(b)):
+        axes = [n for n, size in enumerate(cache) if size is held]
+        if len(axes) == 1 and not any(size is added for size in cache) and not model.graph.data_symbols_in(*result):
+            others = all_of(a == b for n, (a, b) in enumerate(zip(cache, result)) if n != axes[0])
+            if mask_of(result[axes[0]]) & mask_of(held) and model.never(negate(others)):
+                yield result[axes[0]] == held + added
 
 
 def _corners(

@@ -105,7 +105,7 @@ def _batching(model: TracedModel, inputs: Sequence[_Port], outputs: Sequence[_Po
     ranges = ((first >= int(each.low)) & (each.high == INFINITY or first <= int(each.high)) for each in twins)
     runs = joined(model.runs) & all_of(ranges)
     if model.bounds.dims[batch.name].min > 1 or not model.never(negate(substitute(runs, {batch: 1}))):
-        return 0, f"It does not batch: some sizes that run do not with {batch.name} = 1."
+        return 0, f"It does not batch: some valid sizes are not valid with {batch.name} = 1."
     most = _greatest_batch(model, batch, runs)
     return most, f"Each {batch.name} up to {most} runs, with all other sizes that a request of one row may have."
 

@@ -147,3 +147,29 @@ def test_names_stay_text_in_markdown(tmp_path):
     new = pairs_model(tmp_path / "new.onnx", rename={"y": "``\n# <b>@all"})
     text = as_markdown(shapez3.diff(pairs_model(tmp_path / "old.onnx"), new))
     assert text.splitlines()[-1] == "  - ```` The output `y` is now ```\\n# <b>@all`. ````"
+
+
+def test_a_size_that_comes_from_another_input_is_not_the_same(tmp_path):
+    signature = "(float[1] x, int64[1] a, int64[1] b) => (float[?] y)"
+    old, alike, other = (
+        saved(tmp_path / f"{n}.onnx", signature, f"y = Expand(x, {each}) z{n} = Relu(x)")
+        for n, each in enumerate("aab")
+    )
+    verdicts = [shapez3.diff(old, new, values={"a": "1..9", "b": "1..9"}).verdict for new in (alike, other)]
+    assert verdicts == ["compatible", "unknown"]
+
+
+def test_an_input_with_no_shape_is_not_taken_for_a_missing_one(tmp_path):
+    old, new = (saved(tmp_path / f"{n}m.onnx", f"(float[{n}] x) => (float[{n}] y)", "y = Relu(x)") for n in ("n", ""))
+    assert [shapez3.diff(old, new, **more).verdict for more in ({}, {"inputs": {"x": ["n"]}})] == [
+        "unknown",
+        "compatible",
+    ]
+
+
+def test_floats_that_hold_sizes_are_compared_as_sizes():
+    old, alike, other = (
+        graph_of({"y": "relu(x)"}, inputs={"x": ["n"], "size": {"shape": [1], "value": each}})
+        for each in ("n", "n", "n + 1")
+    )
+    assert [shapez3.diff(old, new).verdict for new in (alike, other)] == ["compatible", "incompatible"]

@@ -123,3 +123,12 @@ def test_a_published_architecture_is_built_from_its_configuration(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(settings))
     with pytest.raises(IndexError, match="index out of range"):
         executed("repro", f"hf:{tmp_path}", args={"n_positions": 4}, dims={"seq": "1..9"})
+
+
+def test_the_call_of_a_loop_that_fails_first_is_made(tmp_path):
+    pytest.importorskip("onnxruntime")
+    model = saved(tmp_path / "m.onnx", "(float[20] x, int64[1] at) => (float[1] y)", "y = Gather(x, at)")
+    loop = {"calls": "steps", "index": "step", "inputs": {"at": {"shape": [1], "value": "step"}}}
+    contract = {"model": str(model), "dims": {"steps": "30..40"}, "inputs": {"at": {"value": 0}}, "loop": loop}
+    with pytest.raises(Exception, match="idx=20 "):
+        executed("repro", contract)
