@@ -14,7 +14,7 @@ from shapez3.symbolic.sums import summed
 from shapez3.trace.liveness import SOURCES, Liveness, bytes_of
 from shapez3.trace.record import Node, Path
 from shapez3.trace.storage import Alias
-from shapez3.trace.walk import Unsupported
+from shapez3.trace.walk import Unsupported, current
 
 MEASURES = ("flops", "bytes_moved", "parameters", "peak_bytes")
 _MANY_NODES = 50
@@ -47,10 +47,20 @@ def count_by_round(nodes: Iterable[Node], number: Size, rounds: Size) -> None:
         if node.op == "param" and any(mask_of(each.numel) & counter.mask for each in node.outputs):
             raise Unsupported("the weights depend on the round")
         node.counters += ((counter, rounds),)
-        if node.flops and _sum_over_runs(node, node.flops()) is None:
+        if node.flops and not _has_sum(node, node.flops()):
             node.flops = None
-        if _sum_over_runs(node, sum(map(bytes_of, (*node.inputs, *node.outputs)))) is None:
+        if not _has_sum(node, sum(map(bytes_of, (*node.inputs, *node.outputs)))):
             node.moves = "unknown" if node.moves in ("all", "result") else node.moves
+
+
+def _has_sum(node: Node, each: Size) -> bool:
+    """Data whose range moves with the round, as a sum of the lengths so far does, is not at its worst in every round."""
+    counter = node.counters[-1][0]
+    data = (unknown for unknown in current().graph.data_symbols_in(each) if unknown.source and not unknown.is_position)
+    moves = any(
+        mask_of(end) & counter.mask for unknown in data for end in (unknown.low, unknown.high) if end is not None
+    )
+    return not moves and _sum_over_runs(node, each) is not None
 
 
 def _over_runs(node: Node, each: Size) -> Size:

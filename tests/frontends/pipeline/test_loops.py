@@ -1,5 +1,6 @@
 """Each kind of loop that is exported, against real loops in ONNX Runtime."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -481,3 +482,27 @@ def test_a_length_that_passes_through_32_bits(tmp_path):
     )
     valid = shapez3.bounds(path)
     assert (valid.exact, valid.condition) == (True, "n + steps <= 99")
+
+
+def test_costs_under_a_sliding_window(tmp_path, decoder):
+    text = GROWING.replace("present.*", "present.*[:, -5:]").replace("prompt + step", "'past_0.shape[1] + 1'")
+    formula = shapez3.cost(write(tmp_path, text)).flops.formula
+
+    @functools.cache
+    def call(n, past):
+        inputs = {"ids": [2, n], "mask": [2, past + n], "past.*": [2, past, 4]}
+        return shapez3.cost(tmp_path / "decoder.onnx", inputs=inputs).flops.max
+
+    for prompt, steps in itertools.product(range(1, 10), repeat=2):
+        calls = [call(prompt, 0), *(call(1, min(prompt + step, 5)) for step in range(steps - 1))]
+        assert evaluate(formula, {"batch": 2, "prompt": prompt, "steps": steps}) == sum(calls)
+
+
+def test_a_cost_that_turns_on_the_lengths_of_earlier_calls_is_not_called_exact(tmp_path):
+    text = """
+    dims: {steps: 1..9}
+    inputs: {x: [n], past: [0]}
+    graph: {y: "relu(concat([past, x]))"}
+    loop: {calls: steps, dims: {n: 1..3}, feed: {past: y}}
+    """
+    assert shapez3.cost(write(tmp_path, text)).flops.kind == "at least"
