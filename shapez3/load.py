@@ -237,6 +237,8 @@ def _read(path: str, named_at: Location | None = None) -> tuple[str, bytes]:
     except IsADirectoryError:
         hint = "name one file in it; only `shapez3 check` takes a folder"
         raise InputError("this is a folder", named_at or Location(path), hint) from None
+    except ValueError:
+        raise InputError("a path cannot hold a null character", named_at or Location(path)) from None
     except OSError as error:
         raise InputError(
             f"cannot read the file: {error.strerror}", named_at or Location(path), nearest_file(path)

@@ -54,7 +54,7 @@ def count_by_round(nodes: Iterable[Node], number: Size, rounds: Size) -> None:
 
 
 def _has_sum(node: Node, each: Size) -> bool:
-    """Data whose range moves with the round, as a sum of the lengths so far does, is not at its worst in every round."""
+    """Data whose range moves with the round, as a sum of lengths does, is not at its worst in every round."""
     counter = node.counters[-1][0]
     data = (unknown for unknown in current().graph.data_symbols_in(each) if unknown.source and not unknown.is_position)
     moves = any(

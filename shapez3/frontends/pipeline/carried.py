@@ -15,7 +15,7 @@ from shapez3.trace.storage import is_row_major
 from shapez3.trace.tensor import Content, Elements, Formula, Index, Tensor
 from shapez3.trace.tracer import limit, settle
 from shapez3.trace.walk import current
-from shapez3.values.content import Probe, any_position, integers, is_listable, reads_tainted_data
+from shapez3.values.content import Probe, any_position, integers, is_listable, where_tainted
 
 _CALLS_WITHOUT_WRAP = 2**24
 _AFTER = " after some calls"  # ends the description of each symbol that stands for a range
@@ -185,7 +185,7 @@ def _is_raw_data(tensor: Tensor) -> bool:
     """Whether it is made of input data that nothing bounds, so that nothing is lost if its elements are forgotten."""
     if not tensor.from_data or is_listable(tensor.shape, 1):
         return False
-    return reads_tainted_data(Probe().element(tensor, any_position(tensor.shape, real=False)))
+    return where_tainted(Probe().element(tensor, any_position(tensor.shape, real=False))) is True
 
 
 def _weakened(traits: _Traits, result: Tensor) -> bool:
@@ -197,6 +197,8 @@ def _weakened(traits: _Traits, result: Tensor) -> bool:
     traits.is_dense &= is_row_major(result)
     if traits.items is not None and not same(result.shape, traits.model.shape):
         traits.items = None
+    if result.dtype.is_discrete and traits.items is None and traits.slopes is None:
+        traits.from_data &= _is_raw_data(result)
     return before == (traits.from_data, traits.is_dense, traits.items)
 
 

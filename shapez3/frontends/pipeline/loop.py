@@ -19,7 +19,7 @@ from shapez3.frontends.pipeline.reading import Feeds, LoopDeclaration, terms_of
 from shapez3.language.arithmetic import Arithmetic
 from shapez3.language.evaluator import Evaluator
 from shapez3.language.resolver import Resolver
-from shapez3.language.syntax import names_in
+from shapez3.language.syntax import Term, names_in
 from shapez3.trace.diagnostics import InputError, Location, Notice
 from shapez3.trace.program import FixStyle
 from shapez3.trace.tracer import blaming, limit, require
@@ -56,6 +56,12 @@ class LoopBody:
         if declared.index and declared.index.text in dims:
             hint = "only the loop can use its index, and `inputs` are those of the first call, whose number is 0"
             raise InputError(f"`{declared.index.text}` is both the index and a dim", declared.index.location, hint)
+        changing = {dim.name for dim in declared.dims}
+        for dim in interface.dims:
+            for name in names_in(dim.form) if isinstance(dim.form, Term) else ():
+                if name.value in changing:
+                    message = f"`{dim.name}` is derived from `{name.value}`, which differs from call to call"
+                    raise InputError(message, name.location, "write the expression in the shapes that need it")
         sizes = {*dims, *([declared.index.text] if declared.index else [])}
         for dim in declared.dims:
             for term in terms_of(dim):

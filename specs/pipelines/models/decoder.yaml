@@ -1,4 +1,5 @@
-# One layer of attention with a cache. It has learned positions for 1,024 tokens.
+# One layer of attention with a cache. It has learned positions for 1,024 tokens, and
+# leaves it to its callers to stay within those, so by itself it is refuted.
 dims: {batch: 1.., seq: 1.., past: 0..}
 inputs:
   ids: {shape: [batch, seq], dtype: i64, values: 0..999}

@@ -506,3 +506,13 @@ def test_a_cost_that_turns_on_the_lengths_of_earlier_calls_is_not_called_exact(t
     loop: {calls: steps, dims: {n: 1..3}, feed: {past: y}}
     """
     assert shapez3.cost(write(tmp_path, text)).flops.kind == "at least"
+
+
+def test_a_counter_is_checked_though_it_is_fed_together_with_unbounded_data(tmp_path):
+    text = """
+    dims: {steps: 1..30, n: 100}
+    inputs: {data: {shape: [n], dtype: i64}, ids: {shape: [n + 1], dtype: i64, value: 0}, table: [9, 2]}
+    graph: {y: "embedding(table, ids)", next: "concat([data, ids[-1:] + 1])"}
+    loop: {calls: steps, feed: {ids: next}}
+    """
+    assert shapez3.check(write(tmp_path, text)).counterexample == {"steps": 10}
