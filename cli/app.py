@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from copy import copy
 from typing import Annotated
 
 import typer
@@ -60,9 +61,10 @@ def main() -> None:
     gc.set_threshold(1_000_000)  # nearly all that a run makes stays alive to its end
     # Typer builds a parser for every command, at a millisecond each, though a run needs only one.
     named = [each for each in app.registered_commands if each.callback and [each.callback.__name__] == sys.argv[1:2]]
-    app.registered_commands = named or app.registered_commands
+    lean = copy(app)
+    lean.registered_commands = named or app.registered_commands
     try:
-        app(prog_name="shapez3")
+        lean(prog_name="shapez3")
     except Exception:
         # Python's own status for this is 1, which would read as a refutation.
         sys.excepthook(*sys.exc_info())

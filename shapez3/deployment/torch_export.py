@@ -51,7 +51,7 @@ def torch_export(model: TracedModel) -> Draft:
         (size >= int(each.low)) & (each.high == INFINITY or size <= int(each.high)) for each, size in sums.items()
     )
     turns = [substitute(each, sums) for each in (*_turns(model), *_unit_sizes(model))]
-    sides = _box(model, inside, turns, {each.name for each in sums})
+    sides = list(map(_exportable, _box(model, inside, turns, {each.name for each in sums})))
     pool, dims, example = Pool(), dict[Atom, Size](), dict[str, int]()
     for side in sides:
         dims |= _rooted(model, side, pool, example)
@@ -140,13 +140,20 @@ def _seeds(model: TracedModel, inside: Truth) -> Iterator[Point]:
             yield seed
 
 
+def _first_root(side: Side) -> int:
+    lead = next(iter(side.starts))
+    return side.starts[lead] // side.steps[lead]
+
+
+def _exportable(side: Side) -> Side:
+    """Export takes an example of 0 or 1 for a constant, so a root that is never more is held at its last value."""
+    return side.moved(side.last) if side.last and _first_root(side) + side.last < 2 else side
+
+
 def _rooted(model: TracedModel, side: Side, pool: Pool, example: dict[str, int]) -> dict[Atom, Size]:
     """The side's dims as `step * root + offset`. The root is given its example value."""
-    lead = next(iter(side.starts))
-    first = side.starts[lead] // side.steps[lead]
-    last = INFINITY if side.last is None else first + side.last
-    # Export takes an example of 0 or 1 for a constant, so a root that is never more is one.
-    root = pool.symbol(lead, first, last) if last >= 2 else int(last)
+    lead, first = next(iter(side.starts)), _first_root(side)
+    root = pool.symbol(lead, first, INFINITY if side.last is None else first + side.last)
     example[lead] = max(first, 2)
     symbols = {name: symbols_in(model.graph.sizes[name])[0] for name in side.starts}
     return {symbols[name]: start + side.steps[name] * (root - first) for name, start in side.starts.items()}

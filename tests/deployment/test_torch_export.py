@@ -86,3 +86,9 @@ def test_the_dims_are_nested_as_the_arguments_are():
     options = dict(inputs={"xs.0": ["n"], "rest.0": ["n"]}, constants={"sizes": [1, 2]})
     names = executed("torch-export", model, **options)
     assert names["dynamic_shapes"] == {"xs": [{0: names["n"]}], "rest": ({0: names["n"]},), "sizes": [None, None]}
+
+
+def test_a_dim_whose_root_is_never_2_is_static_and_the_rest_is_told_of():
+    spec = spec_of({"n": "1..3"}, {"x": ["n"]}, ["n != 2"])
+    assert declared(spec) == ['"x": {},']
+    assert "Exported for n = 3.\n# Other sizes are valid too" in shapez3.emit("torch-export", spec).text
