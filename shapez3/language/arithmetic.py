@@ -37,6 +37,7 @@ _ORDERINGS: dict[str, Callable[[Any, Any], Truth]] = {
 class Quotient(Fraction):
     """Integer arithmetic with a `/` in it, before its use shows whether an integer or a real number is wanted."""
 
+    real: Scalar = 0.0
     whole: Size = 0  # its value, if none of the `divisions` leaves a remainder
     divisions: tuple[tuple[Size, Size], ...] = ()
 

@@ -166,7 +166,8 @@ class Walk:
             self.path.complete = True
         except DeadPath:
             if not any(each.holds is False or each.fails is True for each in self.path.obligations):
-                self.give_up("the walk stopped for no recorded reason", "this is a fault in shapez3: please report it")
+                hint = "this is a fault in shapez3: please report it"
+                self.give_up(Unsupported("the walk stopped for no recorded reason", hint))
         except Unsupported as stop:
             self.give_up(stop)
         except TooComplexError as error:

@@ -44,19 +44,18 @@ def between(what: str, low: Size, high: Size) -> Formula:
 
 @aten(layout=like_first)
 def sort(x: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None) -> tuple[Tensor, Tensor]:
-    return _ordered(*inline("sort", x, dim), dim)
+    return _ordered(inline("sort", x, dim), dim)
 
 
-def _ordered(values: Tensor, places: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+def _ordered(results: tuple[Tensor, Tensor], dim: int) -> tuple[Tensor, Tensor]:
+    values, places = results
     if places.rank and isinstance(places.content, Formula):
         places.content = _Distinct(places.content.at, axis=dim % places.rank)
     return values, places
 
 
 aten("argsort", layout=like_first)(lambda x, dim=-1, descending=False, stable=False: sort(x, dim)[1])
-aten("topk", layout=row_major)(
-    lambda x, k, dim=-1, largest=True, sorted=True: _ordered(*inline("topk", x, k, dim), dim)
-)
+aten("topk", layout=row_major)(lambda x, k, dim=-1, largest=True, sorted=True: _ordered(inline("topk", x, k, dim), dim))
 
 
 def _one_of_each_row(x: Tensor, dim: int, keepdim: bool, dtypes: frozenset[DType]) -> tuple[Tensor, Tensor]:
