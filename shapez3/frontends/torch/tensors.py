@@ -58,7 +58,7 @@ class Shape(tuple[Any, ...]):
         return Shape(super().__add__(other))
 
     def __radd__(self, other: Any) -> Shape:
-        return Shape(other + tuple(self))
+        return Shape(other + tuple(self)) if isinstance(other, tuple) else NotImplemented
 
     def __repr__(self) -> str:
         return f"torch.Size({list(self)})"

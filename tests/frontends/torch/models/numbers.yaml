@@ -158,3 +158,7 @@ wide_set_of_sizes:
     assert len({a, b}) == 1 and len(set(x.shape)) == 1
     return x
 symbolic_extremes: {dims: {a: [2, 2], b: [1, 12]}, forward: "return zeros(torch.sym_min(a, 7), torch.sym_max(b, a), torch.sym_min(7, b), torch.sym_max(b - b, 1))"}
+shape_added_to_a_list: |
+  sizes = [2]
+  sizes += x.shape
+  return zeros(sizes)
