@@ -70,9 +70,10 @@ def doubt_of_exception(session: Session, finding: Finding) -> Finding | None:
 
 def doubt_of_failures(session: Session) -> Finding | None:
     """What real calls have against the claim that the model fails wherever the rules do."""
-    found = first_failure(session)[0] if session.fails is not False else None
-    if found is None:
-        return None
+    found, undecided = first_failure(session) if session.fails is not False else (None, [])
+    unseen = next((each for each in undecided if each.code == "replay"), None)
+    if unseen or found is None:
+        return unseen
     graph = session.graph
     needs_data = any(each.code == "raises" and graph.data_symbols_in(each.path_condition) for each in graph.obligations)
     later = (doubt_of_exception(session, each) for each in (further_failures(session, found) if needs_data else ()))

@@ -46,7 +46,10 @@ class _Raised(NamedTuple):
 def run_region(work: Callable[[], Any], roots: Iterable[Any], dispensable: Sequence[CellType] = ()) -> Any:
     """Do work that can change only what the roots reach, along each of its paths."""
     call = current_call()
-    snapshot = Snapshot(roots, call.globals)
+    try:
+        snapshot = Snapshot(roots, call.globals)
+    except Exception as error:  # it is not the model that raised it
+        raise Unsupported(f"the state of the model cannot be saved here: {_first_line(error)}") from None
     if snapshot.iterators and call.is_in_region:
         return work()
     outer = call.region_start, call.is_in_region

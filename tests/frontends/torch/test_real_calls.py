@@ -178,3 +178,12 @@ def test_what_another_thread_prints_is_not_lost(capsys):
 
     shapez3.check(model, **X)
     assert set(capsys.readouterr().out.split()) == {"another"}
+
+
+def test_a_set_is_not_exact_if_its_smallest_failure_is_an_artefact_of_tracing():
+    def model(x):
+        assert type(x.shape) is torch.Size
+        return x
+
+    result = shapez3.bounds(model, inputs={"x": ["n"]})
+    assert not result.exact or result.allows(n=3)

@@ -59,3 +59,14 @@ padding_as_tensorflow_does:
         rows, columns = (1 if size % 2 == 0 else 2 for size in x.shape)
         x = F.max_pool2d(F.pad(x, (0, columns, 0, rows))[None], 3, 2)[0]
     return x
+a_list_is_extended_by_a_shape: |
+  sizes = [2]
+  sizes += x.shape
+  return zeros(sizes)
+a_submodule_is_given_a_shape:
+  top: |
+    class Fill(nn.Module):
+        def forward(self, size):
+            return zeros(size)
+  init: self.fill = Fill()
+  forward: return self.fill(x.shape[1:])
