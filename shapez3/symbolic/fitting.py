@@ -49,7 +49,9 @@ def _as_line(variable: Expr, table: Sequence[tuple[int, int]]) -> Size | None:
     for n, value in table:
         if error := value - (a * n + b) // c:
             errors.setdefault(error, []).append(n)
-    return (a * variable + b) // c + sum(ite(_at(variable, places, table), error, 0) for error, places in errors.items())
+    return (a * variable + b) // c + sum(
+        ite(_at(variable, places, table), error, 0) for error, places in errors.items()
+    )
 
 
 def _at(variable: Expr, places: Sequence[int], table: Sequence[tuple[int, int]]) -> Truth:

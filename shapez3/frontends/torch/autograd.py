@@ -81,7 +81,7 @@ def note_change(target: torch.Tensor, is_recorded: bool) -> None:
         raise RuntimeError("Inplace update to inference tensor outside InferenceMode is not allowed.")
     owner = target if base is None else base
     version = owner.autograd.version + 1
-    for each in (owner, target):
+    for each in (owner, target) if is_recorded else (owner,):
         each.autograd = each.autograd._replace(version=version)
         if is_recorded and not each.stands_for.dtype.is_discrete:
             each.autograd = each.autograd._replace(requires_grad=True, is_leaf=False)

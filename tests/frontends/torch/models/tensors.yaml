@@ -111,3 +111,10 @@ caught_failure_that_data_decides:
         return x[x > 0].max()
     except Exception:
         return x.max()
+view_changed_without_grad_is_used:
+  <<: *weight
+  forward: |
+    with torch.no_grad():
+        v = self.w[:b]
+        v.zero_()
+    return v * 2 if b > 4 else x
