@@ -252,4 +252,4 @@ def set_item(x: Tensor, items: Sequence[Any], value: Operand) -> None:
     broadcast_to(source.shape, part.shape, "the value")
     if source.rank:
         require_apart(part, [source])
-    return (store if source.rank else write)(part, cast_to(expanded(source, part.shape), x.dtype))
+    return store(part, cast_to(expanded(source, part.shape), x.dtype))

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from shapez3.frontends.torch.arithmetic import extreme, float_of, gcd, math_function
-from shapez3.frontends.torch.context import CALL, entry
+from shapez3.frontends.torch.context import CALL, entry, unsupported
 from shapez3.frontends.torch.loops import comprehension, loop, statement, total
 from shapez3.frontends.torch.numbers import holds_number, is_symbolic, operand, unwrapped, wrapped
 from shapez3.frontends.torch.sequences import (
@@ -173,9 +173,12 @@ def _call(function: Any, replacement: Callable[..., Any], /, *arguments: Any, **
     if function in _ON_ITERABLES and len(arguments) == 1 and isinstance(arguments[0], Iterable):
         arguments = (list(arguments[0]),)
     if type(function) is _lru_cache_wrapper:
-        is_replaced = _holds_symbol((*arguments, *keywords.values()))
-    else:
-        is_replaced = not keywords and _holds_symbol(arguments) and (function not in (int, type) or len(arguments) == 1)
+        if not _holds_symbol((*arguments, *keywords.values())):
+            return function(*arguments, **keywords)
+        if isinstance(result := replacement(*arguments, **keywords), (list, dict, set)):
+            unsupported("a cache that is keyed by a size gives a container, and who else changes that is not followed")
+        return result
+    is_replaced = not keywords and _holds_symbol(arguments) and (function not in (int, type) or len(arguments) == 1)
     return (replacement if is_replaced else function)(*arguments, **keywords)
 
 

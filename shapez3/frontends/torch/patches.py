@@ -5,6 +5,8 @@ Another thread that calls one meanwhile gets the original.
 
 from __future__ import annotations
 
+import random
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial, wraps
@@ -22,6 +24,7 @@ from shapez3.frontends.torch.numbers import is_symbolic
 from shapez3.frontends.torch.regions import run_region
 from shapez3.frontends.torch.sequences import SymbolicList, SymbolicRange, SymbolicSequence
 from shapez3.frontends.torch.tensors import Autograd
+from shapez3.trace.tracer import doubt
 from shapez3.trace.walk import Unsupported
 
 Patch = Callable[..., Any]  # of the original function, then its arguments
@@ -216,6 +219,13 @@ def _gradient(original: Any, *arguments: Any, **keywords: Any) -> None:
     unsupported("gradients that are computed during the call are not followed")
 
 
+def _seeded(original: Any, *arguments: Any, **keywords: Any) -> Any:
+    """Makes or seeds a generator of Python's or NumPy's. With no seed, each call draws other numbers."""
+    if all(each is None or isinstance(each, random.Random) for each in (*arguments, *keywords.values())):
+        doubt("not-followed", "the model draws random numbers in Python, and only one draw was followed")
+    return original(*arguments, **keywords)
+
+
 _PATCHES: list[tuple[Any, str, Patch]] = [
     (torch.nn.Module, internals.MODULE_CALL, _call_module),
     (torch.Tensor, "__getitem__", _get_item),
@@ -228,6 +238,7 @@ _PATCHES: list[tuple[Any, str, Patch]] = [
     (torch.autograd.Function, "apply", _apply_function),
     *((torch.autograd.function.FunctionCtx, name, _mark) for name in ("mark_dirty", "mark_non_differentiable")),
     (torch.autograd, "grad", _gradient),
+    (random.Random, "seed", _seeded),
     (*internals.VMAP, _mapped),
     # The original fills an empty tensor, and that it fills all of it is not followed for any permutation.
     (torch.nn.utils.rnn, "invert_permutation", lambda original, order: None if order is None else order.argsort()),
@@ -237,7 +248,8 @@ _PATCHES: list[tuple[Any, str, Patch]] = [
 @contextmanager
 def patched() -> Iterator[None]:
     with ExitStack() as stack:
-        for owner, name, patch in _PATCHES:
+        numpy = sys.modules.get("numpy.random")
+        for owner, name, patch in [*_PATCHES, *([(numpy, "default_rng", _seeded)] if numpy else [])]:
             own = vars(owner).get(name)
             stack.callback(partial(delattr, owner, name) if own is None else partial(setattr, owner, name, own))
             if isinstance(own, (classmethod, ClassMethodDescriptorType)):

@@ -81,7 +81,7 @@ def lifted(tensor: torch.Tensor, name: str = "a constant") -> Tensor:
 def value_of(tensor: torch.Tensor) -> Tensor:
     """What any tensor holds now."""
     if isinstance(tensor, SymbolicTensor):
-        return tensor.value
+        return tensor.as_written
     value = lifted(tensor)
     if any(each is not value for each in _written(tensor)):  # through another view, which is not related to this one
         unknown = value.derive()

@@ -84,7 +84,7 @@ class SymbolicTensor(torch.Tensor):
         unsupported(f"`{operator}` is called where PyTorch's dispatch is turned off")
 
     @property
-    def value(self) -> Tensor:
+    def as_written(self) -> Tensor:
         """What it stands for, with what has been written to it."""
         if self.made_in is not current_call():
             unsupported("a tensor that was kept from an earlier run is used")
@@ -203,14 +203,14 @@ class SymbolicTensor(torch.Tensor):
 
     @entry
     def item(self) -> Any:
-        tensor = self.value
+        tensor = self.as_written
         if not branch(tensor.numel == 1):
             raise RuntimeError(f"a Tensor with {self.numel()} elements cannot be converted to Scalar")
         return _element(tensor, (0,) * tensor.rank)
 
     @entry
     def tolist(self) -> Any:
-        tensor = self.value
+        tensor = self.as_written
         if tensor.rank and not isinstance(settle(tensor.shape[0]), int):
             return SymbolicSequence(tensor.shape[0], lambda place: self[place].tolist(), list)
         if not known(tensor.numel <= _MOST_LISTED):

@@ -111,7 +111,7 @@ def _cache_in(result: Any) -> Any:
 
 def _hold(cache: Any) -> None:
     if CALL.get(None):
-        hold([each.value for each in _tensors(cache) if isinstance(each, SymbolicTensor)], label=_LABEL)
+        hold([each.as_written for each in _tensors(cache) if isinstance(each, SymbolicTensor)], label=_LABEL)
 
 
 def _tensors(cache: Any) -> Iterator[Any]:

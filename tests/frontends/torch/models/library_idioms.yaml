@@ -70,3 +70,18 @@ a_submodule_is_given_a_shape:
             return zeros(size)
   init: self.fill = Fill()
   forward: return self.fill(x.shape[1:])
+a_tensor_has_no_attribute_called_value: |
+  assert not hasattr(x, "value")
+  return x
+a_generator_with_no_seed:
+  expect: unknown
+  forward: return x if np.random.default_rng().random() < 2 else x[0]
+a_cached_list_is_changed:
+  expect: unknown
+  top: |
+    @functools.cache
+    def seen(size):
+        return []
+  forward: |
+    seen(b).append(1)
+    return zeros(len(seen(b)))

@@ -118,3 +118,4 @@ view_changed_without_grad_is_used:
         v = self.w[:b]
         v.zero_()
     return v * 2 if b > 4 else x
+number_assigned_to_an_expanded_tensor: "y = x[:1].expand(a, -1)\ny[:, :2] = 0\nreturn y"
