@@ -119,3 +119,23 @@ def test_each_call_of_a_submodule_is_a_block_and_an_op_in_place_is_on_the_way():
     view = report_model(load(Net(), flags(inputs=("x=[n,4]",), dims=("n=1..8",)))).drawing.views[0]
     assert [box.label for box in view.boxes] == ["x", "shared", "mul", "add_", "shared", "output"]
     assert [(each.source, each.target) for each in view.arrows] == [(0, 1), (0, 3), (1, 2), (2, 3), (3, 4), (4, 5)]
+
+
+def test_stages_are_blocks_with_their_modules_inside(tmp_path):
+    onnx = pytest.importorskip("onnx")
+    onnx.save(chain_model(onnx, ["Relu"] * 4, module=lambda n: f"part{n // 2}"), tmp_path / "net.onnx")
+    spec = tmp_path / "both.yaml"
+    spec.write_text("models: {net: net.onnx}\ndims: {n: 1..8}\ninputs: {x: [n]}\ngraph:\n  a: net(x)\n  b: net(a)\n")
+    views = report_model(load(spec)).drawing.views
+    stages = [box for box in views[0].boxes if box.kind == "block"]
+    assert [box.label for box in stages] == ["a/net", "b/net"]
+    assert [box.label for box in views[stages[1].opens].boxes if box.kind == "block"] == ["part0", "part1"]
+
+
+def test_a_finding_in_one_round_leads_to_the_node_that_stands_for_all_rounds():
+    step = {"args": ["x"], "graph": {"y": "concat([x, x[:1]], axis=0)", "z": "y + table[: y.shape[0]]"}, "returns": "z"}
+    spec = {"dims": {"n": "1..99"}, "inputs": {"x": [2]}, "params": {"table": [60]}, "blocks": {"step": step}}
+    result = report_model(load(spec | {"graph": {"last": "repeat(step, n, x)"}}))
+    (subject,) = result.subjects
+    assert result.nodes[subject].op == "add" and result.nodes[subject].name != result.check.findings[0].node
+    assert ["z"] == [box.label for view in result.drawing.views for box in view.boxes if box.mark == "fault" and box.row]

@@ -22,6 +22,7 @@ TRY_SIZES = """(points) => points.map((point) => {
 })"""
 
 CLICK_EVERY_BOX = """report.views.flatMap((view, n) => {
+  history.pushState = () => {}; // a browser would take so many in a row for a flood
   change({ view: n, row: null });
   return graphView.boxes.flatMap(({ box, element }, place) => {
     if (box.row === null) return [];

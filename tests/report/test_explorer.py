@@ -211,12 +211,15 @@ def test_what_is_not_proved_is_not_shown_as_valid(browser, tmp_path):
     from shapez3.report.html.page import page_of
 
     model = odd_model()
-    del model.graph.node[-1].input[1]
-    model.graph.node[-1].op_type = "Mystery"
+    model.graph.node.add(op_type="Mystery", name="last", input=["y"], output=["z"])
+    model.graph.output[0].name = "z"
     (tmp_path / "page.html").write_text(page_of(report_model(load(model))), "utf-8")
     browser.open(tmp_path / "page.html")
-    assert {verdict for verdict, _ in map_cells(browser)} == {"undecided"}
-    assert browser.texts("#outcome") == ["Not decided at <i>adder (Mystery)"]
+    assert {verdict for verdict, _ in map_cells(browser)} == {"undecided", "fails"}
+    assert browser.texts("#nearest") == [f"Not known to fail: {load(model).dims[0].name}=1"]
+    browser.click("#nearest button")
+    browser.settle()
+    assert browser.texts("#outcome") == ["Not decided at last (Mystery)"]
     assert browser.texts("#nearest") == ["No size was found that is proved valid."]
 
 

@@ -7,8 +7,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from shapez3.analysis.report_model.data import NodeEntry, Row, Variant
-from shapez3.analysis.report_model.flow import output_nodes
+from shapez3.analysis.report_model.flow import is_in_place, output_nodes
 from shapez3.analysis.report_model.terms import TermTable
+from shapez3.symbolic import Truth
 from shapez3.trace.diagnostics import Location
 from shapez3.trace.record import Graph, Node, Path
 from shapez3.trace.tensor import Tensor
@@ -60,42 +61,47 @@ class Catalogue:
         names: dict[Tensor, list[str]] = defaultdict(list)
         for name, tensor in path.tensors.items():
             names[tensor].append(name)
-        makers = path.makers()
+        seen = set(path.makers())
         counts: Counter[Hashable] = Counter()
         pending: list[tuple[Node, Hashable, list[int]]] = []
-        seen: set[Tensor] = set()
         latest: int | None = None
 
-        def add(tensor: Tensor, key: Hashable, name: str, owner: int | None, node: Node | None) -> int:
-            """`owner` is the number of the node that made it. One with no maker is a merge, or follows a write."""
-            is_output = owner is not None and node is not None and node.op == "output"
-            own_names = () if is_output else sorted(names.get(tensor, ()), key=lambda each: each != name)
-            rows = [self._row(each, each, owner, True) for each in own_names] or [self._row((key,), name, owner)]
-            when = self._table.ref(node.frequency.when if node else True)
-            variant = Variant(str(tensor.dtype), tuple(map(self._table.shown, tensor.shape)), when, latest)
+        def add(tensor: Tensor, rows: Sequence[int], when: Truth = True) -> int:
+            shape = tuple(map(self._table.shown, tensor.shape))
+            variant = Variant(str(tensor.dtype), shape, self._table.ref(when), latest)
             for row in rows:
                 self._variants[row].setdefault(variant, []).append(number)
+            return rows[0]
+
+        def own_rows(tensor: Tensor, key: Hashable, name: str, maker: int | None) -> list[int]:
+            """One for each name that `shapes` gives it, or else one under the key."""
+            listed = sorted(names.get(tensor, ()), key=lambda each: each != name)
+            rows = [self._row(each, each, maker, True) for each in listed] or [self._row(key, name, maker)]
             self._row_numbers.setdefault(tensor, rows[0])
             seen.add(tensor)
-            return rows[0]
+            return rows
 
         for node in (*path.nodes, *output_nodes(path)):
             counts[identity := _identity(node)] += 1
-            key = identity, counts[identity]
+            key, when = (identity, counts[identity]), node.frequency.when
             for n, tensor in enumerate(node.inputs):
-                if tensor not in makers and tensor not in seen:
-                    add(tensor, (key, "input", n), tensor.name, None, node)
+                if tensor not in seen:  # it has no maker: it is a merge of branches, or what a write left
+                    add(tensor, own_rows(tensor, (key, "input", n), tensor.name, None))
             is_new = key not in self._node_keys
             latest = self._node_numbers[node] = self._node_keys.setdefault(key, len(self._node_keys))
-            if node.op == "output":
-                rows = [add(node.inputs[0], key, node.name, latest, node)]
-            else:
-                rows = [add(tensor, (key, n), tensor.name, latest, node) for n, tensor in enumerate(node.outputs)]
+            rows = [
+                add(each, own_rows(each, (key, n), node.name if node.is_anonymous else each.name, latest), when)
+                for n, each in enumerate(node.outputs)
+            ]
+            if not rows:
+                rows = [self._row(latest, node.name, latest)]
+                if node.op == "output" or is_in_place(node):
+                    add(node.inputs[0], rows, when)
             if is_new:
-                pending.append((node, key, rows or [self._row(latest, node.name, latest)]))
+                pending.append((node, key, rows))
         for tensor in names:
             if tensor not in seen:
-                add(tensor, None, tensor.name, None, None)
+                add(tensor, own_rows(tensor, None, tensor.name, None))
         # Only now, as a weight is recorded after the node that reads it.
         for node, known_as, rows in pending:
             self._enter(node, known_as, rows)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from shapez3.trace.tensor import Tensor
 LARGE = 150  # nodes; a graph with more is drawn without its helpers, and its failures get views of their own
 WEIGHTS = ("param", "buffer")
 _MOST_OPERANDS = 4
+_ROUND = re.compile(r"\[[^]]*\]")
 
 
 class Wire(NamedTuple):
@@ -27,6 +29,17 @@ class Wire(NamedTuple):
 
 def output_nodes(path: Path) -> list[Node]:
     return [Node(name, "output", inputs=(tensor,)) for name, tensor in path.outputs.items() if tensor is not None]
+
+
+def is_in_place(node: Node) -> bool:
+    return node.is_anonymous and bool(node.inputs) and not node.outputs and node.op.endswith("_")
+
+
+def nodes_meant(finding: Finding, nodes: Iterable[Node]) -> set[Node]:
+    """Those that a finding may be about. It names a round of a loop, where the trace may have one node for all."""
+    alike = [node for node in nodes if (node.op, node.location) == (finding.op, finding.location)]
+    same = {node for node in alike if node.name == finding.node}
+    return same or {node for node in alike if _ROUND.sub("", node.name) == _ROUND.sub("", finding.node or "")}
 
 
 class Flow:
@@ -56,8 +69,8 @@ class Flow:
         self._on_path = {node for pair in self.trail for node in pair}
 
     def _blamed(self, path: Path, finding: Finding) -> Node | None:
-        place = finding.node, finding.op, finding.location
-        found = [each for each in path.obligations if (each.node.name, each.node.op, each.node.location) == place]
+        meant = nodes_meant(finding, (each.node for each in path.obligations))
+        found = [each for each in path.obligations if each.node in meant]
         likeliest = min(found, key=lambda each: self._value(each.path_condition & each.fails) is False, default=None)
         return likeliest.node if likeliest else None
 
@@ -75,7 +88,7 @@ class Flow:
         for node in self.nodes:
             made = dict.fromkeys(each for tensor in node.inputs for each in self._origins(tensor))
             wires[node] = [Wire(writers.get(each) or self.makers[each], node, each) for each in made]
-            if node.is_anonymous and node.inputs and not node.outputs and node.op.endswith("_"):
+            if is_in_place(node):
                 writers |= dict.fromkeys(self._origins(node.inputs[0]), node)
         return wires
 

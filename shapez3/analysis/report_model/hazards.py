@@ -10,6 +10,7 @@ from shapez3.analysis.failures import Failure
 from shapez3.analysis.replay import at_point
 from shapez3.analysis.report_model.catalogue import Catalogue
 from shapez3.analysis.report_model.data import Hazard, Ref
+from shapez3.analysis.report_model.flow import nodes_meant
 from shapez3.analysis.report_model.terms import TermTable
 from shapez3.analysis.session import Session
 from shapez3.analysis.valid.condition import for_some_data
@@ -81,9 +82,8 @@ class Hazards:
         return Hazard(node, ref(fails), ref(not is_foreseen), (finding.message,), doubt, ref(True), stop)
 
     def _failures_at(self, finding: Finding) -> list[Failure]:
-        place = finding.node, finding.op, finding.location
-        nodes = ((each, each.obligation.node) for each in self._session.failures)
-        return [each for each, node in nodes if (node.name, node.op, node.location) == place]
+        meant = nodes_meant(finding, (each.obligation.node for each in self._session.failures))
+        return [each for each in self._session.failures if each.obligation.node in meant]
 
     def _blamed(self, finding: Finding) -> int | None:
         value = at_point(self._graph, finding.counterexample or {})

@@ -120,6 +120,7 @@ class _Sheet:
             self.folded[len(self.boxes)] = member
             self.boxes.append(Box(label, _contents(nodes), label, "block", mark, frame))
             return
+        label = label.removesuffix(f"/{member.op}") if member.is_anonymous else label  # a layer of one op
         number = self._catalogue.node_number(member)
         row = self._catalogue.nodes[number].rows[0]
         kind = _KINDS.get(member.op, "op")

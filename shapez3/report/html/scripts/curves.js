@@ -6,14 +6,13 @@ const MOST_POINTS = 48;
 
 /** A task: runs along a dim with the others as in the point; or, if none of those pass, as in the nearest that does. */
 function* runsAlong(dim, point, mayMove = true) {
-  const own = tests.filter((test) => test.verdict >= FAILS);
   const passing = [];
   const isHeldWell = dims.every((other, n) => other === dim || other.allows(point[n]));
   for (const place of isHeldWell ? dim.visited(0n, dim.reach).places : []) {
-    if (verdictAt(point.with(dim.number, dim.at(place)), own) < FAILS) passing.push(dim.at(place));
+    if (verdictAt(point.with(dim.number, dim.at(place)), certainTests) < FAILS) passing.push(dim.at(place));
     yield;
   }
-  const nearest = !passing.length && mayMove && (yield* nearestValid(point));
+  const nearest = !passing.length && mayMove && (yield* nearestValid(point, certainTests));
   if (nearest) return yield* runsAlong(dim, nearest.point, false);
   // Evenly by value, as a sample of a long range is dense in places.
   const gap = passing.length > MOST_POINTS ? (passing.at(-1) - passing[0]) / BigInt(MOST_POINTS) : 0n;

@@ -110,9 +110,9 @@ class SizeMap {
     const [grounds, dots] = [0, 1].map(() => VERDICT_NAMES.map(() => []));
     cells.forEach((row, y) => row.forEach(({ best, worst }, x) => {
       grounds[worst].push(square(x, y, 1));
-      if (best < worst) dots[best].push(square(x, y, 0.55));
+      if (best < worst) dots[best].push(square(x, y, 0.45));
     }));
-    const isFew = grounds[VALID].length + dots[VALID].length <= FEW_CELLS && Math.max(w, h) < 12;
+    const isFew = grounds[VALID].length + dots[VALID].length <= FEW_CELLS && Math.max(w, h) < 6;
     const layer = (kind) => (squares, verdict) =>
       svg("path", { class: `${kind} ${VERDICT_NAMES[verdict]}${isFew && verdict === VALID ? " few" : ""}`, d: squares.join("") });
     const firstValid = (line, dim) => line.find((cell) => cell.best === VALID)?.point[dim.number];

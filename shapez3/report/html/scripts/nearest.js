@@ -3,29 +3,29 @@
 const MOST_TRIED = 400_000;
 
 /** The tests in groups that share no dim, so that each can be mended by itself. */
-function independentTests() {
+function independentTests(among) {
   let groups = [];
-  for (const test of tests) {
+  for (const test of among) {
     const joined = groups.filter((group) => test.dims.some((n) => group.numbers.has(n)));
     const numbers = new Set([...test.dims, ...joined.flatMap((group) => [...group.numbers])]);
     groups = [...groups.filter((group) => !joined.includes(group)), { numbers }];
   }
   return groups.map(({ numbers }) => ({
     dims: [...numbers].map((n) => dims[n]),
-    tests: tests.filter((test) => test.dims.some((n) => numbers.has(n))),
+    tests: among.filter((test) => test.dims.some((n) => numbers.has(n))),
   }));
 }
 
-/** A task. It gives the point and whether none is nearer, or null if it knows of no valid size. */
-function* nearestValid(wanted) {
-  if (verdictAt(wanted, tests.filter((test) => !test.dims.length)) !== VALID) return null;
+/** A task. It gives the point and whether none is nearer, or null if it finds none that passes these tests. */
+function* nearestValid(wanted, among = tests) {
+  if (verdictAt(wanted, among.filter((test) => !test.dims.length)) !== VALID) return null;
   const closest = (dim, value) => {
     const [below, above] = [0n, 1n].map((up) => dim.at(dim.clipped(dim.placeOf(value) + up)));
     return distance(below, value) <= distance(above, value) ? below : above;
   };
   let point = dims.map((dim, n) => closest(dim, wanted[n]));
   let isNearest = true;
-  for (const group of independentTests()) {
+  for (const group of independentTests(among)) {
     const found = yield* searchAround(point, wanted, group);
     isNearest &&= Boolean(found);
     point = found ?? towards(point, group);

@@ -53,7 +53,7 @@ class Run {
     const isReached = ({ paths, after }) => paths.some((n) => (positions[n].get(after) ?? -1) < this.ends.get(n));
     const taken = this.variants(row).filter((each) => this.value(each.when) !== false);
     const reached = taken.filter((each) => (isWeight && isFixed(each)) || isReached(each));
-    if (!reached.length) return { note: this.verdict === FAILS ? "not reached" : "not run" };
+    if (!reached.length) return { note: this.verdict !== FAILS ? "not run" : row.node === this.node ? "fails" : "not reached" };
     const texts = reached.map(({ shape }) => bracketed(shape.map((ref) => this.value(ref) ?? report.texts[ref])));
     return { text: [...new Set(texts)].join(" or ") };
   }

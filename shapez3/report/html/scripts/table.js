@@ -35,17 +35,18 @@ class TensorTable {
     this.filter();
   }
 
-  /** Keeps the rows that hold every word. One that has the very name comes first. */
+  /** Keeps the rows that hold every word. One that has the very name comes first, and weights come last. */
   filter() {
     const query = this.search.value.trim().toLowerCase();
     const words = query.split(/\s+/).filter(Boolean);
     if (words.length) this.texts ??= report.rows.map(searchedText);
     const rank = (n) => {
       const { name, node, is_named } = report.rows[n];
-      return [name, report.nodes[node]?.name].some((each) => each?.toLowerCase() === query) ? 1 + is_named : 0;
+      const isIt = query && [name, report.nodes[node]?.name].some((each) => each?.toLowerCase() === query);
+      return isIt ? 1 + is_named : -WEIGHTS.includes(report.nodes[node]?.op);
     };
     this.matches = [...report.rows.keys()].filter((n) => words.every((word) => this.texts[n].includes(word)));
-    if (words.length) this.matches = this.matches.map((n) => [rank(n), n]).sort((a, b) => b[0] - a[0]).map(([, n]) => n);
+    this.matches = this.matches.map((n) => [rank(n), n]).sort((a, b) => b[0] - a[0]).map(([, n]) => n);
     this.first = 0;
     this.draw();
   }
@@ -90,7 +91,7 @@ class TensorTable {
       html("td", {}, report.nodes[row.node]?.op),
       html("td", {}, variant?.dtype),
       html("td", {}, variant && formulaOf(variant)),
-      html("td", { class: text ? "numbers" : "faint" }, text ?? (isCulprit ? VERDICT_WORDS[state.run.verdict] : note)),
+      html("td", { class: text ? "numbers" : "faint" }, text ?? note),
     );
   }
 }

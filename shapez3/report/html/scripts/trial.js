@@ -49,18 +49,26 @@ function showAnswer() {
   byId("reason").textContent = verdict === VALID ? proviso : reason;
 }
 
+/** A task: the nearest valid size; or, where none is proved, the nearest that is not known to fail. */
+function* offerFor(point, verdict) {
+  const valid = yield* nearestValid(point);
+  if (valid) return { point: valid.point, title: valid.isNearest ? "Nearest valid size" : "A valid size" };
+  const hopeful = verdict >= FAILS && certainTests.length < tests.length && (yield* nearestValid(point, certainTests));
+  return hopeful && { point: hopeful.point, title: "Not known to fail" };
+}
+
 function showNearest() {
   const [line, { verdict, point }] = [byId("nearest"), state.run];
   refill(line);
   if (verdict === VALID || !freeDims.length) return stopTask(line);
-  startTask(line, nearestValid(point), (found) => {
+  startTask(line, offerFor(point, verdict), (found) => {
     if (!found) return refill(line, "No size was found that is proved valid.");
     const changed = freeDims.filter((dim) => found.point[dim.number] !== point[dim.number]);
     const take = () => {
       trySize(found.point);
       byId(`dim-${changed[0].number}`).focus({ preventScroll: true }); // as this link is gone
     };
-    refill(line, found.isNearest ? "Nearest valid size: " : "A valid size: ", link(sizesText(found.point, changed), take));
+    refill(line, `${found.title}: `, link(sizesText(found.point, changed), take));
   });
 }
 

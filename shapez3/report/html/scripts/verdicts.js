@@ -12,6 +12,7 @@ const tests = [
   [UNDECIDED, report.hazards.map((hazard) => hazard.may_fail)],
 ].flatMap(([verdict, refs]) => [...new Set(refs.flatMap(disjuncts))].map((ref) => ({ ref, verdict, dims: dimsIn(ref) })));
 
+const certainTests = tests.filter((test) => test.verdict >= FAILS);
 const isTested = (dim, among = tests) => among.some((test) => test.dims.includes(dim.number));
 
 /** Each value must be one that its dim allows: the terms were simplified on that understanding. */
