@@ -138,4 +138,6 @@ def test_a_finding_in_one_round_leads_to_the_node_that_stands_for_all_rounds():
     result = report_model(load(spec | {"graph": {"last": "repeat(step, n, x)"}}))
     (subject,) = result.subjects
     assert result.nodes[subject].op == "add" and result.nodes[subject].name != result.check.findings[0].node
-    assert ["z"] == [box.label for view in result.drawing.views for box in view.boxes if box.mark == "fault" and box.row]
+    assert ["z"] == [
+        box.label for view in result.drawing.views for box in view.boxes if box.mark == "fault" and box.row
+    ]

@@ -183,6 +183,7 @@ def test_every_operation_is_evaluated_as_in_python(browser, page):
     refs, draw = list(map(table.ref, values)), random.Random(1)
     points = [*product(range(-3, 5), repeat=2), *((draw.getrandbits(90), -draw.getrandbits(60)) for _ in range(20))]
     browser.open(page("kept"))
+    browser.settle()  # before its terms are replaced
     terms = json.dumps([(op, args, str(value or 0)) for op, args, value in table.terms])
     browser.value(
         f"void terms.splice(0, Infinity, ...{terms}.map(([op, args, n]) => ({{op, args, value: BigInt(n)}})))"

@@ -32,7 +32,7 @@ def payload_of(model: ReportModel) -> object:
             "hazards": sizes.hazards,
             "paths": sizes.paths,
             "start": point(sizes.start),
-            "example": point(model.valid and model.valid.example),
+            "example": point(model.valid.example if model.valid else None),
             "counterexample": point(check.counterexample),
             "has_provisos": bool(check.provisos or check.unchecked_indices),
             "findings": [{"node": node, "at": at} for node, at in zip(model.subjects, points)],
