@@ -80,12 +80,17 @@ def test_the_names_of_dims_clash_with_nothing():
 
 
 def test_the_dims_are_nested_as_the_arguments_are():
-    def model(xs, *rest, sizes):
+    def model(xs, *rest, sizes, **more):
         return xs[0] + rest[0]
 
-    options = dict(inputs={"xs.0": ["n"], "rest.0": ["n"]}, constants={"sizes": [1, 2]})
+    options = dict(inputs={"xs.0": ["n"], "rest.0": ["n"], "z": [2]}, constants={"sizes": [1, 2]})
     names = executed("torch-export", model, **options)
-    assert names["dynamic_shapes"] == {"xs": [{0: names["n"]}], "rest": ({0: names["n"]},), "sizes": [None, None]}
+    assert names["dynamic_shapes"] == {
+        "xs": [{0: names["n"]}],
+        "rest": ({0: names["n"]},),
+        "sizes": [None, None],
+        "more": {"z": {}},
+    }
 
 
 def test_a_dim_whose_root_is_never_2_is_static_and_the_rest_is_told_of():

@@ -76,7 +76,9 @@ def compare_bounds(spec):
             step = gcd(*(each - min(values) for each in values)) or 1
             assert found == range(min(values), max(values) + 1, step), f"wrongly {result.dims}"
         inside = [(a, b) for a, b in spec.points if a in ranges[0] and b in ranges[1]]
-        assert result.box == (inside == allowed and not result.assumed) or not (result.box or result.exact), "the box is wrong"
+        assert result.box == (inside == allowed and not result.assumed) or not (result.box or result.exact), (
+            "the box is wrong"
+        )
 
 
 def compare_shapes(spec):

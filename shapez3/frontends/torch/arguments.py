@@ -81,7 +81,9 @@ class Parameters:
         for each in self._all:
             if each.kind is Parameter.VAR_POSITIONAL and each.name in bound:
                 bound[each.name] = tuple(rest if isinstance(rest := bound[each.name], list) else [rest])
-        return bound | named
+            elif each.kind is Parameter.VAR_KEYWORD and named:
+                bound[each.name] = named
+        return bound
 
 
 def called(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
