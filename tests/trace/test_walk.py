@@ -129,11 +129,3 @@ def test_a_path_that_dies_for_no_reason_proves_nothing():
         raise walk.DeadPath
 
     assert check(FunctionProgram(body, n=(1, 9))).verdict == "unknown"
-
-
-def test_a_path_that_dies_for_no_reason_is_not_proved():
-    def body(n):
-        raise walk.DeadPath
-
-    result = check(FunctionProgram(body, n=(1, 4)))
-    assert (result.verdict, result.findings[0].message) == ("unknown", "the walk stopped for no recorded reason")

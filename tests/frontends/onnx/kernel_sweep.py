@@ -76,7 +76,7 @@ def _value(given):
 
 
 def _from_node_tests():
-    from onnx.backend.test.path.node import collect_testcases
+    from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
         cases = collect_testcases()

@@ -34,7 +34,7 @@ SIZED_BY_DATA = {
 
 
 def node_tests():
-    from onnx.backend.test.path.node import collect_testcases
+    from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
         cases = collect_testcases()

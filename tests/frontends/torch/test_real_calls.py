@@ -16,7 +16,7 @@ X = {"inputs": {"x": ["n", 4]}, "dims": {"n": "1..20"}}
 
 def is_real(x):
     """Lets a test make the walk and the real call disagree, as a fault in a rule would."""
-    return type(x) is torch.Tensor
+    return x.__class__ is torch.Tensor
 
 
 def test_nested_inputs_constants_and_claims():
