@@ -79,7 +79,7 @@ function showCosts() {
     return html("div", {}, html("dt", {}, title), html("dd", {}, html("b", {}, amount)));
   }));
   const notes = [
-    costs.some(([, , cost]) => cost?.byData) && "Each size that data decides is at its upper limit.",
+    costs.some(([, , cost]) => cost?.byData && cost.amount !== null) && "Each size that data decides is at its upper limit.",
     costs.some(([, , cost]) => cost) && state.run.verdict === UNDECIDED && "These are the costs if the run passes.",
   ];
   byId("cost-note").textContent = notes.filter(Boolean).join(" ");
