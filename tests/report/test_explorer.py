@@ -70,6 +70,18 @@ MODELS = {
         "graph": {"y": "x + table[:n]", "z": "y @ transpose(y, 0, 1)"},
     },
     "kept": {"dims": {"n": "1..8"}, "inputs": {"x": ["n"]}, "graph": {"y": "nonzero(x) * 2"}},
+    "stream": {
+        "dims": {"n": "1..9", "steps": "1..900"},
+        "inputs": {"c": ["n"]},
+        "graph": {"o": "cat([c, c[:1]])", "a": "zeros([700])[c.shape[0]]", "b": "zeros([500])[c.shape[0]]"},
+        "loop": {"calls": "steps", "feed": {"c": "o"}},
+    },
+    "draining": {
+        "dims": {"steps": "1..40"},
+        "inputs": {"x": [1]},
+        "graph": {"y": "x + 1"},
+        "loop": {"calls": "steps", "index": "step", "inputs": {"x": ["50 - step"]}},
+    },
     "chain": {
         "dims": {"n": "1..8"},
         "inputs": {"t0": ["n"], "w": [3]},
@@ -172,6 +184,22 @@ def test_verdicts_shapes_and_costs_are_those_of_the_api(browser, page, name, cou
     browser.open(page(name))
     points = drawn_sizes(program_of(name).dims, count, 1, snap)
     assert {assert_agrees(shown, MODELS[name], at) for shown, at in zip(tried(browser, points), points)} == verdicts
+
+
+def test_a_loop_is_told_to_fail_as_in_the_first_round_that_does(browser, page):
+    browser.open(page("stream"))
+    for shown in tried(browser, [{"n": 3, "steps": 499}, {"n": 9, "steps": 900}]):
+        assert (shown["node"], shown["reason"]) == (
+            "graph[call]/b",
+            "index 500 is out of range for an axis of size 500",
+        )
+
+
+def test_a_peak_that_falls_from_round_to_round_is_not_given_as_a_limit(browser, page):
+    browser.open(page("draining"))
+    ((amount, text),) = (shown["costs"][-1] for shown in tried(browser, [{"steps": 40}]))
+    assert int(amount) < shapez3.cost(MODELS["draining"], dims={"steps": 40}).figures["peak_bytes"].max
+    assert text.startswith(("at least", "roughly"))
 
 
 def test_every_operation_is_evaluated_as_in_python(browser, page):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -20,7 +20,7 @@ from shapez3.analysis.shapes import described
 from shapez3.analysis.valid.condition import valid_set
 from shapez3.results.data import CheckResult
 from shapez3.solver.search import MODERATE
-from shapez3.symbolic import negate
+from shapez3.symbolic import Atom, Size, any_of, mask_of, negate, substitute
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.costs import Account
 from shapez3.trace.program import Program
@@ -48,7 +48,7 @@ def _stages(session: Session, check: CheckResult) -> Iterator[ReportModel]:
     yield (result := replace(result, valid=ValidSizes(valid.phrase.text, valid.exact, example)))
     cost, sizes = cost_of(session, "op"), result.sizes
     assert sizes
-    paths = tuple(replace(entry, costs=_costs(path, table)) for entry, path in zip(sizes.paths, graph.paths))
+    paths = tuple(replace(entry, costs=_costs(session, path, table)) for entry, path in zip(sizes.paths, graph.paths))
     # With nothing to mend, the size at which the model costs most says more than the smallest does.
     worst = cost.flops.at if cost.flops and not session.open_dims else None
     sizes = replace(sizes, paths=paths, start=check.counterexample or worst or sizes.start)
@@ -84,7 +84,7 @@ def _explorable(session: Session, check: CheckResult, table: TermTable) -> Repor
     )
 
 
-def _costs(path: Path, table: TermTable) -> Mapping[str, PathCost]:
+def _costs(session: Session, path: Path, table: TermTable) -> Mapping[str, PathCost]:
     if not (path.complete or path.given_up):
         return {}
     account = Account(path)
@@ -97,8 +97,20 @@ def _costs(path: Path, table: TermTable) -> Mapping[str, PathCost]:
     return {
         measure: PathCost(
             tuple(map(table.ref, each)),
-            not path.complete or bool(account.leaves_out(measure)),
+            not path.complete or bool(account.leaves_out(measure)) or _may_fall(session, path, each, table.rounds),
             measure == "peak_bytes" and not account.peak_is_exact,
         )
         for measure, each in sizes.items()
     }
+
+
+def _may_fall(session: Session, path: Path, sizes: Sequence[Size], rounds: Sequence[Atom]) -> bool:
+    """The page takes a cost at the last round of a loop, which is its greatest only if it never falls."""
+    falls = any_of(
+        (substitute(size, {each: each.expr + 1}) < size) & (high is None or each.expr < high)
+        for each in rounds
+        for high in [session.graph.data_symbols[each].high]
+        for size in sizes
+        if mask_of(size) & each.mask
+    )
+    return falls is not False and not session.solver.example(falls & path.path_condition, MODERATE).impossible

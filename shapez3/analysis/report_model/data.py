@@ -74,8 +74,9 @@ class Drawing:
 class Term(NamedTuple):
     """An operation of `shapez3.symbolic`, "add" or "mul" on earlier terms; or else a leaf, which has a `value`.
 
-    The leaves are "int"; "dim", with its place among the dims; "data", whose arguments are the ends of its range; and
-    "unknown". With no arguments, "and" is true and "or" is false.
+    The leaves are "int"; "dim", with its place among the dims; "data", whose arguments are the ends of its range;
+    "round", likewise, which counts the rounds of a loop; and "unknown". With no arguments, "and" is true and "or" is
+    false.
     """
 
     op: str

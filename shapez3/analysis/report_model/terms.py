@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from shapez3.analysis.report_model.data import Ref, Term
-from shapez3.symbolic import Atom, Cond, Expr, Size, Truth, show
+from shapez3.symbolic import Atom, Cond, Expr, Size, Truth, show, symbols_in
 from shapez3.symbolic.evaluation import parts
 from shapez3.trace.record import Graph
 
@@ -16,6 +16,7 @@ class TermTable:
         self._dims = {dim.name: n for n, dim in enumerate(graph.dims)}
         self._places: dict[Term, Ref] = {}
         self._refs: dict[Atom | Expr | Cond, Ref] = {}
+        self.rounds = symbols_in(*(number for path in graph.paths for _, number in path.rounds.values()))
         self.texts: dict[Ref, str] = {}
 
     @property
@@ -55,7 +56,9 @@ class TermTable:
         if isinstance(part, Cond) or part.op != "symbol":
             return self._add(Term(part.op, tuple(map(self.ref, part.args))))
         if data := self._graph.data_symbols.get(part):
-            return self._add(Term("data", (self.ref(data.low), self.ref(data.high)), part.serial))
+            return self._add(
+                Term("round" if part in self.rounds else "data", (self.ref(data.low), self.ref(data.high)), part.serial)
+            )
         if part.name in self._dims:
             return self._add(Term("dim", (), self._dims[part.name]))
         return self._add(Term("unknown", (), part.serial))

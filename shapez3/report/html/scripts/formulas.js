@@ -39,11 +39,12 @@ const UNDECIDED_DATA = () => null;
 const LOWEST_DATA = (low) => low;
 const HIGHEST_DATA = (low, high) => (low === null || high === null ? high : greatest(low, high));
 
-function applied({ op, value }, args, point, data) {
+function applied({ op, value }, args, point, data, round) {
   switch (op) {
     case "int": return value;
     case "dim": return point[Number(value)];
     case "data": return data(args[0], args[1]);
+    case "round": return round(args[0], args[1]);
     case "unknown": return null;
     case "and": return args.includes(false) ? false : args.includes(null) ? null : true;
     case "or": return args.includes(true) ? true : args.includes(null) ? null : false;
@@ -53,7 +54,7 @@ function applied({ op, value }, args, point, data) {
 }
 
 /** A function from a term's number to its value at a point, which has a value for each dim. */
-function valuation(point, data = UNDECIDED_DATA) {
+function valuation(point, data = UNDECIDED_DATA, round = data) {
   const known = new Map();
   // A stack, as a deep graph gives terms too deep for recursion.
   return (root) => {
@@ -65,7 +66,7 @@ function valuation(point, data = UNDECIDED_DATA) {
         const term = terms[ref];
         for (const arg of term.args) if (!known.has(arg)) pending.push(arg);
         if (pending.length > depth) continue;
-        known.set(ref, applied(term, term.args.map((arg) => known.get(arg)), point, data));
+        known.set(ref, applied(term, term.args.map((arg) => known.get(arg)), point, data, round));
       }
       pending.pop();
     }
@@ -73,9 +74,11 @@ function valuation(point, data = UNDECIDED_DATA) {
   };
 }
 
-/** The numbers of the dims that occur in a term. */
-function dimsIn(root) {
+/** The values of the leaves of one kind that occur in a term. */
+function leavesIn(root, op) {
   const seen = new Set([root]);
   for (const ref of seen) for (const arg of terms[ref].args) seen.add(arg);
-  return [...seen].filter((ref) => terms[ref].op === "dim").map((ref) => Number(terms[ref].value));
+  return [...seen].filter((ref) => terms[ref].op === op).map((ref) => Number(terms[ref].value));
 }
+
+const dimsIn = (root) => leavesIn(root, "dim");

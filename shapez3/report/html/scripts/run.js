@@ -4,6 +4,8 @@ const WEIGHTS = ["param", "buffer"];
 const positions = report.paths.map(({ nodes }) => new Map(nodes.map((node, n) => [node, n])));
 const bracketed = (sizes) => `[${sizes.join(", ")}]`;
 const formulaOf = (variant) => bracketed(variant.shape.map((ref) => report.texts[ref]));
+const messageOf = ({ message }, value) => message.map((part) => (typeof part === "string" ? part : (value(part) ?? report.texts[part]))).join("");
+const [SCANNED_ROUNDS, MOST_ROUNDS] = [64n, 2n ** 64n]; // past the first, a failing round is found by bisection
 
 class Run {
   constructor(point) {
@@ -11,28 +13,53 @@ class Run {
     this.value = valuation(point);
     const stray = dims.find((dim) => !dim.allows(point[dim.number]));
     this.verdict = stray ? EXCLUDED : verdictAt(point);
-    this.node = null; // the one that fails, or may
-    this.reason = "";
+    this.blame = null; // worked out only when it is shown, as a curve makes many runs
     this.paths = [];
     if (this.verdict === EXCLUDED) {
       const rule = stray ? `${stray.name} in ${stray.range}` : report.exclusions.find(([ref]) => this.value(ref))[1];
-      this.reason = `The report covers only ${rule}.`;
+      this.blame = { node: null, reason: `The report covers only ${rule}.` };
       return;
     }
     this.paths = [...report.paths.keys()].filter((n) => this.value(report.paths[n].condition) !== false);
-    const failing = report.hazards.filter((hazard) => this.value(hazard.fails));
-    const stops = failing.map((hazard) => hazard.stop).filter((stop) => stop !== null);
+    this.failing = report.hazards.filter((hazard) => this.value(hazard.fails));
+    const stops = this.failing.map((hazard) => hazard.stop).filter((stop) => stop !== null);
     this.ends = new Map(this.paths.map((n) => [n, Math.min(...stops.map((stop) => positions[n].get(stop) ?? 0))]));
-    const isOpen = (hazard) => this.value(hazard.may_fail) !== false || this.value(hazard.fails) === null;
-    const hazard = failing[0] ?? report.hazards.find(isOpen);
-    if (hazard) [this.node, this.reason] = [hazard.node, failing.length ? this.message(hazard) : hazard.doubt];
   }
 
-  /** Where it speaks of data, such as an index, it has values at which the node does fail. */
-  message({ message, real }) {
-    const atEnds = [HIGHEST_DATA, LOWEST_DATA].map((data) => valuation(this.point, data));
-    const value = [this.value, ...atEnds].find((each) => each(real)) ?? this.value;
-    return message.map((part) => (typeof part === "string" ? part : (value(part) ?? report.texts[part]))).join("");
+  /** The node that fails, or may. */
+  get node() {
+    return (this.blame ??= this.blamed()).node;
+  }
+
+  get reason() {
+    return (this.blame ??= this.blamed()).reason;
+  }
+
+  blamed() {
+    const isOpen = (hazard) => this.value(hazard.may_fail) !== false || this.value(hazard.fails) === null;
+    const [hazard, value] = this.failing.length ? this.firstMet(this.failing) : [report.hazards.find(isOpen)];
+    return hazard ? { node: hazard.node, reason: value ? messageOf(hazard, value) : hazard.doubt } : { node: null, reason: "" };
+  }
+
+  /** The failure that a run meets first, with values of data, such as an index, at which it does fail. */
+  firstMet(failing) {
+    const rounds = leavesIn(failing[0].real, "round");
+    const rivals = failing.filter((each, n) => n === 0 || leavesIn(each.real, "round").some((one) => rounds.includes(one)));
+    const metAfter = (count) => {
+      const round = (low, high) => (high === null ? low + count : least(low + count, greatest(low, high)));
+      const values = [UNDECIDED_DATA, HIGHEST_DATA, LOWEST_DATA].map((data) => valuation(this.point, data, round));
+      return rivals.flatMap((each) => values.map((value) => [each, value])).find(([each, value]) => value(each.real));
+    };
+    let [passed, count] = [-1n, 0n];
+    while (!metAfter(count)) {
+      if (!rounds.length || count > MOST_ROUNDS) return [failing[0], this.value];
+      [passed, count] = [count, count < SCANNED_ROUNDS ? count + 1n : 2n * count];
+    }
+    while (count - passed > 1n) {
+      const middle = (passed + count) / 2n;
+      [passed, count] = metAfter(middle) ? [passed, middle] : [middle, count];
+    }
+    return metAfter(count);
   }
 
   variants(row) {
