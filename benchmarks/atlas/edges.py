@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import mmap
 import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
@@ -103,8 +104,18 @@ class _LargeProductsOnMeta(TorchDispatchMode):
         if op not in _MULTIPLICATIONS or _MULTIPLICATIONS[op](*arguments) < _LARGE_PRODUCT:
             return op(*arguments, **keywords)
         hollow = tree_map_only(torch.Tensor, lambda each: each.to("meta"), (arguments, keywords))
+        if op is _aten._grouped_mm.default:  # on the meta device it takes one dtype alone
+            operands = (each.bfloat16() for each in hollow[0][:2])
+            return _zeros_like(op(*operands, *hollow[0][2:], **hollow[1]), arguments[0].dtype)
         try:
             result = op(*hollow[0], **hollow[1])
         except RuntimeError:  # the CPU's kernel has the last word
             return op(*arguments, **keywords)
-        return tree_map_only(torch.Tensor, lambda each: torch.zeros_like(each, device="cpu"), result)
+        return tree_map_only(torch.Tensor, lambda each: _zeros_like(each, each.dtype), result)
+
+
+def _zeros_like(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """They take no time or memory until they are used, as most logits never are."""
+    count = max(tensor.untyped_storage().nbytes() // tensor.element_size(), 1)
+    flat = torch.frombuffer(mmap.mmap(-1, count * dtype.itemsize, mmap.MAP_PRIVATE), dtype=dtype)
+    return torch.empty(0, dtype=dtype).set_(flat.untyped_storage(), 0, tensor.shape, tensor.stride())
