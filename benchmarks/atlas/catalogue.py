@@ -118,6 +118,8 @@ def _from_transformers(model_type: str) -> Iterator[Question]:
 def with_fewer_layers(settings: dict[str, Any]) -> dict[str, Any]:
     """Each stack keeps its first layers: enough for one of each kind that the configuration lists."""
     result = {key: with_fewer_layers(each) if isinstance(each, dict) else each for key, each in settings.items()}
+    if isinstance(stages := settings.get("depths"), list) and all(type(each) is int for each in stages):
+        result["depths"] = [min(each, FEWEST_LAYERS) for each in stages]
     for key, depth in settings.items():
         if _DEPTH.fullmatch(key) and type(depth) is int and depth > FEWEST_LAYERS:
             lists = {name: each for name, each in settings.items() if isinstance(each, list) and len(each) == depth}

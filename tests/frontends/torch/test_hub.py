@@ -58,8 +58,9 @@ def refusal(*arguments):
         ({**SMALL, "model_type": "vit", "image_size": 32, "num_channels": 1}, {"H": 32, "W": 32}, {"H": 32, "W": 48}),
         ({**SMALL, "model_type": "wav2vec2", "conv_dim": [4] * 7}, {"samples": 400}, {"samples": 399}),
         (SPEECH, {"frames": 20, "decoder_seq": 12}, {"frames": 20, "decoder_seq": 13}),
+        ({"model_type": "patchtst", "num_input_channels": 3, "context_length": 32}, {"seq": 32}, {"seq": 33}),
     ],
-    ids=["text", "pictures", "sound", "spectrogram"],
+    ids=["text", "pictures", "sound", "spectrogram", "documented"],
 )
 def test_inputs_come_from_the_model(folder, settings, valid, invalid):
     result = shapez3.bounds(folder(settings))
@@ -118,6 +119,7 @@ def test_the_largest_context_that_fits_is_where_the_peak_crosses_the_budget(fold
 def test_a_cache_that_cannot_be_filled_is_refused(folder):
     recurrent = {"model_type": "mamba", "hidden_size": 16, "num_hidden_layers": 1, "vocab_size": 9}
     assert "which shapez3 cannot fill" in refusal(folder(recurrent), "--dim", "past=4")
+    assert "a window of one token" in refusal(folder(DECODER | {"sliding_window": 1}), "--dim", "past=4")
     assert "takes no cache" in refusal(folder({**SMALL, "model_type": "vit"}), "--dim", "past=4")
 
 

@@ -41,7 +41,8 @@ def built_model(file: Path, setup: Setup, place: Location) -> Any:
     try:
         _replace(settings, kind, args)
         config = kind.from_dict(settings)
-        architecture = _model_class(config, place)
+        with _offline():
+            architecture = _model_class(config, place)
 
         def build() -> Any:
             torch.default_generator.manual_seed(0)
@@ -111,7 +112,7 @@ def _model_class(config: Any, place: Location) -> Any:
 
 @contextmanager
 def _offline() -> Iterator[None]:
-    """So that no constructor can fetch the weights of a backbone, or anything else."""
+    """So that no import or constructor can fetch a kernel, the weights of a backbone, or anything else."""
     before, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True
     try:
         yield

@@ -63,6 +63,8 @@ class FilledCache:
         for kind in (type(each) for each in layers if type(each) not in _KINDS):
             message = f"{title} has a cache of the kind `{kind.__name__}`, which shapez3 cannot fill"
             raise InputError(message, place, f"only keys and values are supported, whole or in a window; {_WITHOUT}")
+        if any(each.is_sliding and each.sliding_window < 2 for each in layers):  # the library then keeps every token
+            raise InputError(f"{title} has a window of one token, whose cache shapez3 cannot fill", place, _WITHOUT)
         self._layers = [
             (each.sliding_window if each.is_sliding else None, [_entry(each.keys), _entry(each.values)])
             if each.is_initialized

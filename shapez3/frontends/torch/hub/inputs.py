@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,14 @@ from shapez3.frontends.torch.arguments import Parameters
 DIMS = dict.fromkeys(("batch", "seq", "decoder_seq", "H", "W", "samples", "frames"), "1..") | {"past": "0.."}
 _TOKENS, _PIXELS = "input_ids", ("pixel_values", "pixel_values_videos")
 _MEDIA = (*_PIXELS, "input_values", "input_features")
+_DIM_OF = {
+    "batch_size": "batch",
+    "bs": "batch",
+    "height": "H",
+    "width": "W",
+    "frames": "frames",
+    "num_frames": "frames",
+}
 _PLACEHOLDERS = [f"{kind}_token_{word}" for kind in ("image", "audio", "video") for word in ("id", "index")]
 
 
@@ -29,14 +38,36 @@ def default_inputs(model: Any) -> dict[str, Any]:
     inputs = {name: _declared(name, model) for name in wanted}
     if inputs and "decoder_input_ids" in parameters.names and config.is_encoder_decoder:
         inputs["decoder_input_ids"] = _tokens("decoder_seq", _vocabulary(model, is_decoder=True))
+    for name in (*parameters.required, *wanted):
+        inputs[name] = inputs.get(name) or _documented(name, model)
+    if "bbox" in parameters.names and _TOKENS in inputs:  # a box for each token, of which the empty one is always valid
+        inputs["bbox"] = {"shape": ["batch", "seq", 4], "dtype": "i64", "values": "0..0"}
     return {name: each for name, each in inputs.items() if each}
+
+
+def _documented(name: str, model: Any) -> dict[str, Any] | None:
+    """The docstring of `forward` gives most arguments a type and a shape, in the words of the configuration."""
+    entry = re.search(rf"(?m)^\s*{name} \((.*?) of shape `?\(([\w, ]+)\)", model.forward.__doc__ or "")
+    words = re.findall(r"\w+", entry[2]) if entry else []
+    shape = [_DIM_OF.get(each) or (int(each) if each.isdigit() else _size_called(each, model.config)) for each in words]
+    if entry is None or None in shape or shape[0] != "batch":
+        return None
+    if name.endswith("mask"):
+        return {"shape": shape, "dtype": "i64", "values": "0..1"}
+    return None if re.search("Long|Int|Bool", entry[1]) else {"shape": shape, "dtype": _dtype_label(model.dtype)}
+
+
+def _size_called(word: str, config: Any) -> int | str | None:
+    if word.endswith("length"):
+        return "frames" if "feature" in word else "seq"
+    return _setting(_parts(config, "vision_config", "audio_config"), word)
 
 
 def _declared(name: str, model: Any) -> dict[str, Any] | None:
     if name == _TOKENS:
         return _tokens("seq", _vocabulary(model, is_decoder=False))
-    shape = _picture(name, model) if name in _PIXELS else _sound(name, model.config)
-    return shape and {"shape": ["batch", *shape], "dtype": _dtype_label(model.dtype)}
+    shape = _picture(name, model) if name in _PIXELS else _sound(name, model)
+    return {"shape": ["batch", *shape], "dtype": _dtype_label(model.dtype)} if shape else None
 
 
 def _dtype_label(dtype: torch.dtype) -> str:
@@ -63,12 +94,13 @@ def _picture(name: str, model: Any) -> list[int | str]:
     return [*["frames"] * is_video, channels, "H", "W"]
 
 
-def _sound(name: str, config: Any) -> list[int | str] | None:
-    parts = _parts(config, "audio_config", "encoder", "encoder_config")
+def _sound(name: str, model: Any) -> list[int | str] | None:
+    parts = _parts(model.config, "audio_config", "encoder", "encoder_config")
     features = _setting(parts, "num_mel_bins", "input_feat_per_channel", "feature_projection_input_dim")
     if features is None:
-        channels = _setting(parts, "audio_channels", "codebook_size")  # a codec takes an axis of channels
-        axis = [] if channels is None else [_setting(parts, "audio_channels") or 1]
+        is_padded = {"padding_mask", "padding_cache"}.intersection(Parameters(model).names)
+        is_codec = is_padded or _setting(parts, "audio_channels", "codebook_size")  # it takes an axis of channels
+        axis = [_setting(parts, "audio_channels") or 1] if is_codec else []
         return [*axis, "samples"] if name == "input_values" else None
     # A spectrogram that goes straight into a 1-D convolution has time last.
     is_time_last = all(_setting(parts, each) for each in ("num_mel_bins", "max_source_positions"))
