@@ -55,6 +55,7 @@ class Evaluator:
     def __init__(self, scope: dict[str, Value], arithmetic: Arithmetic, blocks: BlockRunner | None = None) -> None:
         self.scope, self.arithmetic, self.blocks = scope, arithmetic, blocks
         self.node = ""
+        self._stage_calls: dict[tuple[str, str], list[Term]] = {}
 
     def value(self, term: Term, wanted: int | None = None) -> Value:
         """`wanted` is the number of names that the results go to, if there are several."""
@@ -241,7 +242,10 @@ class Evaluator:
         assert self.blocks
         stage, names = term.value
         arguments = dict(zip(names, map(self.value, term.parts)))
-        return self.blocks.call_stage(stage, arguments, f"{self.node}/{stage.name}", term.location)
+        calls = self._stage_calls.setdefault((self.node, stage.name), [])
+        calls += [] if term in calls else [term]
+        number = f"_{calls.index(term) + 1}" if term is not calls[0] else ""  # a node may call a stage twice
+        return self.blocks.call_stage(stage, arguments, f"{self.node}/{stage.name}{number}", term.location)
 
     def _output(self, term: Term) -> Value:
         assert self.blocks

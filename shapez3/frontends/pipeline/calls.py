@@ -91,7 +91,9 @@ class Calls(Loop):
         self._latest = _Done(number, outcome, lengths)
         self._first = self._latest if is_first else self._first
         following = sizes | ({index: number + 1} if index else {})
-        return Round(True, [Carried(self._fed(call, outcome, following, number) or carried.tensors, outcome)], ())
+        fed = self._fed(call, outcome, following, number)
+        # If a later feed fails, the state stays as it was, for a call that no run reaches.
+        return Round(fed is not None or not is_first, [Carried(fed or carried.tensors, outcome)], ())
 
     def _inputs(self, carried: Carried, sizes: Mapping[str, Value], prefix: str) -> dict[str, Tensor]:
         inputs = {**self._constant, **carried.tensors}
@@ -139,7 +141,9 @@ class Calls(Loop):
         plan, walk, goes_on = self._plan, current(), number + 1 < self.most
         feeds = [*plan.fed, *(plan.kept if same(number, 0) else ())]
         start = len(walk.path.nodes)
-        if not feeds or (goes_on is False and not same(number, 0)):
+        if not feeds:
+            return {}
+        if goes_on is False and not same(number, 0):
             return None
         named = {} if call.interface.of_model else outcome.named
         tensors = {**named, **call.inputs, **followed(outcome.outputs)}

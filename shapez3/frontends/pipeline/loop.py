@@ -31,7 +31,7 @@ class LoopBody:
 
     def __init__(self, declared: LoopDeclaration, bodies: tuple[Body, Body], names: tuple[str, str]) -> None:
         """The first of the `bodies` makes the first call, and the second all others. Mostly they are one."""
-        self._declared, self._bodies, self._names = declared, bodies, names
+        self.declared, self._bodies, self._names = declared, bodies, names
         self._plans: dict[int, tuple[Interface, Plan]] = {}  # by the id of each interface that it was linked to
 
     @property
@@ -42,7 +42,7 @@ class LoopBody:
         return False  # the contract says what each input is, so no size has two names
 
     def signature(self, interface: Interface) -> Signature:
-        declared, first = self._declared, self._bodies[0].signature(interface)
+        declared, first = self.declared, self._bodies[0].signature(interface)
         terms = [declared.calls, *(term for dim in declared.dims for term in terms_of(dim))]
         used = [name.value for term in terms for name in names_in(term)]
         used += [name.value for each in declared.inputs for name in names_used_by(each)]
@@ -50,7 +50,7 @@ class LoopBody:
         return replace(first, dims=[*declared.dims, *first.dims], dims_read=used, is_loop=True)
 
     def link(self, interface: Interface, dims: Collection[str], ops: Mapping[str, Op]) -> Sequence[Notice]:
-        declared, (first, later) = self._declared, self._bodies
+        declared, (first, later) = self.declared, self._bodies
         notices = first.link(interface, dims, ops)
         Resolver(dims).resolve(declared.calls)
         if declared.index and declared.index.text in dims:
@@ -74,15 +74,15 @@ class LoopBody:
         for each in plan.fresh:
             resolve_tensor(each, Resolver({*sizes, *with_identifiers(given)}))
         given += [each.name for each in plan.fresh]
-        for name in signature.required_inputs if later is not first else ():
-            if name not in given and not any(each.startswith(f"{name}.") for each in given):
+        for needed in signature.required_inputs if later is not first else ():
+            if needed not in given and not any(each.startswith(f"{needed}.") for each in given):
                 hint = "give it under the loop's `inputs`, `feed` or `keep`"
-                raise InputError(f"the later calls need `{name}`", declared.key.location, hint)
+                raise InputError(f"the later calls need `{needed}`", declared.key.location, hint)
         self._plans[id(interface)] = interface, plan
         return notices
 
     def _planned(self, interface: Interface, signature: Signature) -> Plan:
-        declared, first = self._declared, {each.name: each for each in interface.inputs}
+        declared, first = self.declared, {each.name: each for each in interface.inputs}
         written = [*((each.name, each.key) for each in declared.inputs), *((k.text, k) for k, _ in declared.feed)]
         written += [(key.text, key) for key, _ in declared.keep]
         known = first if self._bodies[0] is self._bodies[1] else signature.input_names
@@ -118,7 +118,7 @@ class LoopBody:
         )  # fmt: skip
 
     def walk(self, call: Call) -> Outcome:
-        declared = self._declared
+        declared = self.declared
         with blaming(f"{call.prefix}loop", "loop", declared.calls.location):
             count = Evaluator(dict(call.dims), Arithmetic(require)).size(declared.calls)
             reason = "the loop can make no call, and then has no outputs"

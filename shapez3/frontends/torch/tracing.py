@@ -26,7 +26,8 @@ from shapez3.frontends.torch.patches import patched
 from shapez3.frontends.torch.regions import run_region
 from shapez3.frontends.torch.rewriting import rewrite_tests_of_types, rewritten_code
 from shapez3.frontends.torch.tensors import DTYPES, Autograd, LazyTensor, SymbolicTensor
-from shapez3.trace.storage import dense_strides
+from shapez3.symbolic import same
+from shapez3.trace.storage import dense_strides, strides_of
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.tracer import doubt, hold, run_node
 from shapez3.trace.walk import Retrace, current
@@ -54,14 +55,31 @@ def call_on_symbols(
             named = {key: value for key, value in arguments.items() if key != "*"}
             run = partial(model, *arguments.get("*", ()), **named)
             before = Snapshot([model], call.globals) if note_change else None
+            given = [each for _, each in named_tensors("", arguments)] if note_change else []
+            layouts, dtype = list(map(_layout_of, given)), torch.get_default_dtype()
+
+            def results() -> dict[str, torch.Tensor]:
+                """Effects are looked for after each way through the call, as they are not kept when ways are merged."""
+                returned = dict(named_tensors("output", run()))
+                if note_change and before:
+                    if not all(same(_layout_of(each), layout) for each, layout in zip(given, layouts)):
+                        reason = "the model changes the shape of an input in place, which is not followed outside it"
+                        doubt("not-followed", reason, "have it work on a view")
+                    note_change(bool(before.changes()) or dtype != torch.get_default_dtype())
+                    note_change(any(each.owner in buffers for each in current().path.writes))
+                return returned
+
             with Mode(), checked_annotations():  # type: ignore[no-untyped-call]
-                outputs = run_region(lambda: dict(named_tensors("output", run())), [model, arguments])
+                outputs = run_region(results, [model, arguments])
             hold(buffers)
-            if note_change and before:
-                note_change(bool(before.changes()) or any(each.owner in buffers for each in current().path.writes))
             return {name: real.value_of(tensor) for name, tensor in outputs.items()}
         except Fault as fault:
             raise fault.error from None
+
+
+def _layout_of(tensor: torch.Tensor) -> tuple[object, ...]:
+    value = real.value_of(tensor)
+    return value.shape, strides_of(value)
 
 
 def named_tensors(name: str, value: Any) -> Iterator[tuple[str, torch.Tensor]]:

@@ -516,3 +516,8 @@ def test_a_counter_is_checked_though_it_is_fed_together_with_unbounded_data(tmp_
     loop: {calls: steps, feed: {ids: next}}
     """
     assert shapez3.check(write(tmp_path, text)).counterexample == {"steps": 10}
+
+
+def test_a_feed_that_always_fails_is_refuted_at_the_second_call(tmp_path):
+    text = "{dims: {steps: 1..9}, inputs: {c: [2]}, graph: {o: c + 1}, loop: {calls: steps, feed: {c: 'o[7]'}}}"
+    assert shapez3.check(write(tmp_path, text)).counterexample == {"steps": 2}

@@ -267,3 +267,45 @@ def test_two_calls_do_not_share_the_data_of_an_input_that_they_leave_out(tmp_pat
 def test_an_example_is_proved_outright(path):
     checked = shapez3.check(path)
     assert (checked.verdict, checked.warnings, checked.unchecked_indices) == ("proved", (), ())
+
+
+EFFECTS = """
+import torch
+
+width = 2
+
+class Late(torch.nn.Module):
+    cache = None
+
+    def forward(self, x):
+        if x.shape[0] > 4:
+            self.cache = torch.zeros(x.shape) if self.cache is None else self.cache
+            x = x + self.cache
+        return torch.cat([x, x[:1]])
+
+def turn(x):
+    x.t_()
+    return x @ torch.zeros(2, 2)
+
+def widen(x):
+    global width
+    width = 3
+    return x
+
+def use(x):
+    return x + torch.zeros(width)
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'model: "nets.py:Late"\ninputs: {x: [1]}\nloop: {calls: steps, feed: {x: output}}',
+        'model: "nets.py:turn"\ninputs: {x: [2, 3]}\nloop: {calls: steps}',
+        'models: {a: "nets.py:widen", b: "nets.py:use"}\ninputs: {x: [2]}\ngraph: {y: b(a(x))}',
+    ],
+)
+def test_what_a_python_call_leaves_behind_is_not_proved_away(tmp_path, text):
+    pytest.importorskip("torch")
+    (tmp_path / "nets.py").write_text(EFFECTS)
+    assert shapez3.check(write(tmp_path, f"dims: {{steps: 1..99}}\n{text}"), run_code=True).verdict == "unknown"
