@@ -55,7 +55,7 @@ def check_of(program: Program, clock: Clock, traced: Callable[[], Session], audi
             provisos=provisos_of(session),
             confirmed=real if found else None,
         )
-        result = replace(result, outputs=ShapeMerger(session).shapes(lambda path: path.outputs))
+        result = replace(result, outputs=ShapeMerger(session).outputs())
         if found or undecided:
             result = replace(result, warnings=warnings_of(session))
         if not found and (undecided or result.unchecked_indices) and (steered := _by_value(session, bool(undecided))):

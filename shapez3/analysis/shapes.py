@@ -14,7 +14,7 @@ from shapez3.analysis.warnings import warnings_of
 from shapez3.results.data import Finding, PrintedSize, ShapesResult, TensorShape
 from shapez3.solver.knowledge import QuickProver
 from shapez3.solver.search import GLANCE
-from shapez3.symbolic import Size, ite, negate, same, show
+from shapez3.symbolic import Size, any_of, ite, negate, same, show
 from shapez3.symbolic.printing import printable
 from shapez3.trace.clock import Clock, OutOfTime
 from shapez3.trace.facts import Facts
@@ -96,6 +96,14 @@ class ShapeMerger:
             having = [path for path in self.paths if name in table(path) or path.given_up]
             merged[name] = self._merge(having, [table(path).get(name) for path in having])
         return merged
+
+    def outputs(self) -> dict[str, TensorShape]:
+        """Where a branch or a round was left unfollowed, the walk went on without it, and cannot speak for it."""
+        shapes = self.shapes(lambda path: path.outputs)
+        unfollowed = (each for each in self._graph.obligations if each.reason and each.code == "not-followed")
+        left_out = any_of(each.path_condition & negate(each.holds) for each in unfollowed)
+        left_out &= self._valid & negate(any_of(path.path_condition for path in self._graph.paths))
+        return shapes if self._solver.example(left_out).impossible else dict.fromkeys(shapes, NOT_KNOWN)
 
     def shape_of(self, tensor: Tensor) -> TensorShape:
         return self._merge([], [tensor])

@@ -187,3 +187,11 @@ def test_a_set_is_not_exact_if_its_smallest_failure_is_an_artefact_of_tracing():
 
     result = shapez3.bounds(model, inputs={"x": ["n"]})
     assert not result.exact or result.allows(n=3)
+
+
+def test_no_shape_is_given_for_an_output_that_an_unfollowed_branch_may_make():
+    def model(x):
+        return torch.from_numpy(x.numpy()) if x.sum() > 0 else x[:0]
+
+    result = shapez3.check(model, inputs={"x": ["n"]})
+    assert (result.verdict, result.outputs["output"].shape) == ("unknown", None)
