@@ -46,7 +46,7 @@ class Case:
 
 def cases_of(conditions: Sequence[Truth]) -> list[Case]:
     """At any size exactly one of them holds. If they would be many, it is the one case that decides nothing."""
-    done, pending = [], [Case()]
+    done, pending = list[Case](), [Case()]
     while pending and len(done) + len(pending) <= _MOST_CASES:
         case = pending.pop()
         part = next((each for each in map(case.truth, conditions) if isinstance(each, Cond)), None)

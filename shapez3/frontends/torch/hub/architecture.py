@@ -46,7 +46,7 @@ def built_model(file: Path, setup: Setup, place: Location) -> Any:
 
         def build() -> Any:
             torch.default_generator.manual_seed(0)
-            with _offline(), _Unallocated():
+            with _offline(), _Unallocated():  # type: ignore[no-untyped-call]
                 model = architecture._from_config(deepcopy(config))
             model.train(bool(setup.training and setup.training.value))
             return model if has_gradients.value else model.requires_grad_(False)
@@ -120,7 +120,7 @@ def _offline() -> Iterator[None]:
         constants.HF_HUB_OFFLINE = before
 
 
-class _Unallocated(DispatchMode):
+class _Unallocated(DispatchMode):  # type: ignore[no-untyped-call]
     """One layer's experts may be larger than the memory, even for the moment until they become a parameter."""
 
     def __torch_dispatch__(self, op: Operator, types: Any, arguments: Any = (), keywords: Any = None) -> Any:

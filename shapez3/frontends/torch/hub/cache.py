@@ -75,7 +75,7 @@ class FilledCache:
     def __call__(self, arguments: dict[str, Any]) -> dict[str, Any]:
         placeholder = arguments[self.argument]
         cache = cache_utils.DynamicCache()
-        with Mode() if isinstance(placeholder, SymbolicTensor) else nullcontext():
+        with Mode() if isinstance(placeholder, SymbolicTensor) else nullcontext():  # type: ignore[no-untyped-call]
             cache.layers += [_filled(placeholder, window, entries) for window, entries in self._layers]
         _hold(cache)
         if self._config.is_encoder_decoder:
@@ -140,13 +140,13 @@ def _after_one_token(model: Any) -> Any:
         arguments = {"decoder_input_ids": token, "encoder_outputs": BaseModelOutput(encoded)}
     snapshot = Snapshot([model])
     try:
-        with torch.no_grad(), _Weightless():
+        with torch.no_grad(), _Weightless():  # type: ignore[no-untyped-call]
             return _cache_in(model(**arguments, use_cache=True))
     finally:
         snapshot.restore()
 
 
-class _Weightless(DispatchMode):
+class _Weightless(DispatchMode):  # type: ignore[no-untyped-call]
     """An op on a weight that was left out gives zeros, so that the rest can run on the CPU."""
 
     def __torch_dispatch__(self, op: Operator, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
