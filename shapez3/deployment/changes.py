@@ -17,7 +17,7 @@ from shapez3.results.words import bracketed
 from shapez3.solver.search import MODERATE
 from shapez3.symbolic import Expr, Size, Truth, Valuation, all_of, any_of, maximum, minimum, show
 from shapez3.symbolic.logic import conjuncts
-from shapez3.trace.record import DataSymbol
+from shapez3.trace.record import DataSymbol, LooseIndex
 from shapez3.trace.tensor import Tensor
 from shapez3.values.inputs import ValueRange
 
@@ -45,6 +45,8 @@ def changed_inputs(old: TracedModel, new: TracedModel) -> Iterator[Change]:
     for a, b in paired_inputs(old.inputs, new.inputs):
         if not (a and b and a.dtype is b.dtype and len(a.shape) == len(b.shape)):
             yield Change(next(each.name for each in (a, b) if each), _typed(a), _typed(b))
+        elif a.layout and b.layout and a.layout != b.layout:
+            yield Change(a.name, f"the layout {a.layout}", f"the layout {b.layout}")
 
 
 def narrowed_inputs(to_old: Translation, common: Common) -> Iterator[Outcome]:
@@ -58,10 +60,22 @@ def narrowed_inputs(to_old: Translation, common: Common) -> Iterator[Outcome]:
                 yield doubt(f"the new model is checked only for one `value` of `{b.name}`", "give both the same")
         elif not (a.value and b.value):  # those that both fix are compared as sizes are
             yield from _narrowed(to_old, common, a, b)
-    unchecked = [{node for path in each.graph.paths for node in path.unchecked_indices} for each in (old, new)]
-    if unchecked[1] and not unchecked[0] and any(path.provisos for path in new.graph.paths):
-        message = f"the new model needs input data to be in range, at `{min(unchecked[1])}`, and the old one does not"
-        yield doubt(message, "say what the inputs hold, as in `--value ids=0..999`")
+    before, after = ([each for path in model.graph.paths for each in path.loose_indices] for model in (old, new))
+    for now in after:
+        if not any(old.solver.example(common.possibly & _may_need_more(to_old, was, now)).impossible for was in before):
+            message = f"the new model needs input data to be in range at `{now.node}`, and the old one may need less"
+            yield doubt(message, "say what the inputs hold, as in `--value ids=0..999`")
+            break
+
+
+def _may_need_more(to_old: Translation, was: LooseIndex, now: LooseIndex) -> Truth:
+    """Where the two may not be the same index, or the new one's axis may be shorter."""
+    is_other = any_of(_axes_differ(to_old, was.value, now.value, anywhere=True))
+    if was.size is None or now.size is None:
+        return is_other | (was.size is not now.size)
+    if to_old.source.graph.data_symbols_in(was.size) or to_old.target.graph.data_symbols_in(now.size):
+        return is_other | any_of(_axes_differ(to_old, was.size, now.size))
+    return is_other | (to_old.of(now.size) < was.size)
 
 
 def _differ(a: object, b: object) -> bool:
@@ -71,9 +85,12 @@ def _differ(a: object, b: object) -> bool:
     return not isinstance(a, (int, float)) or not isinstance(b, (int, float)) or a != b
 
 
+def _integers(tensor: Input) -> list[Size]:
+    return [each for each in tensor.value or () if isinstance(each, (int, Expr))]
+
+
 def _range_of(model: TracedModel, tensor: Input) -> ValueRange:
-    items = [each for each in tensor.value or () if isinstance(each, (int, Expr))]
-    if items:
+    if items := _integers(tensor):
         return minimum(*items, items[0]), maximum(*items, items[0])
     declared, needed = tensor.values or (None, None), needed_ranges(model.session).get(tensor.name, (None, None))
     lows, highs = ([end for end in ends if end is not None] for ends in zip(declared, needed))
@@ -86,12 +103,16 @@ def _narrowed(to_old: Translation, common: Common, a: Input, b: Input) -> Iterat
     low, high = (None if end is None else to_old.of(end) for end in _range_of(to_old.target, b))
     least, most = (limit if end is None else end for end, limit in zip(before, a.dtype.limits))
     is_narrower = (low is not None and low > least) | (high is not None and high < most)
+    if b.value:  # a list of unlike elements is one tensor, and no range
+        is_narrower |= low != high
     answer = old.solver.smallest(common.surely & is_narrower)
     is_vague = None in before and any(path.unchecked_indices for path in old.graph.paths)
     if answer.point is not None and not is_vague:
         value = at_point(old.graph, answer.point)
         texts = (range_text([None if end is None else value(end) for end in ends]) for ends in (before, (low, high)))
         was, now = ("any values" if text == ".." else f"values in {text}" for text in texts)
+        if b.value and len(b.value) > 1:
+            now = f"only {bracketed(show(value(to_old.of(each))) for each in _integers(b))}"
         yield Change(a.name, was, now, dims_at(old, answer.point))
     elif not old.solver.example(common.possibly & is_narrower).impossible:
         yield doubt(f"`{a.name}` may have to hold less than before", f"give its range, as in `--value {a.name}=0..999`")
@@ -149,12 +170,12 @@ def _compared(to_old: Translation, common: Common, name: str, was: _Case, now: _
     return doubt(f"`{name}` is not proved to keep its shape: {_typed(a) or '?'} before, and {_typed(b) or '?'} now")
 
 
-def _axes_differ(to_old: Translation, a: Size, b: Size) -> tuple[Truth, Truth]:
+def _axes_differ(to_old: Translation, a: Size, b: Size, anywhere: bool = False) -> tuple[Truth, Truth]:
     """Where two sizes differ, and where they may. Those that data decides are alike if their bounds are."""
     ours, theirs = to_old.source.graph.data_symbols_in(a), to_old.target.graph.data_symbols_in(b)
     if not (ours or theirs):
         return a != to_old.of(b), False
-    if len(ours) != len(theirs) or not all(map(partial(_may_be_alike, to_old), ours, theirs)):
+    if len(ours) != len(theirs) or not all(map(partial(_may_be_alike, to_old, anywhere), ours, theirs)):
         return False, True
     value = Valuation({**to_old.values, **{y.symbol: x.symbol.expr for x, y in zip(ours, theirs)}})
     ends = [pair for x, y in zip(ours, theirs) for pair in ((x.low, y.low), (x.high, y.high))]
@@ -162,13 +183,17 @@ def _axes_differ(to_old: Translation, a: Size, b: Size) -> tuple[Truth, Truth]:
     return False, any_of((*unlike, a != value(b)))
 
 
-def _may_be_alike(to_old: Translation, ours: DataSymbol, theirs: DataSymbol) -> bool:
-    """An element of an input is like nothing but that very element."""
+def _may_be_alike(to_old: Translation, anywhere: bool, ours: DataSymbol, theirs: DataSymbol) -> bool:
+    """An element of an input is like nothing but that very element; or, if `anywhere`, any of that input."""
     old, new = to_old.source.inputs, to_old.target.inputs
     if not (_is_element(ours, old) or _is_element(theirs, new)):
         return True
     pairs = ((a, b) for a, b in paired_inputs(old, new) if a and b)
-    return any((ours.source, theirs.source) == ((a.name,), (b.name,)) for a, b in pairs)
+    return any(
+        (ours.source, theirs.source) == ((a.name,), (b.name,))
+        or (anywhere and (ours.input, theirs.input) == (a.name, b.name))
+        for a, b in pairs
+    )
 
 
 def _is_element(symbol: DataSymbol, inputs: Sequence[Input]) -> bool:

@@ -17,6 +17,7 @@ from shapez3.analysis.valid.extents import Undecided
 from shapez3.contract.contract import Contract
 from shapez3.contract.overrides import Overrides
 from shapez3.deployment.changes import Common, changed_inputs, changed_outputs, doubt, narrowed_inputs
+from shapez3.deployment.loops import later_calls
 from shapez3.deployment.matching import Translation, paired, paired_inputs
 from shapez3.deployment.model import UNDECIDED, TracedModel, dims_at
 from shapez3.deployment.pairs import are_one_model, load_pair
@@ -159,6 +160,7 @@ def _compared(old: TracedModel, new: TracedModel) -> DiffResult:
     narrowed = list(narrowed_inputs(accepted.translation, common))
     outputs = list(changed_outputs(accepted.translation, common))
     doubts += [each for each in (*narrowed, *outputs) if isinstance(each, Finding)]
+    doubts += later_calls(accepted.translation)
     if not old.solver.example(_may_run(old) & negate(accepted.asked)).impossible:
         limits = ", ".join(new.session.horizon)
         result = replace(result, notes=(*result.notes, f"The new model is followed only up to {limits}."))
@@ -200,8 +202,8 @@ def _notes(old: TracedModel, new: TracedModel) -> Iterator[str]:
     for noun, (before, after) in (("input", inputs), ("output", (list(old.outputs), list(new.outputs)))):
         pairs = [(a, b) for a, b in paired(before, after) if a is not None and b is not None]
         yield from (f"The {noun} `{a}` is now `{b}`." for a, b in pairs if a != b)
-        if noun == "output" and [b for _, b in pairs] != [b for b in after if b in dict(pairs).values()]:
-            yield "The outputs come in another order."
+        if [b for _, b in pairs] != [b for b in after if b in dict(pairs).values()]:
+            yield f"The {noun}s come in another order."
     tensors = (tensor for each in new.outputs.values() for _, tensor in each if tensor)
     if any(new.graph.data_symbols_in(*each.shape) for each in tensors):
         yield "Sizes that data decides are compared by their bounds."

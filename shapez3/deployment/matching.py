@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from shapez3.deployment.model import Input, TracedModel
+from shapez3.deployment.model import Input, TracedModel, calls_of
 from shapez3.symbolic import Atom, Expr, Size, Truth, Valuation, all_of, bounds, symbols_in
 from shapez3.trace.program import Dim
 
@@ -40,7 +40,10 @@ class Translation:
         self.source, self.target = source, target
         self.values: dict[Atom, Size] = {}
         self.unmatched: list[str] = []  # dims that no input settles
-        self._equations = sorted(places(source.inputs, target.inputs), key=lambda pair: not _is_symbol(pair[1]))
+        calls = zip(calls_of(source.contract, source.graph), calls_of(target.contract, target.graph))
+        self._equations = sorted(
+            (*places(source.inputs, target.inputs), *calls), key=lambda pair: not _is_symbol(pair[1])
+        )
         in_inputs = symbols_in(*(own for _, own in self._equations))
         names = {**source.graph.sizes, **source.session.derived}
         self._solve()

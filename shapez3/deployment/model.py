@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from shapez3.analysis.bounds import bounds_of
 from shapez3.analysis.provisos import provisos_of
@@ -12,9 +13,11 @@ from shapez3.analysis.session import Session, describe
 from shapez3.analysis.valid.condition import ValidSet, valid_set
 from shapez3.analysis.valid.extents import Undecided
 from shapez3.analysis.valid.phrases import conjoin, spoken
-from shapez3.contract.boundary import declared_dtype, evaluated_range
+from shapez3.contract.boundary import declared_dtype, evaluated_range, layout_named
 from shapez3.contract.contract import Contract
 from shapez3.contract.declarations import TensorDeclaration
+from shapez3.frontends.pipeline.loop import LoopBody
+from shapez3.frontends.pipeline.reading import LoopDeclaration
 from shapez3.language.arithmetic import Arithmetic, Value
 from shapez3.language.evaluator import Evaluator
 from shapez3.results.data import BoundsResult, Finding
@@ -28,6 +31,8 @@ from shapez3.trace.record import Graph, Path
 from shapez3.trace.tensor import Shape, Tensor
 from shapez3.trace.walk import aside
 from shapez3.values.inputs import ValueRange
+
+T = TypeVar("T")
 
 _REFUSED = "fixed-input-size"  # only a warning to `check`, as the graph itself is sound at those sizes
 _OF_A_LOOP = "The shapes are those of the loop's first call. For its later calls, ask about the model itself."
@@ -48,20 +53,33 @@ class Input:
     dtype: DType
     value: tuple[Size | float | None, ...] | None  # all its elements, or one that fills it; None for one not followed
     values: ValueRange | None
+    layout: str | None
 
 
 def inputs_of(contract: Contract, graph: Graph) -> list[Input]:
     """The inputs as they are declared, over the graph's dims."""
+    return _evaluated(contract, graph, lambda scope: [_input(each, scope) for each in contract.interface.inputs])
 
-    def evaluated() -> list[Input]:
+
+def loop_of(contract: Contract) -> LoopDeclaration | None:
+    return contract.body.declared if isinstance(contract.body, LoopBody) else None
+
+
+def calls_of(contract: Contract, graph: Graph) -> list[Size]:
+    """The number of calls, if it is a loop."""
+    loop = loop_of(contract)
+    return _evaluated(contract, graph, lambda scope: [scope.size(loop.calls)]) if loop else []
+
+
+def _evaluated(contract: Contract, graph: Graph, read: Callable[[Evaluator], list[T]]) -> list[T]:
+    def evaluated() -> list[T]:
         dims: dict[str, Value] = {**graph.sizes, **contract.derived(graph.sizes)}
-        evaluator = Evaluator(dims, Arithmetic(lambda *obligation: None))  # the walk has recorded these
-        return [_input(each, evaluator) for each in contract.interface.inputs]
+        return read(Evaluator(dims, Arithmetic(lambda *obligation: None)))  # the walk has recorded these
 
-    inputs = aside(graph, evaluated)
-    if inputs is None:
+    found = aside(graph, evaluated)
+    if found is None:
         raise Undecided
-    return inputs
+    return found
 
 
 def _input(declared: TensorDeclaration, evaluator: Evaluator) -> Input:
@@ -69,7 +87,8 @@ def _input(declared: TensorDeclaration, evaluator: Evaluator) -> Input:
     dtype = declared_dtype(declared) or DType.F32
     shape = tuple(size for size in evaluator.shape(declared.shape) if size is not None)
     value = tuple(_flat(evaluator.value(declared.value), dtype, evaluator)) if declared.value else None
-    return Input(declared.name, shape, dtype, value, evaluated_range(declared, dtype, evaluator))
+    values = evaluated_range(declared, dtype, evaluator)
+    return Input(declared.name, shape, dtype, value, values, layout_named(declared.layout))
 
 
 def _flat(value: Value, dtype: DType, evaluator: Evaluator) -> Iterator[Size | float | None]:

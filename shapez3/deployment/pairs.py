@@ -13,7 +13,7 @@ from shapez3.contract.contract import Contract
 from shapez3.contract.document import read_document
 from shapez3.contract.overrides import Overrides, Setting
 from shapez3.deployment.matching import paired_inputs, places
-from shapez3.deployment.model import inputs_of
+from shapez3.deployment.model import calls_of, inputs_of
 from shapez3.language.limits import FILE_BYTES
 from shapez3.load import MODEL_SUFFIXES, Loadable, load, target_of
 from shapez3.symbolic import Size, symbols_in
@@ -91,6 +91,7 @@ def _carried_dims(source: Contract, target: Contract, settings: Sequence[Setting
     # Over open ranges, as a dim that has one value has no symbol to be known by.
     graphs = [empty_graph(Variant(each, [Dim(dim.name, 0) for dim in each.dims])) for each in (source, target)]
     pairs = list(places(inputs_of(source, graphs[0]), inputs_of(target, graphs[1])))
+    pairs += zip(calls_of(source, graphs[0]), calls_of(target, graphs[1]))
     for name, own in graphs[1].sizes.items():
         beside = {_name_of(given) for given, size in pairs if size is own}
         if not any(symbols_in(own)[0] in symbols_in(size) for _, size in pairs):

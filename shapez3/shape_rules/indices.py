@@ -8,7 +8,7 @@ from itertools import product
 from shapez3.shape_rules.axes import replaced
 from shapez3.shape_rules.elements import has_elements, require_each
 from shapez3.symbolic import Atom, Expr, Size, Truth, all_of, bounds, implies, negate, substitute, symbols_in
-from shapez3.trace.record import DataSymbol, Obligation
+from shapez3.trace.record import DataSymbol, LooseIndex, Obligation
 from shapez3.trace.tensor import Index, Tensor
 from shapez3.trace.tracer import provide, require
 from shapez3.trace.walk import current
@@ -59,6 +59,7 @@ def leave_unchecked(indices: Tensor, size: Size | None) -> None:
         ends = _extremes(value - data[0].symbol.expr)
         if ends is not None:
             return walk.path.needs.append((data[0].input, -ends[0], size - 1 - ends[1]))
+    walk.path.loose_indices.append(LooseIndex(walk.node.name, value, size))
     names = ", ".join(dict.fromkeys(each.input for each in data if each.input)) or "the input data"
     return provide(f"the indices made from {names} are in range")
 

@@ -126,6 +126,14 @@ class Hold:
     label: str | None = None  # under which a report sums their memory
 
 
+class LooseIndex(NamedTuple):
+    """An index that is made from input data in such a way that no range of an input says when it fits its axis."""
+
+    node: str
+    value: Size
+    size: Size | None
+
+
 @dataclass(slots=True, eq=False)
 class Path:
     """One way through the graph. There are several where a rank or a branch depends on the dims."""
@@ -149,6 +157,7 @@ class Path:
     provisos: dict[str, None] = field(default_factory=dict)  # what a proof takes as given, in words
     # For an input with no `values`, the range that it must be in for its use as an index to pass.
     needs: list[tuple[str, Size, Size]] = field(default_factory=list)
+    loose_indices: list[LooseIndex] = field(default_factory=list)
     trusted_ops: dict[str, None] = field(default_factory=dict)  # the user's own, whose rules are taken as given
     # For the start of the names in a folded round, such as `step[i]/`: its label `i`, and the number of the round.
     rounds: dict[str, tuple[str, Size]] = field(default_factory=dict)

@@ -173,3 +173,64 @@ def test_floats_that_hold_sizes_are_compared_as_sizes():
         for each in ("n", "n", "n + 1")
     )
     assert [shapez3.diff(old, new).verdict for new in (alike, other)] == ["compatible", "incompatible"]
+
+
+def lookup_of(rows, index):
+    return graph_of({"y": f"embedding(param([{rows}, 4]), {index})"}, inputs={"x": {"shape": ["n"], "dtype": "i64"}})
+
+
+@pytest.mark.parametrize(
+    ("rows", "index", "verdict"),
+    [(10, "x // 2", "compatible"), (11, "x // 2", "compatible"), (5, "x // 2", "unknown"), (10, "x * 2", "unknown")],
+)
+def test_an_index_that_is_computed_from_data_must_need_no_more_than_before(rows, index, verdict):
+    assert shapez3.diff(lookup_of(10, "x // 2"), lookup_of(rows, index)).verdict == verdict
+
+
+def test_a_list_of_elements_does_not_replace_their_range():
+    old, new = (
+        graph_of({"y": "x + 1"}, inputs={"x": {"shape": [2], "dtype": "i64", **held}})
+        for held in ({"values": "1..3"}, {"value": [1, 3]})
+    )
+    (change,) = shapez3.diff(old, new).inputs
+    assert (change.old, change.new) == ("values in 1..3", "only [1, 3]")
+    assert shapez3.diff(new, old).verdict == "compatible"
+
+
+def test_another_layout_of_an_input_is_a_change():
+    old, new = (graph_of({"y": "x + 1"}, inputs={"x": {"shape": [3, 3], "layout": each}}) for each in ("nc", "cn"))
+    assert [each.new for each in shapez3.diff(old, new).inputs] == ["the layout cn"]
+
+
+def test_another_order_of_the_inputs_is_noted():
+    old, new = (graph_of({"y": "a + b"}, inputs={name: ["n"] for name in order}) for order in ("ab", "ba"))
+    assert shapez3.diff(old, new).notes == ("The inputs come in another order.",)
+
+
+def loop_of(dims, /, **loop):
+    return graph_of({"y": "sum(x)"}, {"n": "1..8", **dims}, loop=loop)
+
+
+def test_the_numbers_of_calls_of_two_loops_are_matched():
+    old = loop_of({"steps": "1..20"}, calls="steps")
+    assert shapez3.diff(old, loop_of({"t": "1..20"}, calls="t")).verdict == "compatible"
+    assert shapez3.diff(old, loop_of({"t": "1..5"}, calls="t")).lost.smallest == {"n": 1, "steps": 6}
+    assert shapez3.diff(old, loop_of({"t": "1..5"}, calls="t"), dims={"steps": "1..30"}).verdict == "compatible"
+    assert shapez3.diff(old, loop_of({}, calls=5)).lost.smallest == {"n": 1, "steps": 1}
+
+
+@pytest.mark.parametrize(
+    ("later", "verdict"),
+    [
+        ({"dims": {"k": "1 .. 9"}, "inputs": {"x": ["k+n"]}}, "compatible"),
+        ({"dims": {"k": "1..2"}, "inputs": {"x": ["k + n"]}}, "unknown"),
+        ({"dims": {"k": "1..9"}, "inputs": {"x": ["k"]}}, "unknown"),
+    ],
+)
+def test_the_later_calls_of_two_loops_must_take_the_same(later, verdict):
+    old = loop_of({}, calls=9, dims={"k": "1..9"}, inputs={"x": ["k + n"]})
+    assert shapez3.diff(old, loop_of({}, calls=9, **later)).verdict == verdict
+
+
+def test_one_call_is_not_known_to_replace_a_loop():
+    assert shapez3.diff(loop_of({}, calls=9, inputs={"x": [99]}), graph_of({"y": "sum(x)"})).verdict == "unknown"
