@@ -231,7 +231,8 @@ def trace(program: Program, graph: Graph, prover: Callable[[], Prover], clock: C
     while True:
         with suppress(Retrace):
             return _trace(program, graph, prover, clock)
-        graph.paths, graph.obligations, graph.data_symbols = [], [], {}
+        # The data symbols stay: a name that was given again would be an old term, and so older than its own bounds.
+        graph.paths, graph.obligations = [], []
 
 
 def _trace(program: Program, graph: Graph, prover: Callable[[], Prover], clock: Clock) -> None:

@@ -13,7 +13,7 @@ from shapez3.trace.clock import Clock
 from shapez3.trace.dtypes import DType
 from shapez3.trace.record import Path
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import assuming, branch, concrete, known, limit, require, run_node
+from shapez3.trace.tracer import assuming, branch, concrete, data_symbol, known, limit, require, run_node
 from tests.programs import FunctionProgram
 
 
@@ -129,3 +129,16 @@ def test_a_path_that_dies_for_no_reason_proves_nothing():
         raise walk.DeadPath
 
     assert check(FunctionProgram(body, n=(1, 9))).verdict == "unknown"
+
+
+def test_a_data_symbol_is_newer_than_its_bounds_after_the_trace_starts_again():
+    runs = []
+
+    def body(n):
+        runs.append(n)
+        data_symbol("a count", 0, n if len(runs) == 1 else 9 - n % 3)
+        if len(runs) == 1:
+            raise walk.Retrace
+
+    last = list(graph_of(body, n=(1, 9)).data_symbols.values())[-1]
+    assert last.symbol.serial > last.high.serial
