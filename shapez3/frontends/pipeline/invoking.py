@@ -10,7 +10,7 @@ from shapez3.contract.declared_ops import sharing_dims
 from shapez3.symbolic import same
 from shapez3.trace.record import Frequency
 from shapez3.trace.tensor import Tensor
-from shapez3.trace.tracer import doubt
+from shapez3.trace.tracer import doubt, limit
 from shapez3.trace.walk import Unsupported, current
 from shapez3.values.writes import read
 
@@ -21,7 +21,8 @@ def invoke(body: Body, call: Call) -> Outcome:
     """Walk the body under its own interface's settings."""
     walk, interface = current(), call.interface
     if body.confirm and _CHANGED in walk.path.left_by_calls:  # models that are Python may share their state
-        _doubt_state(call)
+        _stop_at_state(call)
+    walk.path.calls[call.prefix] = body, call.inputs
     outer = walk.promotion, walk.runtime
     walk.promotion, walk.runtime = interface.promotion, interface.runtime
     try:
@@ -32,7 +33,7 @@ def invoke(body: Body, call: Call) -> Outcome:
     if outcome.changes_state:
         walk.path.left_by_calls[_CHANGED] = None
         if not same(walk.frequency.times, 1):  # this call may stand for later ones too
-            _doubt_state(call)
+            _stop_at_state(call)
     for name, tensor in call.inputs.items():
         if (tensor.dtype.is_discrete or tensor.content) and read(tensor) is not tensor:
             reason = f"`{call.prefix[:-1]}` writes to its input `{name}`, which is not followed outside it"
@@ -40,9 +41,9 @@ def invoke(body: Body, call: Call) -> Outcome:
     return outcome
 
 
-def _doubt_state(call: Call) -> None:
+def _stop_at_state(call: Call) -> None:
     reason = f"a model changes its own state, which is not followed from call to call, as to `{call.prefix[:-1]}`"
-    doubt("not-followed", reason, "take the state as an input, and return it")
+    limit(False, "not-followed", reason, "take the state as an input, and return it")
 
 
 def followed(outputs: Mapping[str, Tensor | None]) -> dict[str, Tensor]:

@@ -8,7 +8,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from shapez3.frontends.torch import hooks, internals, real
 from shapez3.frontends.torch.annotations import checked_annotations
 from shapez3.frontends.torch.context import CALL, RUNNING, Call, Fault
 from shapez3.frontends.torch.dispatch import Mode
+from shapez3.frontends.torch.handover import Handover
 from shapez3.frontends.torch.heap import Snapshot, is_random, position_of
 from shapez3.frontends.torch.numbers import unwrapped
 from shapez3.frontends.torch.patches import patched
@@ -44,14 +45,16 @@ def call_on_symbols(
     """Walk a call, and give its outputs by name.
 
     `arguments_from` makes the keyword arguments, given a function that turns each input into a tensor of PyTorch's.
-    Those under the key `*` are passed by position. `note_change` is told whether the call changed the model.
+    Those under the key `*` are passed by position. `note_change` is given for a call among others, and is told whether
+    the call changed the model.
     """
     modules = dict(model.named_modules()) if isinstance(model, torch.nn.Module) else {}
     call = _call_of(model, modules, declared_ops)
-    with LOCK, _as_found(model, call), _traced(call):
+    handover = Handover() if note_change else None
+    with LOCK, handover.doubting() if handover else nullcontext(), _as_found(model, call), _traced(call):
         try:
             buffers = _declare_weights(modules)
-            arguments = arguments_from(SymbolicTensor.of)
+            arguments = arguments_from(handover.given if handover else SymbolicTensor.of)
             named = {key: value for key, value in arguments.items() if key != "*"}
             run = partial(model, *arguments.get("*", ()), **named)
             before = Snapshot([model], call.globals) if note_change else None
@@ -72,7 +75,10 @@ def call_on_symbols(
             with Mode(), checked_annotations():  # type: ignore[no-untyped-call]
                 outputs = run_region(results, [model, arguments])
             hold(buffers)
-            return {name: real.value_of(tensor) for name, tensor in outputs.items()}
+            values = {name: real.value_of(tensor) for name, tensor in outputs.items()}
+            if handover:
+                handover.keep(zip(values.values(), outputs.values()))
+            return values
         except Fault as fault:
             raise fault.error from None
 

@@ -294,6 +294,20 @@ def widen(x):
 
 def use(x):
     return x + torch.zeros(width)
+
+class Learn(torch.nn.Linear):
+    def __init__(self):
+        super().__init__(2, 2)
+
+class Freeze(Learn):
+    def forward(self, x):
+        return super().forward(x.requires_grad_(False))
+
+def store(x):
+    return torch.add(x, 1, out=torch.empty_like(x))
+
+def alike(x, y):
+    return x + torch.zeros(3 if x is y else 2)
 """
 
 
@@ -303,9 +317,36 @@ def use(x):
         'model: "nets.py:Late"\ninputs: {x: [1]}\nloop: {calls: steps, feed: {x: output}}',
         'model: "nets.py:turn"\ninputs: {x: [2, 3]}\nloop: {calls: steps}',
         'models: {a: "nets.py:widen", b: "nets.py:use"}\ninputs: {x: [2]}\ngraph: {y: b(a(x))}',
+        'models: {a: "nets.py:widen", b: "nets.py:use"}\ninputs: {x: [3]}\ngraph: {y: b(a(x))}',
     ],
 )
 def test_what_a_python_call_leaves_behind_is_not_proved_away(tmp_path, text):
     pytest.importorskip("torch")
     (tmp_path / "nets.py").write_text(EFFECTS)
     assert shapez3.check(write(tmp_path, f"dims: {{steps: 1..99}}\n{text}"), run_code=True).verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("graph", "verdict"),
+    [
+        ("store(learn(x))", "refuted"),
+        ("store(learn(x) + 1)", "unknown"),
+        ("learn(x) + store(x)", "proved"),
+        ("learn(store(x + 1))", "proved"),
+        ("alike(x, x)", "refuted"),
+        ("alike(x, x + 1)", "proved"),
+    ],
+)
+def test_a_python_call_gets_its_operands_as_the_calls_before_left_them(tmp_path, graph, verdict):
+    pytest.importorskip("torch")
+    (tmp_path / "nets.py").write_text(EFFECTS)
+    models = 'models: {learn: "nets.py:Learn", store: "nets.py:store", alike: "nets.py:alike"}'
+    path = write(tmp_path, f'{models}\ninputs: {{x: [2]}}\ngraph: {{y: "{graph}"}}')
+    assert shapez3.check(path, run_code=True).verdict == verdict
+
+
+def test_a_fed_result_still_requires_a_gradient(tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "nets.py").write_text(EFFECTS)
+    text = 'model: "nets.py:Freeze"\ndims: {steps: 1..99}\ninputs: {x: [2]}\nloop: {calls: steps, feed: {x: output}}'
+    assert shapez3.bounds(write(tmp_path, text), run_code=True).condition == "steps == 1"
