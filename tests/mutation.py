@@ -69,7 +69,8 @@ def checking_functions(tree):
 def find_sites():
     """Imports each module as it is read, so that the lines are those of the code that runs."""
     trees = {}
-    for path in (path for folder in RULE_FOLDERS for path in sorted((ROOT / "shapez3" / folder).rglob("*.py"))):
+    paths = (path for folder in RULE_FOLDERS for path in sorted((ROOT / "shapez3" / folder).rglob("*.py")))
+    for path in (path for path in paths if path.parent.name != "aten"):  # PyTorch's samples measure those
         module = import_module(".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"))
         trees[module] = ast.parse(path.read_text(encoding="utf-8"))
     helpers = {(module.__name__, name) for module, tree in trees.items() for name in checking_functions(tree)}
