@@ -24,6 +24,7 @@ A name marked † has **fewer layers than its default**, to save time: each stac
 each kind that the configuration lists. Widths, tables and windows are at full size. A published checkpoint may have
 another configuration than the default, so ask about it by name.
 
+Where the input is `[H * W, features]`, `H` and `W` count patches.
 Each model is in evaluation mode, and those of transformers have frozen parameters (`--arg requires_grad=false`).
 A set is given among these sizes, and "any" is all of them:
 {ranges}.

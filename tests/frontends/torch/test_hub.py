@@ -67,6 +67,11 @@ def test_inputs_come_from_the_model(folder, settings, valid, invalid):
     assert result.exact and result.allows(batch=3, **valid) and not result.allows(batch=3, **invalid)
 
 
+def test_packed_patches_come_with_their_grid(folder):
+    settings = {"model_type": "qwen3_5_vision", "depth": 1, "hidden_size": 32, "num_heads": 2, "spatial_merge_size": 2}
+    assert shapez3.bounds(folder(settings), dims={"H": "1..64", "W": "1..64"}).condition == "H % 2 == 0 and W % 2 == 0"
+
+
 def test_the_class_and_the_dtype_are_the_configurations(folder):
     logits = shapez3.check(folder(DECODER)).outputs["output.logits"]
     assert (logits.shape, logits.dtype) == (("batch", "seq", 700), "bf16")

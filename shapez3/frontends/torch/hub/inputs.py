@@ -12,6 +12,7 @@ from shapez3.frontends.torch.arguments import Parameters
 
 DIMS = dict.fromkeys(("batch", "seq", "decoder_seq", "H", "W", "samples", "frames"), "1..") | {"past": "0.."}
 _TOKENS, _PIXELS = "input_ids", ("pixel_values", "pixel_values_videos")
+_GRID = "grid_thw"
 _MEDIA = (*_PIXELS, "input_values", "input_features")
 _DIM_OF = {
     "batch_size": "batch",
@@ -27,6 +28,8 @@ _PLACEHOLDERS = [f"{kind}_token_{word}" for kind in ("image", "audio", "video") 
 def default_inputs(model: Any) -> dict[str, Any]:
     """In plain data, as the API takes them. Empty if the model takes none of the usual kinds."""
     config, parameters = model.config, Parameters(model)
+    if _GRID in parameters.required and (packed := _packed_patches(parameters.required[0], model)):
+        return packed
     main = [model.main_input_name] if isinstance(model.main_input_name, str) else model.main_input_name
     usual = [name for name in (_TOKENS, *_MEDIA) if name in parameters.names]
     wanted = [name for name in usual if name in main or name in parameters.required] or usual[:1]
@@ -43,6 +46,17 @@ def default_inputs(model: Any) -> dict[str, Any]:
     if "bbox" in parameters.names and _TOKENS in inputs:  # a box for each token, of which the empty one is always valid
         inputs["bbox"] = {"shape": ["batch", "seq", 4], "dtype": "i64", "values": "0..0"}
     return {name: each for name, each in inputs.items() if each}
+
+
+def _packed_patches(name: str, model: Any) -> dict[str, Any] | None:
+    """One picture as a row for each patch, with the size of its grid. `H` and `W` count patches."""
+    layers = (each for each in model.modules() if isinstance(each, (torch.nn.Linear, torch.nn.Conv2d, torch.nn.Conv3d)))
+    if (first := next(layers, None)) is None:
+        return None
+    return {
+        name: {"shape": ["H * W", first.weight.shape[1:].numel()], "dtype": _dtype_label(model.dtype)},
+        _GRID: {"shape": [1, 3], "dtype": "i64", "value": [[1, "H", "W"]]},
+    }
 
 
 def _documented(name: str, model: Any) -> dict[str, Any] | None:
