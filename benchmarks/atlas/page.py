@@ -79,8 +79,8 @@ def _stated_limits(lines: Sequence[Line]) -> list[str]:
         for limit in each.get("wrong_limits", ())
     ]
     text = (
-        f"Of {len(compared)} torchvision classifiers with an exact line, {equal} have a least square size equal to the"
-        " `min_size` of their default weights. The table has those where a call shows otherwise. It also has the models"
+        f"Of {len(compared)} torchvision classifiers whose calls all ended, {equal} have a least square size equal to"
+        " the `min_size` of their default weights. The table has those where a call shows otherwise, and the models"
         " that fail at timm's `input_size` or `min_input_size`, or at as many tokens as `max_position_embeddings`."
     )
     return [_wrapped(text), table(("model", "the library says", "but a call at"), rows)]
