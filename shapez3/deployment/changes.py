@@ -31,7 +31,7 @@ class Common(NamedTuple):
     possibly: Truth
 
 
-def doubt(message: str, hint: str | None = None) -> Finding:
+def undecided(message: str, hint: str | None = None) -> Finding:
     return Finding("undecided", None, None, message, hint=hint)
 
 
@@ -57,14 +57,14 @@ def narrowed_inputs(to_old: Translation, common: Common) -> Iterator[Outcome]:
             continue
         if b.value and not b.dtype.is_discrete:
             if not a.value or any(map(_differ, a.value * len(b.value), b.value * len(a.value))):
-                yield doubt(f"the new model is checked only for one `value` of `{b.name}`", "give both the same")
+                yield undecided(f"the new model is checked only for one `value` of `{b.name}`", "give both the same")
         elif not (a.value and b.value):  # those that both fix are compared as sizes are
             yield from _narrowed(to_old, common, a, b)
     before, after = ([each for path in model.graph.paths for each in path.loose_indices] for model in (old, new))
     for now in after:
         if not any(old.solver.example(common.possibly & _may_need_more(to_old, was, now)).impossible for was in before):
             message = f"the new model needs input data to be in range at `{now.node}`, and the old one may need less"
-            yield doubt(message, "say what the inputs hold, as in `--value ids=0..999`")
+            yield undecided(message, "say what the inputs hold, as in `--value ids=0..999`")
             break
 
 
@@ -115,14 +115,16 @@ def _narrowed(to_old: Translation, common: Common, a: Input, b: Input) -> Iterat
             now = f"only {bracketed(show(value(to_old.of(each))) for each in _integers(b))}"
         yield Change(a.name, was, now, dims_at(old, answer.point))
     elif not old.solver.example(common.possibly & is_narrower).impossible:
-        yield doubt(f"`{a.name}` may have to hold less than before", f"give its range, as in `--value {a.name}=0..999`")
+        yield undecided(
+            f"`{a.name}` may have to hold less than before", f"give its range, as in `--value {a.name}=0..999`"
+        )
 
 
 def changed_outputs(to_old: Translation, common: Common) -> Iterator[Outcome]:
     old, new = to_old.source, to_old.target
     for model in (old, new):
         if any(path.given_up for path in model.paths):
-            yield doubt(f"{model.file} is not followed to its end, so its outputs are not known")
+            yield undecided(f"{model.file} is not followed to its end, so its outputs are not known")
     for a, b in paired(list(old.outputs), list(new.outputs)):
         name = b if a is None else a
         assert name is not None
@@ -167,7 +169,7 @@ def _compared(to_old: Translation, common: Common, name: str, was: _Case, now: _
         return Change(name, _typed(a, value), _typed(b, theirs), at)
     if old.solver.example(common.possibly & where & (differs | unsure), 2 * MODERATE).impossible:
         return None
-    return doubt(f"`{name}` is not proved to keep its shape: {_typed(a) or '?'} before, and {_typed(b) or '?'} now")
+    return undecided(f"`{name}` is not proved to keep its shape: {_typed(a) or '?'} before, and {_typed(b) or '?'} now")
 
 
 def _axes_differ(to_old: Translation, a: Size, b: Size, anywhere: bool = False) -> tuple[Truth, Truth]:

@@ -16,7 +16,7 @@ from shapez3.analysis.valid.condition import in_words
 from shapez3.analysis.valid.extents import Undecided
 from shapez3.contract.contract import Contract
 from shapez3.contract.overrides import Overrides
-from shapez3.deployment.changes import Common, changed_inputs, changed_outputs, doubt, narrowed_inputs
+from shapez3.deployment.changes import Common, changed_inputs, changed_outputs, narrowed_inputs, undecided
 from shapez3.deployment.loops import later_calls
 from shapez3.deployment.matching import Translation, paired, paired_inputs
 from shapez3.deployment.model import UNDECIDED, TracedModel, dims_at
@@ -96,7 +96,7 @@ class _Acceptance:
         guesses = [] if source.never(negate(of.shapes_agree)) else of.guessed
         if names := ", ".join(dict.fromkeys((*of.unmatched, *guesses))):
             message = f"no input of {target.file} settles {names}, so the dims of the two cannot be matched"
-            self.doubts.append(doubt(message, "pin each with --dim, or name it as the other model does"))
+            self.doubts.append(undecided(message, "pin each with --dim, or name it as the other model does"))
             self.surely, self.possibly = False, True
 
     def refused(self) -> tuple[Sizes | None, list[Finding]]:
@@ -165,7 +165,7 @@ def _compared(old: TracedModel, new: TracedModel) -> DiffResult:
         limits = ", ".join(new.session.horizon)
         result = replace(result, notes=(*result.notes, f"The new model is followed only up to {limits}."))
         if not any(symbol.name in old.session.open_dims for symbol in symbols_in(accepted.asked)):
-            doubts.append(doubt(f"the new model is followed only up to {limits}", "give it ranges with --dim"))
+            doubts.append(undecided(f"the new model is followed only up to {limits}", "give it ranges with --dim"))
     result = replace(
         result,
         lost=lost,
@@ -184,7 +184,7 @@ def _with_nothing_to_keep(result: DiffResult, old: TracedModel, new: TracedModel
         old.graph.data_symbols_in(f.real) for f in old.session.failures
     )
     if by_data or result.inputs or new.solver.example(_surely_runs(new)).point is None:
-        reason = doubt(f"{old.file} is valid at none of the allowed sizes, so there is nothing to compare")
+        reason = undecided(f"{old.file} is valid at none of the allowed sizes, so there is nothing to compare")
         return replace(result, findings=(*findings, reason))
     return replace(result, verdict="compatible", notes=(*result.notes, "The old model is valid at no size."))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shapez3.contract.boundary import declared_dtype, layout_named
 from shapez3.contract.declarations import Range, names_used_by
-from shapez3.deployment.changes import doubt
+from shapez3.deployment.changes import undecided
 from shapez3.deployment.matching import Translation
 from shapez3.deployment.model import TracedModel, loop_of
 from shapez3.frontends.pipeline.reading import LoopDeclaration, terms_of
@@ -22,7 +22,7 @@ def later_calls(to_old: Translation) -> Iterator[Finding]:
     if not (before and after):
         if before or after:
             hint = "compare the loop's model itself, or give both a `loop`"
-            yield doubt(f"only {(old if before else new).file} is a loop, so its later calls have no match", hint)
+            yield undecided(f"only {(old if before else new).file} is a loop, so its later calls have no match", hint)
         return
     ours, theirs = _sizes(old), _sizes(new)
     names = _names_in(after).intersection([*ours, *theirs])
@@ -31,7 +31,7 @@ def later_calls(to_old: Translation) -> Iterator[Finding]:
     )
     if _spelled(before) != _spelled(after) or not is_matched:
         hint = "write the `index`, `dims` and `inputs` of both loops alike, or compare their models"
-        yield doubt("the two loops are not known to take the same inputs after the first call", hint)
+        yield undecided("the two loops are not known to take the same inputs after the first call", hint)
 
 
 def _sizes(model: TracedModel) -> dict[str, Size]:
