@@ -344,6 +344,7 @@ def test_the_failing_node_is_in_sight_when_its_block_opens(browser, page):
 
 def test_drag_zoom_and_fit(browser, page):
     browser.open(page("unet"))
+    browser.settle()  # the nearest valid sizes take room above the graph once they are found
     place = "document.querySelector('.box.fault').getBoundingClientRect().toJSON()"
     x, y = browser.middle(".box.fault")
     before = browser.value(place)
