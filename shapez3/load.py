@@ -78,8 +78,8 @@ def _contract_of(document: Document, overrides: Overrides, callers: tuple[Path, 
     else:
         body = _body_named(model, interface, callers if is_loop else None)
     if loop_key and loop_section and is_loop:
+        from shapez3.contract.loop_section import read_loop
         from shapez3.frontends.pipeline.loop import LoopBody
-        from shapez3.frontends.pipeline.reading import read_loop
 
         loop = read_loop(loop_key, loop_section)
         later = _body_named(loop.model, interface, callers) if loop.model else body

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from shapez3.contract.boundary import AsFloat
 from shapez3.contract.declarations import DimDeclaration, TensorDeclaration
@@ -17,6 +17,9 @@ from shapez3.trace.diagnostics import Location, Notice
 from shapez3.trace.program import FixStyle
 from shapez3.trace.tensor import Tensor
 from shapez3.trace.trials import RealCall, Trial
+
+if TYPE_CHECKING:
+    from shapez3.contract.loop_section import LoopDeclaration
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +36,7 @@ class Signature:
     input_names: Sequence[str] = ()  # in the order of a call by position, with those that have no declaration
     required_inputs: Sequence[str] = ()  # those of them that every call gives
     dims_read: Collection[str] = ()  # besides those in its inputs
-    is_loop: bool = False
+    loop: LoopDeclaration | None = None  # if it is one; the inputs are then those of its first call
 
 
 @dataclass(frozen=True, slots=True)

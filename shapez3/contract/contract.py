@@ -132,7 +132,7 @@ class Contract:
 
     def can_make(self, name: str) -> bool:
         """Whether a call may leave an input out, to be as it is declared. A spec's inputs are all operands."""
-        return name in self._written and (self.interface.of_model or self.signature.is_loop)
+        return name in self._written and (self.interface.of_model or self.signature.loop is not None)
 
     def with_body(self, body: Body) -> Contract:
         return Contract(self._as_given, body)

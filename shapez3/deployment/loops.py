@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from shapez3.contract.boundary import declared_dtype, layout_named
 from shapez3.contract.declarations import Range, names_used_by
+from shapez3.contract.loop_section import LoopDeclaration, terms_of
 from shapez3.deployment.changes import undecided
 from shapez3.deployment.matching import Translation
-from shapez3.deployment.model import TracedModel, loop_of
-from shapez3.frontends.pipeline.reading import LoopDeclaration, terms_of
+from shapez3.deployment.model import TracedModel
 from shapez3.language.syntax import Term, names_in
 from shapez3.results.data import Finding
 from shapez3.symbolic import Size
@@ -18,7 +18,7 @@ from shapez3.symbolic import Size
 def later_calls(to_old: Translation) -> Iterator[Finding]:
     """The later calls are known to take the same only if they are declared alike, over dims that are matched."""
     old, new = to_old.source, to_old.target
-    before, after = loop_of(old.contract), loop_of(new.contract)
+    before, after = old.contract.signature.loop, new.contract.signature.loop
     if not (before and after):
         if before or after:
             hint = "compare the loop's model itself, or give both a `loop`"

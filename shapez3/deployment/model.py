@@ -16,8 +16,6 @@ from shapez3.analysis.valid.phrases import conjoin, spoken
 from shapez3.contract.boundary import declared_dtype, evaluated_range, layout_named
 from shapez3.contract.contract import Contract
 from shapez3.contract.declarations import TensorDeclaration
-from shapez3.frontends.pipeline.loop import LoopBody
-from shapez3.frontends.pipeline.reading import LoopDeclaration
 from shapez3.language.arithmetic import Arithmetic, Value
 from shapez3.language.evaluator import Evaluator
 from shapez3.results.data import BoundsResult, Finding
@@ -61,13 +59,9 @@ def inputs_of(contract: Contract, graph: Graph) -> list[Input]:
     return _evaluated(contract, graph, lambda scope: [_input(each, scope) for each in contract.interface.inputs])
 
 
-def loop_of(contract: Contract) -> LoopDeclaration | None:
-    return contract.body.declared if isinstance(contract.body, LoopBody) else None
-
-
 def calls_of(contract: Contract, graph: Graph) -> list[Size]:
     """The number of calls, if it is a loop."""
-    loop = loop_of(contract)
+    loop = contract.signature.loop
     return _evaluated(contract, graph, lambda scope: [scope.size(loop.calls)]) if loop else []
 
 
@@ -183,7 +177,7 @@ class TracedModel:
         lines = [f"For {allowed}:"] if allowed else []
         lines += [f"assuming {each.text}," for each in self.graph.assumptions]
         lines += ["it is valid at every size." if condition == "True" else f"it is valid exactly when {condition}."]
-        lines += [_OF_A_LOOP] * self.contract.signature.is_loop
+        lines += [_OF_A_LOOP] * bool(self.contract.signature.loop)
         return [*lines, *(f"Provided that {each}." for each in self.provisos)]
 
     @property

@@ -11,6 +11,7 @@ from shapez3.contract.body import Body, Call, Outcome
 from shapez3.contract.boundary import AsFloat, make_input
 from shapez3.contract.declarations import DimDeclaration, Range, TensorDeclaration
 from shapez3.contract.interface import Interface
+from shapez3.contract.loop_section import LoopDeclaration, terms_of
 from shapez3.contract.names import with_identifiers
 from shapez3.control.induction import Loop, Round
 from shapez3.control.invariants import Invariant
@@ -20,7 +21,6 @@ from shapez3.frontends.pipeline.carried import Carried, CarriedInvariant
 from shapez3.frontends.pipeline.feeds import Feed
 from shapez3.frontends.pipeline.invoking import followed, invoke
 from shapez3.frontends.pipeline.last_call import of_last_call
-from shapez3.frontends.pipeline.reading import LoopDeclaration, terms_of
 from shapez3.language.arithmetic import Arithmetic, Value
 from shapez3.language.evaluator import Evaluator
 from shapez3.language.syntax import names_in

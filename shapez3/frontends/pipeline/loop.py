@@ -11,11 +11,11 @@ from shapez3.contract.body import Body, Call, Outcome, Signature
 from shapez3.contract.boundary import resolve_tensor
 from shapez3.contract.declarations import TensorDeclaration, names_used_by
 from shapez3.contract.interface import Interface
+from shapez3.contract.loop_section import Feeds, LoopDeclaration, terms_of
 from shapez3.contract.names import assigned, captures, with_identifiers
 from shapez3.dialects.registry import Op
 from shapez3.frontends.pipeline.calls import Calls, Plan
 from shapez3.frontends.pipeline.feeds import Feed
-from shapez3.frontends.pipeline.reading import Feeds, LoopDeclaration, terms_of
 from shapez3.language.arithmetic import Arithmetic
 from shapez3.language.evaluator import Evaluator
 from shapez3.language.resolver import Resolver
@@ -47,7 +47,7 @@ class LoopBody:
         used = [name.value for term in terms for name in names_in(term)]
         used += [name.value for each in declared.inputs for name in names_used_by(each)]
         used += [word for _, text in (*declared.feed, *declared.keep) for word in re.findall(r"\w+", text.text)]
-        return replace(first, dims=[*declared.dims, *first.dims], dims_read=used, is_loop=True)
+        return replace(first, dims=[*declared.dims, *first.dims], dims_read=used, loop=self.declared)
 
     def link(self, interface: Interface, dims: Collection[str], ops: Mapping[str, Op]) -> Sequence[Notice]:
         declared, (first, later) = self.declared, self._bodies
