@@ -29,22 +29,11 @@ def processes(count: int) -> Iterator[Executor | None]:
         count = min(count, _MOST_ON_WINDOWS)
     with ProcessPoolExecutor(count, initializer=_start_worker) as executor:
         try:
-            _start_all(executor)
             yield executor
         except BaseException:
             for worker in active_children():
                 worker.terminate()
             raise
-
-
-def _start_all(executor: Executor) -> None:
-    """Ctrl-C waits for this. During a fork Python would drop it, or lose track of the new process."""
-    if sys.platform != "win32":
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            executor.submit(int)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _start_worker() -> None:

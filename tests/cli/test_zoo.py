@@ -5,6 +5,7 @@ import os
 import pty
 import signal
 import time
+from contextlib import suppress
 
 import pytest
 from onnx import helper
@@ -65,6 +66,9 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_the_workers(zoo):
     while b"/40" not in shown and time.monotonic() < give_up:
         shown += os.read(screen, 4096)
     process.send_signal(signal.SIGINT)
+    with suppress(OSError):  # a terminal that nobody reads fills up and blocks; this one ends when the command does
+        while os.read(screen, 4096) and time.monotonic() < give_up + 60:
+            pass
     process.communicate(timeout=60)
     os.close(screen)
     assert (b"/40" in shown, process.returncode) == (True, 130)
