@@ -54,7 +54,8 @@ def test_an_audit_catches_a_planted_fault(monkeypatch, owner, name, fault):
 @pytest.mark.parametrize("path", sorted(SPECS.rglob("*.yaml")), ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_cvc5_confirms_the_verdict(path):
     [answer] = cvc5_answers(smt(load(path)).script)
-    expected = "sat" if path.parent.name == "broken" else "unsat"
+    leaves_limits_to_callers = path == SPECS / "pipelines/models/decoder.yaml"
+    expected = "sat" if path.parent.name == "broken" or leaves_limits_to_callers else "unsat"
     assert answer == ("unknown" if path.stem in UNFINISHED else expected)
 
 
